@@ -1,0 +1,1 @@
+"""Nightloop. The interface is the `nightloop` command; these modules are internal."""

@@ -1,0 +1,73 @@
+"""The conditions that a judge or a milestone is written in."""
+
+import re
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from .regions import Region
+
+_KINDS = {
+    "response": "a 2xx reply arrives from {}",
+    "websocket": "a WebSocket message from the server matches /{}/",
+    "url": "the page's address matches {}",
+    "visible": "`{}` is visible",
+    "js": "`{}` is true in the canvas's frame",
+    "changes": "the canvas region {} looks different",
+    "reads": "text on the canvas matches /{}/",
+    "sees": 'the vision model sees "{}"',
+}
+
+
+class Condition(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    response: str | None = None
+    count: int | None = Field(default=None, ge=0)
+    websocket: str | None = None
+    url: str | None = None
+    visible: str | None = None
+    js: str | None = None
+    changes: Region | None = None
+    reads: str | None = None
+    sees: str | None = None
+
+    @field_validator("websocket", "reads")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(bool(getattr(self, kind)) for kind in _KINDS) != 1:
+            raise ValueError(f"a condition is one of {', '.join(_KINDS)}; use a list for several")
+        if self.count is not None and not self.response:
+            raise ValueError("count goes with response")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _KINDS if getattr(self, kind))
+
+    def describe(self) -> str:
+        value = list(self.changes) if self.changes else getattr(self, self.kind)
+        times = "" if self.count is None else f", exactly {self.count} time(s)"
+        return _KINDS[self.kind].format(value) + times
+
+
+def url_matches(glob: str, url: str) -> bool:
+    """`**` is anything, `*` stops at a slash, `{a,b}` is either. A query may be left out."""
+    tokens = {"**": ".*", "*": "[^/]*"}
+    pattern = "".join(
+        f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
+        if part.startswith("{") and part.endswith("}")
+        else tokens.get(part, re.escape(part))
+        for part in re.split(r"(\*\*|\*|\{[^}]*\})", glob)
+    )
+    if glob.startswith("/"):
+        pattern = r"\w+://[^/]*" + pattern
+    return any(re.fullmatch(pattern, form) for form in (url, re.split(r"[?#]", url)[0]))

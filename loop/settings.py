@@ -1,0 +1,246 @@
+"""The settings at the top of program.md, as types. Durations are seconds."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from loop.kit.conditions import Condition
+from loop.kit.regions import Region
+
+Provider = Literal["auto", "explorer", "command", "local", "anthropic", "gemini", "openai"]
+_MODELS = ("anthropic", "gemini", "openai")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _inside_the_study(path: str) -> str:
+    if not path or path.startswith("/") or ".." in path.split("/"):
+        raise ValueError(f'"{path}" must be a path inside the study, relative to program.md')
+    return path.removeprefix("./")
+
+
+Paths = Annotated[
+    tuple[Annotated[str, AfterValidator(_inside_the_study)], ...], BeforeValidator(_listed)
+]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Prices(_Settings):
+    """US dollars for a million tokens. Cached input costs as `input` unless it is priced."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+
+class Backend(_Settings):
+    """A coder or a vision back end: `provider[:model]`, or a mapping that adds a gateway."""
+
+    provider: Provider = "auto"
+    model: str = ""  # for the `command` provider, the command
+    base_url: str | None = None
+    api_key_env: str | None = None  # the variable that holds the key, if not the usual one
+    api_version: str | None = None  # Gemini only
+    headers: dict[str, str] = {}
+    prices: Prices | None = None
+    images: bool = True  # false for a text-only coder
+    max_tokens: int | None = Field(default=None, gt=0)
+    timeout: float | None = Field(default=None, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = {"provider": value}
+        if not isinstance(value, dict):
+            return value
+        value = dict(value)
+        if "provider" not in value:
+            if "command" in value:
+                value.update(provider="command", model=value.pop("command"))
+            elif "model" in value:
+                value["provider"] = value.pop("model")
+        provider, colon, model = str(value.get("provider", "auto")).partition(":")
+        return {**value, "provider": provider, "model": model.strip()} if colon else value
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.provider in ("openai", "command") and not self.model:
+            what = "MODEL" if self.provider == "openai" else "CMD"
+            raise ValueError(f'write "{self.provider}:{what}"')
+        if self.base_url and not self.is_model:
+            raise ValueError("base_url needs a provider: anthropic, gemini or openai")
+        return self
+
+    @property
+    def is_model(self) -> bool:
+        return self.provider in _MODELS
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.model}" if self.model else self.provider
+
+
+class Milestone(Condition):
+    name: Text
+
+
+class Viewport(_Settings):
+    width: int = Field(ge=100, le=8000)
+    height: int = Field(ge=100, le=8000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pair(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = value.lower().split("x")
+        if isinstance(value, list) and len(value) == 2:
+            return {"width": value[0], "height": value[1]}
+        return value
+
+
+class Browser(_Settings):
+    url: Text
+    judge: Annotated[tuple[Condition, ...], BeforeValidator(_listed), Field(min_length=1)]
+    serve: str | None = None
+    secrets: dict[str, str] = {}
+    milestones: tuple[Milestone, ...] = ()
+    timeout: float = Field(default=60, gt=0)
+    clock: Literal["real", "virtual"] = "real"
+    viewport: Viewport | None = None
+    device: str | None = None
+    canvas: str | None = None
+    keep_out: tuple[Region, ...] = ()
+    max_inputs: int = Field(default=25, gt=0)
+    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
+    probe: bool = False  # lets the explorer press things on a site away from loopback
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if not re.match(r"https?://[^/\s]+|file:///", url):
+            raise ValueError(f'"{url}" must start with http://, https:// or file:///')
+        return url
+
+    @field_validator("milestones", mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        """Takes `name: condition` pairs, in a mapping or a list, as well as a `name` key."""
+        items = [{k: v} for k, v in value.items()] if isinstance(value, dict) else value
+        if not isinstance(items, list):
+            return value
+        return [
+            {"name": name, **body}
+            if isinstance(item, dict)
+            and len(item) == 1
+            and isinstance(body := item[name := next(iter(item))], dict)
+            else item
+            for item in items
+        ]
+
+    @field_validator("keep_out", mode="before")
+    @classmethod
+    def _one_region(cls, value: Any) -> Any:
+        lone = isinstance(value, list) and value and not isinstance(value[0], list)
+        return [value] if lone else value
+
+    @model_validator(mode="after")
+    def _port_has_a_server(self) -> Self:
+        if "{port}" in self.url and not self.serve:
+            raise ValueError("url has {port}, which needs a `serve` command to listen on it")
+        return self
+
+
+class Command(_Settings):
+    run: Text
+    metric: str | None = None
+    direction: Literal["lower", "higher"] | None = None
+    min_effect: Annotated[str, Field(pattern=r"^\d*\.?\d+ ?%?$")] = "0"
+    guard: str | None = None
+    timeout: float = Field(default=60, gt=0)
+
+    @model_validator(mode="after")
+    def _has_direction(self) -> Self:
+        if self.metric and not self.direction:
+            raise ValueError("a metric needs `direction: lower` or `direction: higher`")
+        return self
+
+
+class Goal(_Settings):
+    pass_rate: float | None = None
+    value: float | None = None
+
+    @field_validator("pass_rate")
+    @classmethod
+    def _can_be_shown(cls, rate: float | None) -> float | None:
+        if rate is not None and not 0 < rate < 1:
+            raise ValueError("use a fraction above 0 and below 1, such as 0.95")
+        return rate
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.pass_rate is None) == (self.value is None):
+            raise ValueError("give either pass_rate or value")
+        return self
+
+
+class Limits(_Settings):
+    experiments: int | None = Field(default=None, ge=0)
+    attempts: int | None = Field(default=None, gt=0)
+    hours: float | None = Field(default=None, gt=0)
+    usd: float | None = Field(default=10, ge=0)
+    plateau: int | None = Field(default=None, gt=0)
+
+
+class Settings(_Settings):
+    edit: Annotated[Paths, Field(min_length=1)]
+    read: Paths = ()
+    hide: Paths = ()
+    name: str | None = None
+    coder: Backend = Backend()
+    vision: Backend = Backend()
+    referee: Literal["simple"] = "simple"
+    attempts: int = Field(default=10, gt=0)
+    goal: Goal | None = None
+    limits: Limits = Limits()
+    browser: Browser | None = None
+    command: Command | None = None
+
+    @field_validator("coder")
+    @classmethod
+    def _can_code(cls, coder: Backend) -> Backend:
+        if coder.provider == "local":
+            raise ValueError('"local" reads screens; the coder that needs no key is "explorer"')
+        return coder
+
+    @field_validator("vision")
+    @classmethod
+    def _can_see(cls, vision: Backend) -> Backend:
+        if vision.provider in ("explorer", "command"):
+            raise ValueError("use auto, local, anthropic, gemini or openai:MODEL")
+        return vision
+
+    @model_validator(mode="after")
+    def _one_task(self) -> Self:
+        if (self.browser is None) == (self.command is None):
+            raise ValueError("a study needs either `browser` or `command`, and not both")
+        if self.goal and (self.goal.value is None) == bool(self.command and self.command.metric):
+            raise ValueError("goal takes `value` when there is a command.metric, else `pass_rate`")
+        return self
