@@ -1,0 +1,25 @@
+"""Language and vision models: one adapter a provider, one retry loop, prices and the ledger.
+
+Importing this package imports no SDK; `open_model` imports the one that it needs.
+"""
+
+from loop.models.ledger import Ledger
+from loop.models.model import Model, open_model
+from loop.models.providers import KEY_VARIABLES, key_variables, resolve
+from loop.models.values import Ask, Picture, Reply, Role, Turn
+from loop.models.vision import ModelVision
+
+__all__ = [
+    "KEY_VARIABLES",
+    "Ask",
+    "Ledger",
+    "Model",
+    "ModelVision",
+    "Picture",
+    "Reply",
+    "Role",
+    "Turn",
+    "key_variables",
+    "open_model",
+    "resolve",
+]

@@ -1,0 +1,113 @@
+"""Money spent, on disk before it is spent, so that a budget survives a crash."""
+
+import json
+import os
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from loop.errors import BadInput, EnvironmentFailure, LimitReached
+from loop.models.values import Tokens
+
+FORMAT = 1
+
+
+class Ledger:
+    """Append-only JSON lines. A call costs what its last line says: reserved, then settled."""
+
+    def __init__(self, path: Path, limit_usd: float | None) -> None:
+        self.path = path
+        self.limit_usd = limit_usd
+        self._changed = threading.Condition()
+        self._in_flight: set[str] = set()
+        self._costs: dict[str, float] = {}
+        self._offset = 0
+
+    @property
+    def spent(self) -> float:
+        """Calls that are under way, or that a crash cut short, count as reserved."""
+        with self._changed, self._disk():
+            self._read_new_lines()
+            return sum(self._costs.values(), 0.0)
+
+    def reserve(self, model: str, usd: float) -> str:
+        """Sets aside the most that a call can cost, and returns the call's id."""
+        call = uuid.uuid4().hex
+        with self._changed:
+            while True:
+                with self._exclusive():
+                    spent = self.spent
+                    if self.limit_usd is None or spent + usd <= self.limit_usd:
+                        self._append("reserve", call, usd, model=model)
+                        self._in_flight.add(call)
+                        return call
+                if not self._in_flight:
+                    raise LimitReached(
+                        "usd",
+                        f"${spent:.4f} of ${self.limit_usd:g} is spent, and the next call to "
+                        f"{model} could cost ${usd:.4f}. Raise limits.usd or pass --usd to go on.",
+                    )
+                # Calls settle far below their reservations, which may leave room for this one.
+                self._changed.wait()
+
+    def settle(self, call: str, usd: float, tokens: Tokens | None = None) -> None:
+        with self._changed:
+            self._in_flight.discard(call)
+            self._changed.notify_all()
+            with self._exclusive():
+                self._append("settle", call, usd, tokens=tokens and asdict(tokens))
+
+    def _read_new_lines(self) -> None:
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                self._take(line)
+                if line.endswith(b"\n"):
+                    self._offset += len(line)
+
+    def _take(self, line: bytes) -> None:
+        try:
+            entry = json.loads(line)
+            if entry["format"] > FORMAT:
+                raise BadInput(f"{self.path} was written by a newer Nightloop. Upgrade to go on.")
+            self._costs[entry["call"]] = float(entry["usd"])
+        except (ValueError, KeyError, TypeError):
+            # Torn by a crash: either the call was never made, or its reservation stands.
+            return
+
+    def _append(self, event: str, call: str, usd: float, **details: object) -> None:
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = {"format": FORMAT, "time": time, "event": event, "call": call, "usd": usd}
+        line = json.dumps(entry | details).encode() + b"\n"
+        with self.path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            is_torn = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" + line if is_torn else line)
+            file.flush()
+            os.fsync(file.fileno())
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        """Another command may be spending from the same file."""
+        with self._disk():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{self.path}.lock"):
+                yield
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise EnvironmentFailure(
+                f"Cannot keep the spend ledger at {self.path}: {error.strerror}. "
+                "Check the folder's permissions and free space."
+            ) from error

@@ -1,0 +1,186 @@
+"""The one retry loop: every request to every provider is reserved, timed and settled here."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from importlib.util import find_spec
+
+from loop.errors import BadInput, EnvironmentFailure
+from loop.models.adapter import Adapter, Answer, Option
+from loop.models.endpoint import Endpoint, find_endpoint
+from loop.models.faults import Cause, Fault
+from loop.models.ledger import Ledger
+from loop.models.prices import find_tariff
+from loop.models.providers import resolve
+from loop.models.values import Ask, Reply, Role, Turn
+from loop.settings import Backend
+
+log = logging.getLogger(__name__)
+
+# Seconds for one request, and for an ask with all its retries.
+_PATIENCE = {"coder": (600.0, 1200.0), "vision": (60.0, 180.0)}
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+# Waiting out an outage is free. Empty and broken replies may be charged, so they get few tries.
+_BILLED_TRIES = 4
+
+_ADVICE: dict[Cause, str] = {
+    "transient": "gave no usable answer. Check the service at {host}, or raise `timeout`",
+    "credit": "is out of credit or quota. Add credit or raise the account's limit",
+    "key": "was denied access. Check the key in {key}, and any `headers`",
+    "model": "was not found at {host}. Check the model's name and `base_url`",
+    "size": "cannot take a request this large. Send less, or use a model with a longer context",
+    "request": "rejected the request. Check the model's name, `max_tokens` and `images`",
+}
+
+
+class Model:
+    """Safe to share between threads."""
+
+    def __init__(self, backend: Backend, role: Role, endpoint: Endpoint, ledger: Ledger) -> None:
+        self.name = str(backend)
+        self._backend = backend
+        self._endpoint = endpoint
+        self._ledger = ledger
+        self._adapter = _adapter(backend, endpoint)
+        self._tariff = find_tariff(backend, endpoint)
+        timeout = backend.timeout
+        self._request_seconds, self._ask_seconds = (
+            (timeout, timeout) if timeout else _PATIENCE[role]
+        )
+        self._rejected: frozenset[Option] = frozenset()
+
+    def ask(self, ask: Ask) -> Reply:
+        """Raises EnvironmentFailure if no reply can be had, LimitReached if none is afforded."""
+        ask = self._fit(ask)
+        deadline = time.monotonic() + self._ask_seconds
+        pause = _FIRST_PAUSE
+        costs: list[float] = []
+        billed = 0
+        while True:
+            without = self._rejected
+            try:
+                answer = self._request(ask, deadline, without, costs)
+                if answer.stop is None or (answer.stop == "complete" and not answer.text.strip()):
+                    kind = "an empty reply" if not answer.text.strip() else "an unfinished reply"
+                    raise Fault("transient", f"{kind} (stop: {answer.reason})", billed=True)
+                return Reply(answer.text, answer.stop, answer.model, sum(costs))
+            except Fault as fault:
+                if options := self._options_rejected_by(fault) - without:
+                    self._rejected |= options
+                    continue
+                billed += fault.billed
+                wait = max(pause * random.uniform(0.75, 1), fault.wait)
+                out_of_tries = billed >= _BILLED_TRIES or time.monotonic() + wait >= deadline
+                if fault.cause != "transient" or out_of_tries:
+                    # The chain of causes is dropped because it can quote a credential.
+                    raise self._failure(fault, len(costs)) from None
+                log.info("%s: %s; trying again in %.1f s", self.name, self._quote(fault), wait)
+            time.sleep(wait)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _fit(self, ask: Ask) -> Ask:
+        """Applies the settings, and removes the empty blocks that services reject."""
+        turns = []
+        for turn in ask.turns:
+            parts = tuple(
+                _encodable(part) if isinstance(part, str) else part
+                for part in turn.parts
+                if (part.strip() if isinstance(part, str) else self._backend.images)
+            )
+            turns.append(Turn(turn.role, parts or ("(empty)",)))
+        return replace(
+            ask,
+            system=_encodable(ask.system) if ask.system.strip() else "",
+            turns=tuple(turns),
+            max_tokens=self._backend.max_tokens or ask.max_tokens,
+        )
+
+    def _request(
+        self, ask: Ask, deadline: float, without: frozenset[Option], costs: list[float]
+    ) -> Answer:
+        """One request, with its cost added to the ledger and to `costs` however it ends."""
+        usd, tokens = self._tariff.ceiling(ask), None
+        call = self._ledger.reserve(self.name, usd) if usd else None
+        try:
+            seconds = max(min(self._request_seconds, deadline - time.monotonic()), _FIRST_PAUSE)
+            answer = self._send_within(seconds, ask, without)
+            if tokens := answer.tokens:
+                usd = self._tariff.cost(tokens, answer.model)
+            return answer
+        except Fault as fault:
+            usd = usd if fault.billed else 0.0
+            raise
+        finally:
+            costs.append(usd)
+            if call:
+                self._ledger.settle(call, usd, tokens)
+
+    def _send_within(self, seconds: float, ask: Ask, without: frozenset[Option]) -> Answer:
+        # An SDK's timeout bounds each read, so a reply that trickles would never trip it.
+        future: Future[Answer] = Future()
+
+        def send() -> None:
+            try:
+                future.set_result(self._adapter.send(ask, seconds, without))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=send, name=self.name, daemon=True).start()
+        try:
+            # The margin lets the SDK say first that it never connected, which costs nothing.
+            return future.result(seconds + _FIRST_PAUSE)
+        except TimeoutError:
+            raise Fault("transient", f"no reply in {seconds:.3g} s", billed=True) from None
+
+    def _options_rejected_by(self, fault: Fault) -> frozenset[Option]:
+        message = str(fault).lower() if fault.cause == "request" else ""
+        options = self._adapter.options
+        return frozenset(o for o, words in options.items() if any(w in message for w in words))
+
+    def _failure(self, fault: Fault, requests: int) -> EnvironmentFailure:
+        endpoint = self._endpoint
+        advice = _ADVICE[fault.cause].format(host=endpoint.host, key=endpoint.key_variable)
+        last = f"The last of {requests} requests" if requests > 1 else "The request"
+        wait = f" It asked for a wait of {fault.wait:.0f} s." if fault.wait >= 1 else ""
+        return EnvironmentFailure(f"{self.name} {advice}.{wait} {last} met: {self._quote(fault)}")
+
+    def _quote(self, fault: Fault) -> str:
+        return " ".join(self._endpoint.redact(str(fault)).split())[:400]
+
+
+def open_model(backend: Backend, role: Role, ledger: Ledger, env: Mapping[str, str]) -> Model:
+    """Checks the key, the address and the price. Makes no request."""
+    backend = resolve(backend, role, env)
+    if not backend.is_model:
+        raise BadInput(f"{role}: {backend} is not a model. Use anthropic, gemini or openai:MODEL.")
+    if role == "vision" and not backend.images:
+        raise BadInput("vision: `images: false` leaves the model nothing to see. Remove it.")
+    return Model(backend, role, find_endpoint(backend, env), ledger)
+
+
+def _adapter(backend: Backend, endpoint: Endpoint) -> Adapter:
+    # Each SDK takes a second or so to import.
+    if backend.provider == "anthropic":
+        from loop.models.anthropic_api import AnthropicAdapter
+
+        return AnthropicAdapter(endpoint)
+    if backend.provider == "gemini":
+        from loop.models.gemini_api import GeminiAdapter
+
+        return GeminiAdapter(endpoint)
+    if not find_spec("openai"):
+        raise EnvironmentFailure(
+            f"{backend} needs the openai package. Run: pip install 'nightloop[openai]'"
+        )
+    from loop.models.openai_api import OpenAIAdapter
+
+    return OpenAIAdapter(endpoint)
+
+
+def _encodable(text: str) -> str:
+    """Text from a page or a file name can hold half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
