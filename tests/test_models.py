@@ -177,15 +177,15 @@ def test_optional_field_that_a_model_rejects_is_left_out_from_then_on(
 
 
 @each_provider
-@pytest.mark.parametrize(
-    "fault",
-    [HttpError(429), HttpError(529), "", Raw("<html>", "text/html"), Raw("{}"), Disconnect()],
-    ids=["rate limit", "overload", "empty", "html", "empty object", "disconnect"],
-)
-def test_transient_fault_is_retried(kind, fault, connect):
-    model, server = connect(kind, fault, "at last")
-    assert model.ask(HELLO).text == "at last"
-    assert len(server.requests) == 2
+def test_transient_faults_are_retried(kind, connect):
+    faults = [HttpError(429), HttpError(529), "", Raw("<p>", "text/html"), Raw("{}"), Disconnect()]
+    unsent = dict(enumerate(faults))
+    model, server = connect(kind, lambda seen: unsent.pop(int(seen.text), f"answer {seen.text}"))
+    asks = [Ask("", (Turn("user", (str(n),)),), max_tokens=1000) for n in unsent]
+    with ThreadPoolExecutor(len(asks)) as pool:
+        texts = [reply.text for reply in pool.map(model.ask, asks)]
+    assert texts == [f"answer {n}" for n in range(len(faults))]
+    assert len(server.requests) == 2 * len(faults)
 
 
 @each_provider
@@ -470,24 +470,21 @@ def test_vision_sends_the_prompt_its_examples_and_the_choices(kind, connect):
     assert seen.schema["properties"]["state"]["enum"] == ["ready", "bonus", "unknown"]
 
 
-@pytest.mark.parametrize(
-    ("reply", "state"),
-    [
-        (" Ready.", "ready"),
-        ("State: **bonus**", "bonus"),
-        ('```json\n{"state": "Ready"}\n```', "ready"),
-        ("<think>bonus?</think>\nready", "ready"),
-        ("not ready", "unknown"),
-        ("ready or bonus", "unknown"),
-        ('{"state": "jackpot"}', "unknown"),
-        ('["ready"]', "unknown"),
-        (CutOff("ready"), "unknown"),
-        (Refusal("ready"), "unknown"),
-    ],
-)
-def test_vision_takes_only_a_plain_answer(reply, state, connect):
-    model, _ = connect("openai", reply)
-    assert ModelVision(model).state(picture("red"), PROMPT) == state
+def test_vision_takes_only_a_plain_answer(connect):
+    states = {
+        " Ready.": "ready",
+        "State: **bonus**": "bonus",
+        '```json\n{"state": "Ready"}\n```': "ready",
+        "<think>bonus?</think>\nready": "ready",
+        "not ready": "unknown",
+        "ready or bonus": "unknown",
+        '{"state": "jackpot"}': "unknown",
+        '["ready"]': "unknown",
+        CutOff("ready"): "unknown",
+        Refusal("ready"): "unknown",
+    }
+    vision = ModelVision(connect("openai", *states)[0])
+    assert {reply: vision.state(picture("red"), PROMPT) for reply in states} == states
 
 
 def test_sees_is_true_only_on_a_plain_yes(connect):
