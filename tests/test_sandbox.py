@@ -111,7 +111,8 @@ class Player:
             self.page.wait_for_timeout(50)
 
     def see_intro(self):
-        self.until(lambda: np.median(self.look()) > 35)
+        # Until the intro, the canvas is mostly one flat colour.
+        self.until(lambda: np.bincount(self.look().ravel()).max() < self.area["width"] ** 2 / 4)
         return self.look()
 
     def start(self):
