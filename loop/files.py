@@ -1,0 +1,84 @@
+"""Moves a version's files between memory and folders."""
+
+import difflib
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from loop.records import Files
+
+
+def read_files(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
+    return {path: (folder / path).read_bytes() for path in paths if (folder / path).is_file()}
+
+
+def list_files(folder: Path) -> list[str]:
+    """Files and links under a folder. Links are not followed."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        folders[:] = [name for name in folders if name != ".git"]
+        found += [Path(parent, name) for name in names + links if name != ".git"]
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def copy_files(source: Path, paths: Iterable[str], target: Path) -> None:
+    for path in paths:
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source / path, target / path, follow_symlinks=False)
+
+
+def write_files(folder: Path, changes: Mapping[str, bytes | None]) -> None:
+    for path, data in changes.items():
+        target = folder / path
+        if data is None or target.is_symlink():
+            target.unlink(missing_ok=True)
+        if data is not None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(data)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A crash leaves the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+def applied(files: Files, changes: Mapping[str, bytes | None]) -> Files:
+    return {path: data for path, data in {**files, **changes}.items() if data is not None}
+
+
+def changes_between(old: Files, new: Files) -> dict[str, bytes | None]:
+    return {path: new.get(path) for path in sorted({*old, *new}) if old.get(path) != new.get(path)}
+
+
+def as_text(data: bytes) -> str | None:
+    """None for anything but UTF-8 text."""
+    try:
+        return None if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def patch(old: Files, new: Files) -> str:
+    """A unified diff that `git apply` takes in the study's folder. Binary files are only named."""
+    notes, lines = [], []
+    for path in changes_between(old, new):
+        before, after = as_text(old.get(path, b"")), as_text(new.get(path, b""))
+        if before is None or after is None:
+            notes.append(f"Binary file changed: {path}\n")
+            continue
+        names = (
+            f"a/{path}" if path in old else os.devnull,
+            f"b/{path}" if path in new else os.devnull,
+        )
+        for line in difflib.unified_diff(_lines(before), _lines(after), *names):
+            lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
+    return "".join(notes + lines)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.decode() for line in text.encode().splitlines(keepends=True)]
