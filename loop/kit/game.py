@@ -1,0 +1,180 @@
+"""The `game` fixture. Its docstrings are the coder's reference, so they are kept exact."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from playwright.sync_api import Error, Page
+
+from . import pixels
+from .canvas import Canvas, find_canvas
+from .regions import WHOLE, edges
+
+_GAP_MS = 120  # inputs closer together than this get lost
+_POLL_MS = 150
+_FOR_FRAMES = """([ms, frames]) => Promise.all([
+    new Promise(done => setTimeout(done, ms)),
+    new Promise(done => {
+        const next = () => frames-- > 0 ? requestAnimationFrame(next) : done();
+        next();
+        setTimeout(done, 2000);
+    }),
+]).then(() => null)"""
+_FOCUS = """element => {
+    window.focus();
+    if (!element.hasAttribute('tabindex')) element.tabIndex = -1;
+    element.focus({preventScroll: true, focusVisible: false});
+}"""
+
+
+@dataclass(frozen=True)
+class Input:
+    label: str
+    points: tuple[tuple[float, float], ...] = ()
+
+
+class Observer:
+    """Told what a test does. It may raise to refuse an input."""
+
+    def before_input(self, action: Input) -> None: ...
+
+    def saw(self, frame: bytes, canvas: Canvas) -> None: ...
+
+    def answered(self, answer: str) -> None: ...
+
+    def time_passed(self) -> None: ...
+
+
+class Game:
+    def __init__(
+        self, page: Page, selector: str | None = None, observer: Observer | None = None
+    ) -> None:
+        self._page, self._selector = page, selector
+        self._observer = observer or Observer()
+        self._last_input = 0.0
+
+    def press(self, x: float, y: float, hold_ms: float = 100) -> None:
+        """Real mouse input: move, down, hold, up. x and y are fractions of the canvas, 0 to 1."""
+        canvas = self._begin(Input(f"press({x:g}, {y:g}, hold_ms={hold_ms:g})", ((x, y),)))
+        self._page.mouse.move(*canvas.point(x, y))
+        self._hold(canvas, 0, frames=1)
+        self._page.mouse.down()
+        self._hold(canvas, hold_ms)
+        self._page.mouse.up()
+        self._end()
+
+    def touch(self, x: float, y: float, hold_ms: float = 100) -> None:
+        """As `press`, with a finger."""
+        canvas = self._begin(Input(f"touch({x:g}, {y:g}, hold_ms={hold_ms:g})", ((x, y),)))
+        left, top = canvas.point(x, y)
+        # Playwright's own tap cannot be held.
+        session = self._page.context.new_cdp_session(self._page)
+        send = "Input.dispatchTouchEvent"
+        session.send(send, {"type": "touchStart", "touchPoints": [{"x": left, "y": top}]})
+        self._hold(canvas, hold_ms)
+        session.send(send, {"type": "touchEnd", "touchPoints": []})
+        session.detach()
+        self._end()
+
+    def drag(self, x1: float, y1: float, x2: float, y2: float, duration_ms: float = 300) -> None:
+        """Holds the mouse down from one point to another."""
+        canvas = self._begin(Input(f"drag({x1:g}, {y1:g}, {x2:g}, {y2:g})", ((x1, y1), (x2, y2))))
+        self._page.mouse.move(*canvas.point(x1, y1))
+        self._page.mouse.down()
+        for step in range(1, 9):
+            self._hold(canvas, duration_ms / 8, frames=1)
+            share = step / 8
+            self._page.mouse.move(*canvas.point(x1 + (x2 - x1) * share, y1 + (y2 - y1) * share))
+        self._hold(canvas, 0)
+        self._page.mouse.up()
+        self._end()
+
+    def key(self, name: str, hold_ms: float = 100) -> None:
+        """Gives the canvas the keyboard and holds a key: "Space", "Enter", "ArrowLeft", "a"."""
+        canvas = self._begin(Input(f"key({name!r})"))
+        canvas.element.evaluate(_FOCUS)
+        self._page.keyboard.down(name)
+        self._hold(canvas, hold_ms)
+        self._page.keyboard.up(name)
+        self._end()
+
+    def focus(self) -> None:
+        """Gives the canvas the keyboard without a click."""
+        self._canvas().element.evaluate(_FOCUS)
+
+    def wait(self, ms: float) -> None:
+        """Lets the game run for this many milliseconds."""
+        deadline = time.monotonic() + ms / 1000
+        while (left := deadline - time.monotonic()) > 0:
+            self._page.wait_for_timeout(min(left * 1000, 500))
+            self._observer.time_passed()
+
+    def wait_for_canvas(self, timeout_ms: float = 10_000) -> None:
+        """Fails unless a canvas appears. Every other call waits for one too, in any iframe."""
+        self._canvas(timeout_ms)
+
+    def look(self) -> bytes:
+        """A picture of the canvas now, for `changed`."""
+        canvas = self._canvas().scrolled_into_view()
+        frame = canvas.photograph()
+        self._observer.saw(frame, canvas)
+        return frame
+
+    def changed(self, since: bytes, region: Sequence[float] = WHOLE, share: float = 0.02) -> bool:
+        """Whether more than `share` of a region differs from an earlier `look()`."""
+        return pixels.difference(since, self.look(), edges(region)) > share
+
+    def wait_for_motion(
+        self, region: Sequence[float] = WHOLE, share: float = 0.02, timeout_ms: float = 5000
+    ) -> None:
+        """Fails unless over `share` of the region changes. Idle animation counts as motion."""
+        first, deadline = self.look(), time.monotonic() + timeout_ms / 1000
+        while not self.changed(first, region, share):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"nothing moved in {list(region)} for {timeout_ms:g} ms")
+            self.wait(_POLL_MS)
+
+    def wait_for_stillness(
+        self,
+        region: Sequence[float] = WHOLE,
+        share: float = 0.02,
+        for_ms: float = 400,
+        timeout_ms: float = 10_000,
+    ) -> None:
+        """Fails unless the region changes by no more than `share` for `for_ms`."""
+        deadline = time.monotonic() + timeout_ms / 1000
+        anchor, since = self.look(), time.monotonic()
+        while time.monotonic() - since < for_ms / 1000:
+            self.wait(_POLL_MS)
+            frame = self.look()
+            if pixels.difference(anchor, frame, edges(region)) > share:
+                anchor, since = frame, time.monotonic()
+                if since > deadline:
+                    raise AssertionError(f"{list(region)} still moved after {timeout_ms:g} ms")
+
+    def _canvas(self, timeout_ms: float = 10_000) -> Canvas:
+        deadline = time.monotonic() + timeout_ms / 1000
+        while not (canvas := find_canvas(self._page, self._selector)):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"no game canvas was visible in any frame of {self._page.url}")
+            self.wait(2 * _POLL_MS)
+        return canvas
+
+    def _begin(self, action: Input) -> Canvas:
+        if not all(0 <= value <= 1 for point in action.points for value in point):
+            raise ValueError(f"{action.label}: give fractions of the canvas from 0 to 1, not pixels")
+        self.wait(_GAP_MS - (time.monotonic() - self._last_input) * 1000)
+        canvas = self._canvas().scrolled_into_view()
+        self._observer.before_input(action)
+        return canvas
+
+    def _end(self) -> None:
+        self._last_input = time.monotonic()
+        self._observer.time_passed()
+
+    def _hold(self, canvas: Canvas, ms: float, frames: int = 2) -> None:
+        # Engines that poll input once a frame miss a press shorter than that frame.
+        try:
+            canvas.frame.evaluate(_FOR_FRAMES, [ms, frames])
+        except Error:  # the input itself led away from the frame
+            self._page.wait_for_timeout(ms)

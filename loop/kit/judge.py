@@ -1,0 +1,134 @@
+"""Watches a page for conditions."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Protocol
+
+from playwright.sync_api import Error, Frame, Page, Response, WebSocket
+
+from . import pixels
+from .canvas import find_canvas, live_frames
+from .conditions import Condition, url_matches
+
+
+class Witness(Protocol):
+    def text(self, frame: bytes) -> str: ...
+
+    def sees(self, frame: bytes, text: str) -> bool: ...
+
+
+class Watch:
+    """Counts from `arm()`. A condition stays met once it has been seen to hold."""
+
+    def __init__(
+        self, page: Page, conditions: Sequence[Condition], witness: Witness, selector: str | None
+    ) -> None:
+        self._page, self._witness, self._selector = page, witness, selector
+        self._conditions = conditions
+        self._hits = dict.fromkeys(conditions, 0)
+        self._errors: dict[Condition, str] = {}
+        self._idle: dict[Condition, pixels.Idle] = {}
+        self.armed = False
+        page.context.on("response", self._on_response)
+        page.on("websocket", self._on_socket)
+        page.on("framenavigated", self._on_navigation)
+
+    def arm(self) -> None:
+        self.armed = True
+
+    def learn_idle(self) -> None:
+        """For `changes`: watches what the canvas does with no input. Call it before the first."""
+        regions = {c: c.changes for c in self._conditions if c.changes}
+        if regions and not self._idle and (canvas := find_canvas(self._page, self._selector)):
+            frames = []
+            for _ in range(6):
+                self._page.wait_for_timeout(100)
+                frames.append(canvas.photograph())
+            self._idle = {c: pixels.Idle(frames, region) for c, region in regions.items()}
+
+    def holds(self, condition: Condition) -> bool:
+        hits = self._hits[condition]
+        return hits > 0 if condition.count is None else self.armed and hits == condition.count
+
+    @property
+    def met(self) -> bool:
+        return all(map(self.holds, self._conditions))
+
+    def unmet(self) -> list[str]:
+        return [
+            condition.describe()
+            + (f" (it came {self._hits[condition]} time(s))" if condition.count is not None else "")
+            + (f" (it raised: {self._errors[condition]})" if condition in self._errors else "")
+            for condition in self._conditions
+            if not self.holds(condition)
+        ]
+
+    def sample_page(self) -> None:
+        for condition in self._waiting("url", "visible", "js"):
+            try:
+                self._hits[condition] += self._true_of_page(condition)
+            except Error as error:
+                self._errors[condition] = error.message.splitlines()[0]
+
+    def sample_frame(self, frame: bytes) -> None:
+        for condition in self._waiting("changes", "reads"):
+            if condition.reads:
+                text = self._witness.text(frame)
+                self._hits[condition] += bool(re.search(condition.reads, text, re.IGNORECASE))
+            elif condition in self._idle:
+                self._hits[condition] += self._idle[condition].broken_by(frame)
+
+    def conclude(self) -> None:
+        """A last look. `sees` is asked only here, because each question is paid for."""
+        self.sample_page()
+        if not self._waiting("changes", "reads", "sees"):
+            return
+        with suppress(Error):
+            if canvas := find_canvas(self._page, self._selector):
+                frame = canvas.photograph()
+                self.sample_frame(frame)
+                for condition in self._waiting("sees"):
+                    self._hits[condition] += self._witness.sees(frame, str(condition.sees))
+
+    def _waiting(self, *kinds: str) -> list[Condition]:
+        return [c for c, hits in self._hits.items() if self.armed and not hits and c.kind in kinds]
+
+    def _true_of_page(self, condition: Condition) -> bool:
+        if condition.url:
+            return url_matches(condition.url, self._page.url)
+        if condition.visible:
+            return any(
+                frame.locator(condition.visible).filter(visible=True).count()
+                for frame in live_frames(self._page)
+            )
+        canvas = find_canvas(self._page, self._selector)
+        frame = canvas.frame if canvas else self._page.main_frame
+        return bool(
+            frame.evaluate(
+                f"""async () => {{
+                    const value = ({str(condition.js).strip().rstrip(";")}\n);
+                    return !!(await (typeof value === 'function' ? value() : value));
+                }}"""
+            )
+        )
+
+    def _on_response(self, response: Response) -> None:
+        # A browser's CORS preflight is not the game's reply.
+        if self.armed and response.ok and response.request.method != "OPTIONS":
+            for condition in self._hits:
+                if condition.response and url_matches(condition.response, response.url):
+                    self._hits[condition] += 1
+
+    def _on_socket(self, socket: WebSocket) -> None:
+        socket.on("framereceived", self._on_message)
+
+    def _on_message(self, payload: str | bytes) -> None:
+        text = payload if isinstance(payload, str) else payload.decode(errors="replace")
+        for condition in self._waiting("websocket"):
+            self._hits[condition] += bool(re.search(str(condition.websocket), text))
+
+    def _on_navigation(self, frame: Frame) -> None:
+        if frame.parent_frame is None:
+            for condition in self._waiting("url"):
+                self._hits[condition] += url_matches(str(condition.url), frame.url)

@@ -1,0 +1,137 @@
+"""Reads the words on a frame with RapidOCR, and matches phrases against them."""
+
+import re
+import threading
+import unicodedata
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from . import pixels
+from .regions import Edges
+
+_LONGEST_SIDE = 640
+_LOOK_ALIKES = str.maketrans("01l58", "oiisb")
+_Box = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    box: Edges
+
+
+def _fold(text: str) -> str:
+    bare = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(filter(str.isalnum, bare)).translate(_LOOK_ALIKES)
+
+
+def _alike(phrase: str, seen: str) -> bool:
+    # Short words must be exact: one letter apart, they are other words.
+    return phrase == seen or (
+        len(phrase) >= 7
+        and abs(len(phrase) - len(seen)) <= 1
+        and SequenceMatcher(None, phrase, seen).ratio() >= 0.88
+    )
+
+
+def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
+    """The line where the phrase starts, as whole words, whatever the case and spacing."""
+    wanted = _fold(phrase)
+    words = [
+        (_fold(word), line) for line in lines for word in re.findall(r"\d+|[^\W\d_]+", line.text)
+    ]
+    for start, (_, line) in enumerate(words if wanted else ()):
+        joined = ""
+        for word, _ in words[start:]:
+            joined += word
+            if _alike(wanted, joined):
+                return line
+            if len(joined) > len(wanted):
+                break
+    # OCR drops the spaces of tight lettering, and with them the words' edges.
+    return next((line for line in lines if len(wanted) >= 6 and wanted in _fold(line.text)), None)
+
+
+class Ocr:
+    """Thread-safe. The models load on first use."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._engine: Any = None
+        self._frames: deque[tuple[bytes, tuple[Line, ...]]] = deque(maxlen=16)
+        self._labels: deque[tuple[_Box, NDArray[np.int16], str]] = deque(maxlen=200)
+
+    def read(self, frame: bytes) -> tuple[Line, ...]:
+        for known, lines in list(self._frames):
+            if known == frame:
+                return lines
+        image = pixels.picture(frame)
+        grey = np.asarray(image.convert("L"), np.int16)
+        scale = (image.width, image.height) * 2
+        found = []
+        for box in self._boxes(image):
+            if text := self._recognise(image, grey, box):
+                left, top, right, bottom = (a / b for a, b in zip(box, scale, strict=True))
+                found.append(Line(text, (left, top, right, bottom)))
+        self._frames.append((frame, tuple(found)))
+        return tuple(found)
+
+    def text(self, frame: bytes) -> str:
+        return " ".join(line.text for line in self.read(frame))
+
+    def _boxes(self, image: Image.Image) -> list[_Box]:
+        shrink = min(1.0, _LONGEST_SIDE / max(image.size))
+        small = image.resize((round(image.width * shrink) or 1, round(image.height * shrink) or 1))
+        # The detector misses text that fills a tight crop.
+        margin = 32 if min(small.size) < 128 else 0
+        padded = ImageOps.expand(small, margin, fill=small.getpixel((0, 0)))
+        corners = self._loaded().text_det(np.asarray(padded)[:, :, ::-1]).boxes
+        boxes = []
+        for points in () if corners is None else corners:
+            inside = np.clip((np.asarray(points) - margin) / shrink, 0, image.size).astype(int)
+            (left, top), (right, bottom) = inside.min(axis=0), inside.max(axis=0)
+            if right - left > 3 and bottom - top > 3:
+                boxes.append((int(left), int(top), int(right), int(bottom)))
+        return boxes
+
+    def _recognise(self, image: Image.Image, grey: NDArray[np.int16], box: _Box) -> str:
+        from rapidocr.ch_ppocr_rec import TextRecInput
+
+        # Most labels are the same pixels in the same place on every frame.
+        for place, patch, text in list(self._labels):
+            if max(abs(a - b) for a, b in zip(place, box, strict=True)) <= 4:
+                now = grey[place[1] : place[3], place[0] : place[2]]
+                if now.shape == patch.shape and np.abs(now - patch).max() < 48:
+                    return text
+        result = self._loaded().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
+        text = str(result.txts[0]).strip() if result.scores[0] >= 0.6 else ""
+        self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].copy(), text))
+        return text
+
+    def _loaded(self) -> Any:
+        with self._lock:
+            if self._engine is None:
+                from rapidocr import RapidOCR
+
+                engine = RapidOCR(
+                    params={
+                        "Global.log_level": "error",
+                        "Det.limit_type": "max",
+                        "Det.limit_side_len": _LONGEST_SIDE,
+                        "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+                        "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+                    }
+                )
+                # Its two models load with the first picture that needs each.
+                blank = Image.new("RGB", (64, 32))
+                engine(blank, use_det=True, use_cls=False, use_rec=False)
+                engine(blank, use_det=False, use_cls=False, use_rec=True)
+                self._engine = engine
+            return self._engine

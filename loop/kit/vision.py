@@ -1,0 +1,82 @@
+"""The `vision` fixture. Its docstrings are the coder's reference, so they are kept exact."""
+
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from . import pixels
+from .game import Game, Observer
+from .prompt import UNKNOWN, Prompt
+from .regions import WHOLE, edges
+
+_POLL_MS = 250
+_MOVING = 0.05
+_LONGEST_GAP = 1.5  # seconds between two questions about a screen that keeps moving
+
+
+class Vision(Protocol):
+    """A back end. It says which state, never where."""
+
+    name: str
+
+    def state(self, frame: bytes, prompt: Prompt) -> str: ...
+
+    def sees(self, frame: bytes, text: str) -> bool: ...
+
+
+class Eyes(Protocol):
+    """What the fixture asks. In a run this is a client of the process that holds the keys."""
+
+    def state(self, frame: bytes) -> str: ...
+
+    def text(self, frame: bytes) -> str: ...
+
+
+class GameVision:
+    def __init__(
+        self, game: Game, eyes: Eyes, states: Sequence[str], observer: Observer | None = None
+    ) -> None:
+        self._game, self._eyes, self._states = game, eyes, states
+        self._observer = observer or Observer()
+
+    def state(self) -> str:
+        """The state on the canvas now: a heading of the vision prompt in lower case, or "unknown"."""
+        return self._name(self._game.look())
+
+    def wait_for(self, *states: str, timeout_ms: float = 10_000) -> str:
+        """Looks until one of these states shows and returns it. Fails after `timeout_ms`."""
+        wanted = {state.lower(): state for state in states}
+        if not wanted or wanted.keys() - {*self._states, UNKNOWN}:
+            raise ValueError(
+                f"wait_for{states!r} needs headings of the vision prompt, which has: "
+                f"{', '.join(self._states) or 'none'}"
+            )
+        deadline = time.monotonic() + timeout_ms / 1000
+        self._game.wait_for_canvas(timeout_ms)
+        previous, asked = None, 0.0
+        while True:
+            # Judged before the look, so that a slow answer cannot use up the last chance.
+            late = time.monotonic() > deadline
+            frame = self._game.look()
+            # Answers cost money or CPU, and most states worth waiting for are at rest.
+            moving = previous is not None and pixels.difference(previous, frame) > _MOVING
+            if late or not moving or time.monotonic() - asked > _LONGEST_GAP:
+                seen, asked = self._name(frame), time.monotonic()
+                if seen in wanted:
+                    return wanted[seen]
+                if late:
+                    raise AssertionError(
+                        f"waited {timeout_ms:g} ms for {' or '.join(states)}; the screen was {seen}"
+                    )
+            previous = frame
+            self._game.wait(_POLL_MS)
+
+    def text(self, region: Sequence[float] = WHOLE) -> str:
+        """The words and numbers in a region of the canvas, read by OCR."""
+        part = pixels.crop(pixels.picture(self._game.look()), edges(region))
+        return self._eyes.text(pixels.jpeg(part))
+
+    def _name(self, frame: bytes) -> str:
+        answer = self._eyes.state(frame)
+        self._observer.answered(answer)
+        return answer
