@@ -1,0 +1,1 @@
+"""Chooses attempts and verdicts. Pure: attempts are run by the `Measure` that it is handed."""

@@ -1,0 +1,49 @@
+"""What a version's attempts add up to. Void attempts count for nothing."""
+
+import random
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from loop.records import Outcome
+
+Measure = Callable[[Sequence[int]], list[Outcome]]  # one outcome a seed, none of them void
+
+
+def seed_stream(run_seed: int, purpose: str) -> Iterator[int]:
+    generator = random.Random(f"{run_seed}:{purpose}")
+    while True:
+        yield generator.randrange(1, 2**31)
+
+
+class Score:
+    def __init__(self, outcomes: Iterable[Outcome]) -> None:
+        self.outcomes = [outcome for outcome in outcomes if outcome.status != "void"]
+        self.attempts = len(self.outcomes)
+        self.passes = sum(outcome.status == "pass" for outcome in self.outcomes)
+
+    @property
+    def rate(self) -> float:
+        return self.passes / self.attempts if self.attempts else 0
+
+    @property
+    def value(self) -> float | None:
+        values = [o.value for o in self.outcomes if o.status == "pass" and o.value is not None]
+        return statistics.median(values) if values else None
+
+    @property
+    def stage(self) -> str:
+        """The rung that most failures stopped on."""
+        stages = Counter(o.stage for o in self.outcomes if o.status == "fail")
+        return stages.most_common(1)[0][0] if stages else ""
+
+    def lead_on_ladder(self, other: "Score") -> float:
+        """From -1 to 1: how often an attempt climbs higher than one of the other's, less lower."""
+        pairs = [(a.rung > b.rung) - (a.rung < b.rung) for a in self.outcomes for b in other.outcomes]
+        return statistics.fmean(pairs) if pairs else 0
+
+    def __str__(self) -> str:
+        count = f"{self.passes}/{self.attempts}"
+        if self.value is not None:
+            return f"{self.value:.6g} ({count})"
+        return f"{count} ({self.stage})" if self.stage and not self.passes else count
