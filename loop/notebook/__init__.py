@@ -1,0 +1,1 @@
+"""Git as the lab notebook. Nothing else imports GitPython."""

@@ -1,0 +1,46 @@
+"""Commit messages: `git log` alone must tell the night."""
+
+import textwrap
+from collections.abc import Sequence
+
+from loop.records import Certificate, Outcome, Record
+from loop.referee.causes import by_cause
+from loop.text import one_line
+
+
+def _paragraph(label: str, text: str) -> list[str]:
+    # Indented, so that a coder's or a page's words can never start a line as a trailer.
+    return textwrap.wrap(f"{label}: {one_line(text, 1500)}", 76, subsequent_indent="  ")
+
+
+def _failures(outcomes: Sequence[Outcome]) -> list[str]:
+    lines = []
+    for group in by_cause(outcomes)[:3]:
+        first = group[0]
+        label = f"{'Void' if first.status == 'void' else 'Failed'} x{len(group)}"
+        error = one_line(first.error.partition("\n")[0], 160)
+        lines += _paragraph(label, f"{error} ({first.line})" if first.line else error)
+    return lines
+
+
+def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
+    footer = [f"Nightloop-{key}: {one_line(str(v))}" for key, v in trailers.items() if v != ""]
+    return "\n".join([subject, "", *body, "", *footer, ""])
+
+
+def record_message(record: Record) -> str:
+    why = _paragraph("Why", record.why) if record.why else []
+    return _message(
+        f"{record.verdict} {record.number:03}: {one_line(record.summary, 100)}",
+        [*why, *_paragraph("Result", record.reason), *_failures(record.outcomes)],
+        {"Experiment": record.number, "Verdict": record.verdict, "Coder": record.coder},
+    )
+
+
+def certificate_message(certificate: Certificate) -> str:
+    word = "granted" if certificate.granted else "refused"
+    return _message(
+        f"certificate {word} for {certificate.champion:03}",
+        [*_paragraph("Result", certificate.reason), *_failures(certificate.outcomes)],
+        {"Certificate": word},
+    )

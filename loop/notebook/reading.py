@@ -1,0 +1,66 @@
+"""Reads a run from git alone, so that a fresh clone tells the same story."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from loop.errors import BadInput
+from loop.notebook import formats
+from loop.notebook.repository import Repository, git
+from loop.records import Certificate, History, Record
+from loop.study import Study
+
+
+def branch_name(study: Study) -> str:
+    return f"nightloop/{study.name}"
+
+
+def find_tip(repository: Repository, study: Study) -> str | None:
+    """The run's branch, else a remote's copy of it."""
+    branch = branch_name(study)
+    patterns = f"refs/heads/{branch}", f"refs/remotes/*/{branch}"
+    tips = git(repository.folder, "for-each-ref", "--format=%(objectname)", *patterns)
+    return next(iter(tips.split()), None)
+
+
+@dataclass(frozen=True)
+class Run:
+    repository: Repository
+    study: Study
+    tip: str
+
+    @cached_property
+    def history(self) -> History:
+        folder = self.study.records_folder
+        paths = [p for p in self.repository.paths_at(self.tip, folder) if p.endswith(".json")]
+        records, certificates = [], []
+        for path, data in self.repository.read_at(self.tip, paths).items():
+            if path.startswith(f"{folder}/certificates/"):
+                certificates.append(formats.load(Certificate, path, data))
+            elif path.endswith("/record.json"):
+                records.append(formats.load(Record, path, data))
+        return History(
+            tuple(sorted(records, key=lambda record: record.number)),
+            tuple(sorted(certificates, key=lambda certificate: certificate.number)),
+        )
+
+    def commit(self, number: int) -> str:
+        return self._commits[formats.record_path(self.study.records_folder, number)]
+
+    def patch(self, number: int) -> str:
+        path = formats.patch_path(self.study.records_folder, number)
+        return self.repository.read_at(self.tip, [path]).get(path, b"").decode()
+
+    @cached_property
+    def _commits(self) -> dict[str, str]:
+        return self.repository.last_commits(self.tip, self.study.records_folder)
+
+
+def read_run(study: Study) -> Run:
+    """From its branch or, where that was merged and deleted, from the current commit."""
+    repository = Repository(study.folder)
+    tip = find_tip(repository, study) or repository.commit_of("HEAD")
+    if tip and (run := Run(repository, study, tip)).history.records:
+        return run
+    others = git(study.folder, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/nightloop")
+    hint = f" For another, use --name: {', '.join(others.split())}" if others else ""
+    raise BadInput(f'there is no run named "{study.name}" yet. `nightloop run` starts it.{hint}')

@@ -1,0 +1,147 @@
+"""The git repository around a study, driven so that the user's own settings cannot interfere."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from loop.errors import BadInput, EnvironmentFailure
+from loop.files import write_files
+from loop.study import is_env_file
+
+_SETTINGS = (
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.quotePath=false"),
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "log.showSignature=false"),
+    "--literal-pathspecs",
+)
+_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Nightloop"), ("EMAIL", "nightloop@localhost"))
+}
+
+
+class GitFailure(EnvironmentFailure):
+    pass
+
+
+def git_bytes(folder: Path, *args: str, stdin: IO[bytes] | None = None) -> bytes:
+    try:
+        from git import Git, GitCommandError
+    except ImportError:
+        raise EnvironmentFailure("git was not found on PATH. Install it") from None
+    try:
+        output = Git(folder).execute(
+            ["git", *_SETTINGS, *args],
+            istream=stdin,
+            env=_IDENTITY,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+    except GitCommandError as error:
+        said = str(error.stderr).strip().removeprefix("stderr: ").strip("'").strip()
+        raise GitFailure(f"git {args[0]} failed in {folder}: {said}") from None
+    assert isinstance(output, bytes)
+    return output
+
+
+def git(folder: Path, *args: str, stdin: IO[bytes] | None = None) -> str:
+    return os.fsdecode(git_bytes(folder, *args, stdin=stdin)).removesuffix("\n")
+
+
+def git_list(folder: Path, *args: str) -> list[str]:
+    """For a command given `-z`."""
+    return [item for item in git(folder, *args).split("\0") if item]
+
+
+def is_repository(folder: Path) -> bool:
+    try:
+        return git(folder, "rev-parse", "--is-inside-work-tree") == "true"
+    except GitFailure as failure:
+        if "dubious ownership" in str(failure):
+            raise
+        return False
+
+
+def create_repository(folder: Path, first_commit: str | None = None) -> None:
+    git(folder, "init", "--quiet", "--initial-branch=main")
+    if first_commit:
+        git(folder, "add", "--all")
+        git(folder, "commit", "--quiet", "--no-gpg-sign", "-m", first_commit)
+
+
+class Repository:
+    """Paths given to it and returned by it are relative to the study."""
+
+    def __init__(self, folder: Path) -> None:
+        if not is_repository(folder):
+            raise BadInput(f"{folder} is not in a git repository. Run `git init` there first")
+        self.folder = folder
+        self.prefix = git(folder, "rev-parse", "--show-prefix")
+        self.git_dir = (folder / git(folder, "rev-parse", "--git-common-dir")).resolve()
+
+    def commit_of(self, ref: str) -> str | None:
+        try:
+            return git(self.folder, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        except GitFailure:
+            return None
+
+    def working_paths(self) -> list[str]:
+        """The study's files as they stand, committed or not; never .env or an ignored file."""
+        paths = git_list(self.folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return [
+            path
+            for path in sorted(set(paths))
+            if not is_env_file(path)
+            and ((self.folder / path).is_file() or (self.folder / path).is_symlink())
+        ]
+
+    def paths_at(self, commit: str, under: str = ".") -> list[str]:
+        return git_list(self.folder, "ls-tree", "-r", "-z", "--name-only", commit, "--", under)
+
+    def read_at(self, commit: str, paths: list[str]) -> dict[str, bytes]:
+        """Reads any number of files with one process."""
+        with as_input("".join(f"{commit}:./{path}\n" for path in paths)) as names:
+            output = git_bytes(self.folder, "cat-file", "--batch", stdin=names)
+        files, start = {}, 0
+        for path in paths:
+            end = output.index(b"\n", start)
+            header, start = output[start:end].split(), end + 1
+            if header[-1].isdigit():
+                size = int(header[-1])
+                files[path], start = output[start : start + size], start + size + 1
+        return files
+
+    def export(self, commit: str, target: Path) -> list[str]:
+        """Writes the study as a commit has it, and returns its paths."""
+        listing = git_list(self.folder, "ls-tree", "-r", "-z", commit)
+        modes = {path: entry[:6] for entry in listing for path in [entry.partition("\t")[2]]}
+        files = self.read_at(commit, [path for path, mode in modes.items() if mode != "160000"])
+        write_files(target, files)
+        for path, data in files.items():
+            if modes[path] == "100755":
+                (target / path).chmod(0o755)
+            elif modes[path] == "120000":
+                (target / path).unlink()
+                (target / path).symlink_to(os.fsdecode(data))
+        return list(files)
+
+    def last_commits(self, commit: str, under: str) -> dict[str, str]:
+        """The commit that last wrote each file under a folder."""
+        log = ("log", "--format=%x00%H", "--name-only", "--relative", "--no-renames", commit)
+        commits: dict[str, str] = {}
+        for entry in git_list(self.folder, *log, "--", under):
+            written_by, *paths = entry.splitlines()
+            for path in paths:
+                commits.setdefault(path, written_by)
+        return commits
+
+
+def as_input(text: str) -> IO[bytes]:
+    file = tempfile.TemporaryFile()  # noqa: SIM115  (the caller closes it)
+    file.write(os.fsencode(text))
+    file.seek(0)
+    return file

@@ -1,0 +1,84 @@
+"""A run's own checkout. The user's files, index and branches are never touched."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from loop.errors import BadInput
+from loop.files import copy_files, list_files, write_files
+from loop.notebook.repository import GitFailure, Repository, as_input, git, git_list
+from loop.study import is_env_file
+
+
+class Worktree:
+    def __init__(self, repository: Repository, root: Path, branch: str, tip: str | None) -> None:
+        """With no `tip`, it starts from the user's HEAD, and the first commit makes the branch."""
+        self._repository, self._root, self._ref = repository, root, f"refs/heads/{branch}"
+        self.folder = root / repository.prefix
+        self.remove()
+        self._refuse_if_checked_out(branch)
+        user = repository.folder
+        self._parent = tip or repository.commit_of("HEAD")
+        self._branch_at = repository.commit_of(self._ref) or ""
+        if tip and not self._branch_at:
+            git(user, "update-ref", self._ref, tip, "")
+            self._branch_at = tip
+        start = self._parent or self._empty_commit()
+        git(user, "worktree", "add", "--quiet", "--detach", "--no-checkout", str(root), start)
+        git(root, "symbolic-ref", "HEAD", self._ref)
+        git(root, "read-tree", "--reset", "-u", start)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not tip:
+            tracked = git_list(root, "ls-files", "-z")
+            self._stage(root, [path for path in tracked if is_env_file(path)], delete=True)
+
+    def paths(self) -> list[str]:
+        return list_files(self.folder)
+
+    def mirror(self, paths: list[str], keep: Iterable[str] = ()) -> None:
+        """Makes the study's folder hold the user's `paths` as they stand, and `keep` as it is."""
+        self._stage(self.folder, sorted({*self.paths()} - {*keep}), delete=True)
+        copy_files(self._repository.folder, paths, self.folder)
+        self._stage(self.folder, paths)
+
+    def commit(self, changes: Mapping[str, bytes | None], message: str) -> None:
+        """The branch moves in one step, so a crash leaves the whole commit or none of it."""
+        write_files(self.folder, changes)
+        self._stage(self.folder, list(changes))
+        tree = git(self._root, "write-tree")
+        parent = ("-p", self._parent) if self._parent else ()
+        with as_input(message) as text:
+            commit = git(self._root, "commit-tree", "--no-gpg-sign", *parent, tree, stdin=text)
+        git(self._root, "update-ref", self._ref, commit, self._branch_at)
+        self._parent = self._branch_at = commit
+
+    def remove(self) -> None:
+        """Frees the branch, so that the user can check it out in the morning."""
+        shutil.rmtree(self._root, ignore_errors=True)
+        with suppress(GitFailure):  # there was none
+            git(self._repository.folder, "worktree", "remove", "-f", "-f", str(self._root))
+
+    def _stage(self, folder: Path, paths: list[str], delete: bool = False) -> None:
+        if delete:
+            write_files(folder, dict.fromkeys(paths))
+        flags = ("--force-remove",) if delete else ("--add", "--remove", "--replace")
+        with as_input("".join(f"{path}\0" for path in paths)) as names:
+            git(folder, "update-index", *flags, "-z", "--stdin", stdin=names)
+
+    def _empty_commit(self) -> str:
+        with as_input("") as nothing:
+            tree = git(self._repository.folder, "mktree", stdin=nothing)
+        return git(self._repository.folder, "commit-tree", "--no-gpg-sign", "-m", "empty", tree)
+
+    def _refuse_if_checked_out(self, branch: str) -> None:
+        for entry in git(self._repository.folder, "worktree", "list", "--porcelain").split("\n\n"):
+            lines = entry.splitlines()
+            if f"branch {self._ref}" in lines:
+                place = lines[0].removeprefix("worktree ")
+                if not Path(place).exists():  # the repository was moved after a crash
+                    continue
+                raise BadInput(
+                    f"{branch} is checked out in {place}, and a run would move it under you. "
+                    "Switch to another branch there, or start another run with --name"
+                )
