@@ -1,0 +1,70 @@
+"""One attempt, as a job for a worker."""
+
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from playwright.sync_api import Error
+
+from loop.files import write_files
+from loop.kit.fixtures import Fixtures
+from loop.kit.vision import GameVision
+from loop.records import Outcome, Request
+from loop.tasks.browser.evidence import gather
+from loop.tasks.browser.host import Host
+from loop.tasks.browser.ladder import rung
+from loop.tasks.browser.runner import Ending, run_test
+from loop.tasks.browser.visit import Setup, Visit, visiting
+
+
+@dataclass(frozen=True)
+class Attempt:
+    setup: Setup
+    request: Request
+    test: str
+    states: tuple[str, ...]
+    study_folder: Path  # for the modules that the test imports and the coder may not edit
+
+    def __call__(self, host: Host) -> Outcome:
+        seed = self.request.seed
+        with visiting(host, self.setup) as visit:
+            host.start_clock()
+            try:
+                visit.open(self.setup.site.url(seed))
+            except Error as error:
+                reason = error.message.partition("\n")[0]
+                return Outcome(seed, "void", error=f"the site did not open: {reason}")
+            ending = self._run(visit, host)
+            progress = visit.conclude(returned=not ending.error)
+            height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
+            seconds = round(time.monotonic() - visit.started, 2)
+            outcome = Outcome(seed, "pass", height, stage, seconds=seconds)
+            if progress.passed:
+                return outcome
+            if not host.browser_is_up:
+                return Outcome(seed, "void", error="the browser went down")
+            error_text = visit.violation or ending.error or _unmet(visit)
+            evidence = gather(visit, reached_canvas=progress.canvas)
+            return replace(
+                outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
+            )
+
+    def _run(self, visit: Visit, host: Host) -> Ending:
+        vision = GameVision(visit.game, host, self.states, visit)
+        fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            folder = Path(name).resolve()
+            write_files(folder, self.request.files)
+            roots = [
+                root
+                for base in (folder, self.study_folder)
+                for root in ((base / self.test).parent, base)
+            ]
+            return run_test(folder, self.test, fixtures, roots)
+
+
+def _unmet(visit: Visit) -> str:
+    if not visit.judge.armed:
+        return "the test returned without sending any input to the canvas"
+    return f"the test returned before the judge was met: {'; '.join(visit.judge.unmet())}"

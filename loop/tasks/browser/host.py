@@ -1,0 +1,77 @@
+"""The inside of a worker process: a warm browser, and a line to the parent for vision."""
+
+import difflib
+from multiprocessing.connection import Connection
+from typing import Any
+
+from playwright.sync_api import Browser as Chromium
+from playwright.sync_api import BrowserContext, Error, Playwright
+
+from loop.errors import BadInput, EnvironmentFailure
+from loop.kit.browser import launch
+from loop.kit.ocr import Line
+from loop.settings import Browser
+
+
+class Host:
+    def __init__(self, parent: Connection, playwright: Playwright) -> None:
+        self._parent, self._playwright = parent, playwright
+        self._chromium: Chromium | None = None
+
+    def state(self, frame: bytes) -> str:
+        return str(self._ask("state", frame))
+
+    def sees(self, frame: bytes, text: str) -> bool:
+        return bool(self._ask("sees", frame, text))
+
+    def read(self, frame: bytes) -> tuple[Line, ...]:
+        return tuple(self._ask("read", frame))
+
+    def text(self, frame: bytes) -> str:
+        return " ".join(line.text for line in self.read(frame))
+
+    def tell(self, news: str) -> None:
+        self._ask("tell", news)
+
+    def start_clock(self) -> None:
+        """The job's time limit runs from here, so a slow browser start is not held against it."""
+        self._ask("start_clock")
+
+    @property
+    def browser_is_up(self) -> bool:
+        return self._chromium is not None and self._chromium.is_connected()
+
+    def new_context(self, settings: Browser) -> BrowserContext:
+        options: dict[str, Any] = {}
+        if settings.device:
+            devices = self._playwright.devices
+            if settings.device not in devices:
+                close = difflib.get_close_matches(settings.device, devices, n=1, cutoff=0)
+                raise BadInput(
+                    f'program.md: browser.device "{settings.device}" is not a Playwright device. '
+                    f'Did you mean "{close[0]}"?'
+                )
+            options.update(devices[settings.device])
+        if settings.viewport:
+            options["viewport"] = settings.viewport.model_dump()
+        if self._chromium is None or not self.browser_is_up:
+            try:
+                self._chromium = launch(self._playwright, *_host_rules(settings))
+            except (Error, FileNotFoundError) as error:
+                reason = str(error).partition("\n")[0]
+                raise EnvironmentFailure(f"the browser did not start: {reason}") from None
+        return self._chromium.new_context(**options)
+
+    def _ask(self, *question: object) -> Any:
+        self._parent.send(("ask", question))
+        return self._parent.recv()
+
+
+def _host_rules(settings: Browser) -> list[str]:
+    """Resolver rules, because routing a context stops neither a redirect nor a WebSocket."""
+    if settings.allow_hosts is None:
+        return []
+    own = settings.url.partition("://")[2].partition("/")[0].rpartition("@")[2]
+    hosts = {host.partition(":")[0] for host in (own, *settings.allow_hosts) if host}
+    rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {host}" for host in sorted(hosts))])
+    return [f"--host-resolver-rules={rules}"]

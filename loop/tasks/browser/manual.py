@@ -1,0 +1,34 @@
+"""The browser task's part of the brief: the judge, the ladder and the kit's reference."""
+
+import inspect
+from pathlib import Path
+
+from jinja2 import StrictUndefined, Template
+
+from loop.kit.game import Game
+from loop.kit.vision import GameVision
+from loop.settings import Browser
+from loop.tasks.browser.ladder import rung_names
+from loop.tasks.browser.visit import ACTION_TIMEOUT_MS
+
+
+def _reference(fixture: str, kind: type) -> list[str]:
+    """Read from the kit itself, so that it cannot go stale."""
+    lines = []
+    for name, method in vars(kind).items():
+        if not name.startswith("_"):
+            parameters = list(inspect.signature(method).parameters.values())[1:]
+            shown = ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
+            lines.append(f"`{fixture}.{name}({shown})` {inspect.getdoc(method)}")
+    return lines
+
+
+def manual(browser: Browser, vision: str) -> str:
+    text = Path(__file__).with_name("manual.md.jinja").read_text()
+    return Template(text, undefined=StrictUndefined, trim_blocks=True).render(
+        browser=browser,
+        vision=vision,
+        rungs=rung_names([milestone.name for milestone in browser.milestones]),
+        calls=_reference("game", Game) + _reference("vision", GameVision),
+        action_seconds=ACTION_TIMEOUT_MS // 1000,
+    )

@@ -1,0 +1,75 @@
+"""Runs the study's test with real pytest, inside a worker, and says how it ended."""
+
+import importlib
+import linecache
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+
+@dataclass
+class Ending:
+    ran: int = 0
+    error: str = ""
+    line: str = ""
+
+
+class _Listener:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.ending = Ending()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            last = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
+            self.ending.error = f"the test file did not load: {last}"
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self.ending.ran += call.when == "call"
+        if call.excinfo is None or self.ending.error:
+            return
+        error = call.excinfo.value
+        if isinstance(error, pytest.FixtureLookupError):
+            self.ending.error = f"no fixture {error.argname!r}: use page, game, vision or secrets"
+        else:
+            self.ending.error = f"{type(error).__name__}: {error}".strip()
+        for frame in traceback.extract_tb(call.excinfo.tb):
+            if (path := Path(frame.filename)).is_relative_to(self._folder):
+                self.ending.line = f"{path.relative_to(self._folder)}:{frame.lineno}: {frame.line}"
+
+
+def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[Path]) -> Ending:
+    listener, path_before = _Listener(folder), list(sys.path)
+    sys.path[:0] = map(str, import_roots)
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    flags = "-q --noconftest --import-mode=importlib --tb=line -p no:cacheprovider"
+    try:
+        with chdir(folder):
+            pytest.main([*flags.split(), "-c", "pytest.ini", test], plugins=[fixtures, listener])
+    finally:
+        sys.path[:] = path_before
+        _forget_modules(import_roots)
+    if not listener.ending.error and listener.ending.ran != 1:
+        listener.ending.error = f"one test must run, and {listener.ending.ran} did"
+    return listener.ending
+
+
+def _forget_modules(roots: Sequence[Path]) -> None:
+    """The worker lives on, and the next version has modules of the same names."""
+    prefixes = tuple(f"{root}/" for root in roots)
+    for name, module in list(sys.modules.items()):
+        spec = getattr(module, "__dict__", {}).get("__spec__")
+        if spec and name.partition(".")[0] != "loop":
+            folders = spec.submodule_search_locations
+            places = [spec.origin or "", *getattr(folders, "_path", folders or ())]
+            if any(str(place).startswith(prefixes) for place in places):
+                del sys.modules[name]
+    for entry in [entry for entry in sys.path_importer_cache if f"{entry}/".startswith(prefixes)]:
+        del sys.path_importer_cache[entry]
+    importlib.invalidate_caches()
+    linecache.clearcache()

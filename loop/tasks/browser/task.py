@@ -1,0 +1,128 @@
+"""The browser task, as the parent process sees it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from loop.errors import EnvironmentFailure
+from loop.files import read_files
+from loop.kit.ocr import Ocr
+from loop.kit.vision import Vision
+from loop.processes import Shell
+from loop.records import Evidence, Files, Outcome, Request
+from loop.study import PROMPT, Study
+from loop.tasks.browser.attempt import Attempt
+from loop.tasks.browser.host import Host
+from loop.tasks.browser.ladder import rung_names
+from loop.tasks.browser.manual import manual
+from loop.tasks.browser.pool import Answers, Pool, WorkerLost
+from loop.tasks.browser.site import open_site
+from loop.tasks.browser.version import flaw, read_prompt, test_paths
+from loop.tasks.browser.visit import Setup
+from loop.text import clip, printable, redact
+
+T = TypeVar("T")
+
+
+class _VisionDown(Exception):
+    pass
+
+
+class BrowserTask:
+    def __init__(
+        self,
+        study: Study,
+        folder: Path,
+        fixed: Sequence[str],
+        setup: Setup,
+        vision: Vision,
+        ocr: Ocr,
+        pool: Pool,
+    ) -> None:
+        """`fixed` are the files of `folder` that the coder may not edit."""
+        self.setup, self._folder, self._pool = setup, folder, pool
+        self._vision, self._ocr = vision, ocr
+        self._secrets = list(study.secret_variables().values())
+        pictures = [path for path in fixed if path.startswith("frames/")]
+        self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
+
+    def attempt(self, request: Request) -> Outcome:
+        prompt = read_prompt({**self._fixed_prompt, **request.files})
+        job = Attempt(self.setup, request, test_paths(request.files)[0], prompt.names, self._folder)
+        answers: Answers = {
+            "state": _voiding(lambda frame: self._vision.state(frame, prompt)),
+            "sees": _voiding(self._vision.sees),
+            "read": self._ocr.read,
+        }
+        try:
+            outcome = self._pool.run(job, self.setup.browser.timeout, answers)
+        except _VisionDown as down:
+            return Outcome(request.seed, "void", error=str(down))
+        except WorkerLost as lost:
+            if not lost.started:
+                return Outcome(request.seed, "void", error=f"a browser worker {lost}")
+            outcome = Outcome(request.seed, "fail", 0, rung_names(())[0], f"the attempt {lost}")
+        if outcome.status == "fail" and (trouble := self.setup.site.trouble()):
+            outcome = Outcome(request.seed, "void", error=trouble)
+        return self._scrubbed(outcome)
+
+    def vet(self, files: Files) -> str:
+        return flaw({**self._fixed_prompt, **files})
+
+    def guard(self, files: Files) -> str:
+        return ""
+
+    def describe(self) -> str:
+        return manual(self.setup.browser, self._vision.name)
+
+    def explore(self, job: Callable[[Host], T], seconds: float, tell: Callable[[str], None]) -> T:
+        """Lends a worker, with the judge's own eyes and no vision prompt."""
+        answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
+        return self._pool.run(job, seconds, answers)
+
+    def caption(self, frame: bytes) -> str:
+        """The words on a frame and where they stand, for a coder that cannot see it."""
+        places = (
+            f'"{line.text}" ({(line.box[0] + line.box[2]) / 2:.2f}, '
+            f"{(line.box[1] + line.box[3]) / 2:.2f})"
+            for line in self._ocr.read(frame)
+        )
+        return self.scrub(clip(", ".join(places), 900))
+
+    def scrub(self, text: str) -> str:
+        return printable(redact(text, self._secrets))
+
+    def _scrubbed(self, outcome: Outcome) -> Outcome:
+        evidence = outcome.evidence
+        if evidence:
+            notes = [("Error in full", outcome.error)] if "\n" in outcome.error else []
+            scrubbed = ((self.scrub(k), self.scrub(v)) for k, v in (*notes, *evidence.notes))
+            evidence = Evidence(tuple(scrubbed), evidence.shots)
+        error = clip(self.scrub(outcome.error).partition("\n")[0], 300)
+        line = clip(self.scrub(outcome.line), 200)
+        return replace(outcome, error=error, line=line, evidence=evidence)
+
+
+def _voiding(question: Callable[..., T]) -> Callable[..., T]:
+    def ask(*arguments: object) -> T:
+        try:
+            return question(*arguments)
+        except EnvironmentFailure as failure:
+            raise _VisionDown(f"vision failed: {failure}") from None
+
+    return ask
+
+
+@contextmanager
+def open_browser_task(
+    study: Study, folder: Path, fixed: Sequence[str], vision: Vision, ocr: Ocr, shell: Shell
+) -> Iterator[BrowserTask]:
+    browser = study.settings.browser
+    assert browser is not None
+    if vision.name == "local" and any(c.sees for c in (*browser.judge, *browser.milestones)):
+        raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
+    secrets = study.secrets()
+    with open_site(browser, study.folder, shell) as site, closing(Pool()) as pool:
+        yield BrowserTask(study, folder, fixed, Setup(browser, site, secrets), vision, ocr, pool)

@@ -1,0 +1,195 @@
+"""One visit to the site in a fresh browser context, and all that the harness sees of it."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Response
+
+from loop.kit.canvas import Canvas, find_canvas, live_frames
+from loop.kit.game import Game, Input, Observer
+from loop.kit.judge import Watch
+from loop.kit.regions import contains
+from loop.settings import Browser
+from loop.tasks.browser.host import Host
+from loop.tasks.browser.ladder import Progress
+from loop.tasks.browser.site import Site
+
+ACTION_TIMEOUT_MS = 5000
+_WATCH = Path(__file__).with_name("watch.js").read_text()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a worker needs to know of a study."""
+
+    browser: Browser
+    site: Site
+    secrets: Mapping[str, str] = field(repr=False)
+
+
+@dataclass
+class Look:
+    seconds: float
+    frame: bytes
+    answer: str = ""
+    inputs: list[tuple[int, Input]] = field(default_factory=list)  # sent after it, numbered
+
+
+class Visit(Observer):
+    def __init__(self, context: BrowserContext, setup: Setup, host: Host) -> None:
+        self.settings = settings = setup.browser
+        context.set_default_timeout(ACTION_TIMEOUT_MS)
+        context.set_default_navigation_timeout(30_000)
+        context.expose_function("__nightloop", self._on_report)
+        context.add_init_script(_WATCH)
+        self.page = page = context.new_page()
+        self.game = Game(page, settings.canvas, self)
+        self.judge = Watch(page, settings.judge, host, settings.canvas)
+        self._milestones = Watch(page, settings.milestones, host, settings.canvas)
+        self._milestones.arm()
+        self.started = time.monotonic()
+        self.timeline: list[tuple[float, str]] = []
+        self.errors: list[str] = []
+        self.looks: list[Look] = []
+        self.violation = ""  # a broken rule fails the attempt even if the test catches the error
+        self.inputs = self._inputs_in_page = self.calls = 0
+        self._canvas_seen = False
+        self._places: list[str] = []
+        self._places_at_start = 0
+        self._pages_after_password: set[str] | None = None
+        page.on("framenavigated", self._on_navigation)
+        page.on("load", lambda _: self._milestones.sample_page())
+        page.on("pageerror", lambda error: self.errors.append(f"page error: {error.message}"))
+        page.on("console", self._on_console)
+        context.on("response", self._on_response)
+
+    def open(self, url: str) -> None:
+        self.page.goto(url)
+        self._places_at_start = len(self._places)
+
+    def before_input(self, action: Input) -> None:
+        self._count(self.inputs + 1, action)
+        if self.violation:
+            raise AssertionError(self.violation)
+        self.inputs += 1
+        self.judge.learn_idle()
+        self._milestones.learn_idle()
+        if not self.looks or self._now() - self.looks[-1].seconds > 1:
+            self.game.look()  # the evidence shows what each input was aimed at
+        self.looks[-1].inputs.append((self.inputs, action))
+        self._note(f"input {self.inputs}: {action.label}")
+        self.judge.arm()
+
+    def saw(self, frame: bytes, canvas: Canvas) -> None:
+        self._canvas_seen = True
+        self.looks = [look for look in self.looks if look.inputs] + [Look(self._now(), frame)]
+        self.judge.sample_frame(frame)
+        self._milestones.sample_frame(frame)
+
+    def answered(self, answer: str) -> None:
+        self.looks[-1].answer = answer
+        self._note(f"vision: {answer}")
+
+    def time_passed(self) -> None:
+        self.judge.sample_page()
+        self._milestones.sample_page()
+
+    def canvas(self) -> Canvas | None:
+        return find_canvas(self.page, self.settings.canvas)
+
+    def conclude(self, returned: bool) -> Progress:
+        """The last look, once the test has ended."""
+        signed_in = False
+        with suppress(Error):  # the test closed or crashed its page
+            if not self.judge.met:
+                # What the last action set off may still be on its way.
+                self.page.wait_for_timeout(300)
+                self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
+            self.judge.conclude()
+            if not self.judge.met:
+                self._milestones.conclude()
+                self._canvas_seen |= self.canvas() is not None
+                signed_in = self._pages_after_password is not None and not self.asks_for_password()
+        return Progress(
+            milestones=tuple(map(self._milestones.holds, self.settings.milestones)),
+            moved=len(self._places) > self._places_at_start,
+            signed_in=signed_in,
+            moved_after_signing_in=signed_in and len(self._pages_after_password or ()) > 1,
+            canvas=self._canvas_seen,
+            judge=self.judge.met,
+            passed=returned and self.judge.met and not self.violation,
+        )
+
+    def asks_for_password(self) -> bool:
+        fields = (frame.locator("input[type=password]") for frame in live_frames(self.page))
+        return any(found.filter(visible=True).count() for found in fields)
+
+    def _count(self, number: int, action: Input) -> None:
+        if number > self.settings.max_inputs:
+            self.violation = f"more than max_inputs ({self.settings.max_inputs}) inputs were sent"
+        for region in self.settings.keep_out:
+            if any(contains(region, *point) for point in action.points):
+                self.violation = f"{action.label} is inside the keep_out region {list(region)}"
+
+    def _on_report(self, kind: str, x: float = 0, y: float = 0) -> None:
+        if kind == "password":
+            self._pages_after_password = self._pages_after_password or set()
+            return
+        self._inputs_in_page += 1
+        if self._inputs_in_page > self.inputs:  # sent through `page`, not through `game`
+            points = ((x, y),) if kind == "pointer" else ()
+            action = Input(f"raw {kind}" + (f" at ({x:.3f}, {y:.3f})" if points else ""), points)
+            self.inputs += 1
+            self._count(self.inputs, action)
+            self._note(f"input {self.inputs}: {action.label}")
+            self.judge.arm()
+
+    def _on_navigation(self, frame: Frame) -> None:
+        place = _place(frame.url)
+        if frame.url.startswith(("http", "file")):
+            self._note(f"{'frame' if frame.parent_frame else 'page'}: {place}")
+            if place not in self._places:
+                self._places.append(place)
+                if self._pages_after_password is not None and not frame.parent_frame:
+                    self._pages_after_password.add(place)
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.errors.append(f"console error: {message.text}")
+
+    def _on_response(self, response: Response) -> None:
+        request = response.request
+        line = f"{request.method} {_place(response.url)} answered {response.status}"
+        if request.resource_type in ("fetch", "xhr"):
+            self.calls += 1
+            self._note(line)
+        if response.status >= 400 and not response.url.endswith("/favicon.ico"):
+            self.errors.append(line)
+
+    def _note(self, event: str) -> None:
+        if not self.timeline or self.timeline[-1][1] != event:
+            self.timeline.append((self._now(), event))
+
+    def _now(self) -> float:
+        return time.monotonic() - self.started
+
+
+def _place(url: str) -> str:
+    """Without the query, which holds tokens, and the port, which changes from night to night."""
+    parts = urlsplit(url)
+    route = f"#{parts.fragment}" if parts.fragment.startswith("/") else ""
+    return f"{parts.hostname or ''}{parts.path}{route}"
+
+
+@contextmanager
+def visiting(host: Host, setup: Setup) -> Iterator[Visit]:
+    context = host.new_context(setup.browser)
+    try:
+        yield Visit(context, setup, host)
+    finally:
+        with suppress(Error):
+            context.close()
