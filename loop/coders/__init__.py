@@ -1,0 +1,26 @@
+"""Whatever proposes the next edit. The driver knows a coder only through `Coder`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from loop.notebook.notebook import Notebook
+from loop.records import Proposal
+from loop.study import Study
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a coder may know. It reads the notebook and never writes it."""
+
+    study: Study
+    notebook: Notebook
+    task: str  # how versions are measured
+    read_frame: Callable[[bytes], str] = lambda frame: ""
+
+
+class Coder(Protocol):
+    name: str
+
+    def propose(self, situation: Situation) -> Proposal | None:
+        """The next edit to the champion, or None when there is nothing left to try."""

@@ -1,0 +1,161 @@
+"""The brief: all that a coder is told. Every part has a cap, so it stays bounded all night."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from loop.coders import Situation
+from loop.files import as_text, read_files
+from loop.notebook.notebook import Notebook
+from loop.records import Certificate, Evidence, Outcome, Record, Shot
+from loop.referee.causes import by_cause
+from loop.referee.certificate import Target
+from loop.referee.score import Score
+from loop.text import clip, one_line
+
+_FILE_CHARS, _FILES_CHARS, _FILES = 60_000, 120_000, 40
+_RECENT, _KEPT, _OLDER, _PATCHES = 12, 15, 40, 3
+_CAUSES, _SHOTS, _NOTE_CHARS, _PATCH_CHARS = 3, 8, 3500, 4000
+
+
+@dataclass(frozen=True)
+class Brief:
+    stable: str  # the same for every experiment of a night, so a provider can cache it
+    changing: str
+    shots: tuple[Shot, ...]
+
+    @property
+    def text(self) -> str:
+        return f"{self.stable}\n\n{self.changing}"
+
+
+@dataclass(frozen=True)
+class _Cause:
+    outcome: Outcome
+    seeds: list[int]
+    notes: list[tuple[str, str]]
+    shots: list[Shot]
+
+
+def _fenced(text: str) -> str:
+    """Nothing inside can close the fence and pass for the brief's own words."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(fenced=_fenced, one_line=one_line)
+
+
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(f"{template}.md.jinja").render(**values).strip()
+
+
+def write_brief(situation: Situation, answering: str, pictures: Path | None = None) -> Brief:
+    """`answering` says how to hand in an edit. `pictures` is where the shots will be saved."""
+    study, notebook = situation.study, situation.notebook
+    history, settings = notebook.history, study.settings
+    stable = render(
+        "stable",
+        study=study,
+        target=Target.of(settings),
+        task=situation.task,
+        answering=answering,
+        references=_shown(read_files(notebook.folder, filter(study.is_read, notebook.paths()))),
+    )
+    failures = _Failures(notebook)
+    latest = history.records[-1]
+    lost = latest if latest.number != history.champion.number else None
+    of_lost = failures.of([lost]) if lost else []
+    of_champion = failures.of([history.champion, *history.champion_certificates])
+    older = history.records[:-_RECENT]
+    kept = [r for r in older if r.verdict in ("baseline", "keep")][-_KEPT:]
+    dropped = {r.summary: r for r in older if r.verdict in ("revert", "invalid")}
+    since = history.records[history.champion.number + 1 :]
+    stackable = [r for r in since if r.tied or r is latest][-_PATCHES:]
+    changing = render(
+        "changing",
+        history=history,
+        score=Score(history.champion_outcomes),
+        files=_shown(dict(notebook.champion)),
+        kept=kept,
+        dropped=list(dropped.values())[-_OLDER:],
+        older=len(older),
+        recent=history.records[-_RECENT:],
+        patches=[(r, clip(p, _PATCH_CHARS)) for r in stackable if (p := notebook.patch(r.number))],
+        lost=lost,
+        of_lost=of_lost,
+        of_champion=of_champion,
+        pictures=pictures,
+        read_frame=situation.read_frame,
+    )
+    return Brief(stable, changing, tuple(failures.shots))
+
+
+def cited_frames(notebook: Notebook, prompt: str) -> dict[str, bytes]:
+    """The frames of recent evidence that a vision prompt links by id."""
+    wanted = set(re.findall(r"frames/([0-9a-f]{8})\.jpg", prompt))
+    history = notebook.history
+    entries: list[Record | Certificate] = [history.champion, *history.records[-_RECENT:]]
+    return {
+        f"frames/{shot.id}.jpg": shot.frame
+        for entry in ([*entries, *history.champion_certificates] if wanted else [])
+        for outcome in notebook.examples(entry)
+        for shot in (outcome.evidence or Evidence()).shots
+        if shot.frame and shot.id in wanted
+    }
+
+
+class _Failures:
+    """Picks one example of each cause, and shows no note or picture twice."""
+
+    def __init__(self, notebook: Notebook) -> None:
+        self._notebook = notebook
+        self._told: set[tuple[str, str]] = set()
+        self.shots: list[Shot] = []
+
+    def of(self, entries: Sequence[Record | Certificate]) -> list[_Cause]:
+        examples = {o.seed: o.evidence for e in entries for o in self._notebook.examples(e)}
+        failed = [o for entry in entries for o in entry.outcomes if o.status == "fail"]
+        causes = []
+        for rank, group in enumerate(by_cause(failed)[:_CAUSES]):
+            evidence = examples.get(group[0].seed) or Evidence()
+            notes = [(k, clip(text, _NOTE_CHARS)) for k, text in evidence.notes[:10]]
+            notes = [note for note in notes if note not in self._told]
+            self._told.update(notes)
+            shots = self._pick(evidence.shots, whole_story=rank == 0)
+            causes.append(_Cause(group[0], [o.seed for o in group], notes, shots))
+            if rank == 0:
+                # One cause can hide several screens, when vision knows none of them.
+                others = [examples[o.seed] for o in group[1:] if o.seed in examples]
+                for other in filter(None, others):
+                    shots += self._pick(other.shots, whole_story=False, prefix="another seed: ")
+        return causes
+
+    def _pick(self, shots: Sequence[Shot], whole_story: bool, prefix: str = "") -> list[Shot]:
+        if not whole_story:
+            shots = [s for s in shots if s.frame][-1:] or ([] if prefix else shots)
+        new = [shot for shot in shots if all(shot.image != seen.image for seen in self.shots)]
+        picked = [Shot(prefix + s.caption, s.image, s.frame) for s in new]
+        picked = picked[: _SHOTS - len(self.shots)]
+        self.shots += picked
+        return picked
+
+
+def _shown(files: dict[str, bytes]) -> list[tuple[str, str | None]]:
+    shown, room = [], _FILES_CHARS
+    for path in sorted(files, key=lambda path: path.startswith("frames/"))[:_FILES]:
+        text = as_text(files[path])
+        if text is not None and len(text) > (limit := min(room, _FILE_CHARS)):
+            text = f"{text[:limit]}\n[cut: {len(text) - limit} more characters]"
+        room = max(0, room - len(text or ""))
+        shown.append((path, text and text.replace("\r\n", "\n")))
+    return shown

@@ -1,0 +1,46 @@
+"""Any program as the coder, such as an agent's command line."""
+
+import tempfile
+from pathlib import Path
+
+from loop.coders import Situation
+from loop.coders.brief import render, write_brief
+from loop.coders.draft import Draft
+from loop.errors import EnvironmentFailure
+from loop.processes import Shell
+from loop.records import Proposal
+from loop.settings import Backend
+from loop.text import one_line
+
+_SECONDS = 1800
+_CANNOT_RUN = (126, 127)  # the shell's statuses for a command that is not executable or not found
+_FAILURES_IN_A_ROW = 3
+
+
+class CommandCoder:
+    def __init__(self, backend: Backend, shell: Shell) -> None:
+        self.name = str(backend)
+        self._command, self._seconds = backend.model, backend.timeout or _SECONDS
+        self._shell, self._failures = shell, 0
+
+    def propose(self, situation: Situation) -> Proposal:
+        with tempfile.TemporaryDirectory(prefix="nightloop-", ignore_cleanup_errors=True) as name:
+            draft = Draft(Path(name))
+            draft.reset(situation)
+            answering = render("answer-folder", folder="the current folder", by_hand="")
+            brief = write_brief(situation, answering, draft.pictures.relative_to(draft.folder))
+            draft.show(brief.shots)
+            finished = self._shell.run(self._command, draft.folder, self._seconds, brief.text)
+            summary, _, why = finished.stdout.strip().partition("\n")
+            if finished.status == 0:
+                self._failures = 0
+                return Proposal(summary or "An edit with no summary", why, draft.changes())
+        ending = f"exited with status {finished.status}"
+        if finished.status is None:
+            ending = f"did not finish in {self._seconds:g} s"
+        said = one_line((finished.stderr.strip() or finished.stdout)[-300:], 300)
+        problem = f"The coder command {ending}. {said}".strip()
+        self._failures += 1
+        if finished.status in _CANNOT_RUN or self._failures > _FAILURES_IN_A_ROW:
+            raise EnvironmentFailure(f"`{self._command}` cannot go on. {problem}")
+        return Proposal("No usable edit", problem=problem)

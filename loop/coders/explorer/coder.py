@@ -1,0 +1,117 @@
+"""Turns the explorer's findings into experiments, one each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from loop.coders import Situation
+from loop.coders.explorer.plan import Finding, Move, Plan
+from loop.coders.explorer.survey import SECONDS, Survey
+from loop.coders.explorer.writing import read_test, write_plan
+from loop.errors import EnvironmentFailure
+from loop.files import applied, write_whole
+from loop.records import History, Outcome, Proposal, digest
+from loop.referee.causes import by_cause
+from loop.study import PROMPT
+from loop.tasks.browser.ladder import CANVAS, JUDGE
+from loop.tasks.browser.pool import WorkerLost
+from loop.tasks.browser.task import BrowserTask
+from loop.tasks.browser.version import test_paths
+
+_SEEDS_A_TURN = 4
+_MOST_PATIENCE = 2
+
+
+class _Memory(BaseModel):
+    """Kept between runs to save probing again. Without it, the explorer starts from the test."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    format: int = 1
+    baseline: int
+    plan: Plan = Plan()
+    waiting: list[Finding] = []
+    replayed: list[int] = []
+
+
+class Explorer:
+    name = "explorer"
+
+    def __init__(self, task: BrowserTask, tell: Callable[[str], None]) -> None:
+        self._task = task
+        self._tell = lambda news: tell(f"explorer: {task.scrub(news)}")
+
+    def propose(self, situation: Situation) -> Proposal | None:
+        if not situation.study.may_edit(PROMPT):
+            raise situation.study.error("edit", f"the explorer writes {PROMPT}; add it to `edit`")
+        notebook = situation.notebook
+        path, memory = notebook.state.folder / "explorer.json", None
+        with suppress(FileNotFoundError, ValidationError):
+            memory = _Memory.model_validate_json(path.read_bytes())
+        if memory is None or memory.baseline != notebook.history.baseline.number:
+            memory = _Memory(baseline=notebook.history.baseline.number)
+        proposal = self._next(memory, situation)
+        failures = _failures(notebook.history)
+        for failure in [f for f in failures if f.seed not in memory.replayed][:_SEEDS_A_TURN]:
+            if proposal is None:
+                memory.replayed.append(failure.seed)
+                self._survey(memory, situation, failure)
+                proposal = self._next(memory, situation)
+                if not memory.plan.endings:
+                    break  # another seed would only repeat a search that found nothing
+        if not proposal and failures and memory.plan.endings:
+            memory.waiting = _be_patient(memory.plan)
+            proposal = self._next(memory, situation)
+        write_whole(path, memory.model_dump_json().encode())
+        return proposal
+
+    def _next(self, memory: _Memory, situation: Situation) -> Proposal | None:
+        """The first waiting finding that has not been measured. It waits until it has been."""
+        champion, history = situation.notebook.champion, situation.notebook.history
+        since = history.records[history.baseline.number :]
+        measured = {record.version for record in since if record.verdict != "void"}
+        test = test_paths(champion)[0]
+        while memory.waiting:
+            finding = memory.waiting[0]
+            memory.plan = finding.plan
+            changes = write_plan(finding.plan, test, read_test(champion[test])[0])
+            if digest(applied(champion, changes)) not in measured:
+                return Proposal(finding.summary, finding.why, changes)
+            memory.waiting.pop(0)
+        return None
+
+    def _survey(self, memory: _Memory, situation: Situation, failure: Outcome) -> None:
+        champion = situation.notebook.champion
+        opening: tuple[Move, ...] | None = None
+        if not failure.stage.startswith((CANVAS, JUDGE)) or memory.plan == Plan():
+            opening = memory.plan.route or tuple(read_test(champion[test_paths(champion)[0]])[1])
+            opening = tuple(replace(move, summary="") for move in opening)
+        self._tell(f"replaying seed {failure.seed}")
+        job = Survey(self._task.setup, failure.seed, memory.plan, opening)
+        try:
+            memory.waiting = self._task.explore(job, SECONDS + 120, self._tell)
+        except WorkerLost as lost:
+            if not lost.started:
+                raise EnvironmentFailure(f"a browser worker {lost}") from None
+            self._tell(f"its browser {lost}")
+        if not memory.waiting and (trouble := self._task.setup.site.trouble()):
+            raise EnvironmentFailure(trouble)
+
+
+def _failures(history: History) -> list[Outcome]:
+    """Of the latest version, which holds every finding, then of the champion; causes take turns."""
+    latest = history.records[-1]
+    ordered: list[Outcome] = []
+    for outcomes in (latest.outcomes, history.champion_outcomes):
+        groups = by_cause(outcome for outcome in outcomes if outcome.status == "fail")
+        ordered += [group[n] for n in range(_SEEDS_A_TURN) for group in groups if n < len(group)]
+    return list({outcome.seed: outcome for outcome in ordered}.values())
+
+
+def _be_patient(plan: Plan) -> list[Finding]:
+    if plan.patience >= _MOST_PATIENCE:
+        return []
+    why = "The failing seeds showed nothing new when replayed, which points to timing."
+    patient = replace(plan, patience=plan.patience + 1)
+    return [Finding("Pause before each input, and wait longer for each screen", why, patient)]

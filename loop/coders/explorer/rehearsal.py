@@ -1,0 +1,167 @@
+"""Plays the plan on one seed, and mends it wherever the game does something else."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from loop.coders.explorer.plan import Finding, Plan, Screen, Step
+from loop.coders.explorer.scout import Arrival, Scout
+from loop.coders.explorer.screens import common_lines, name_states
+from loop.coders.explorer.search import CanvasSearch
+from loop.kit import pixels
+from loop.kit.reader import by_words
+
+_MOST_PASSING = 40
+_MOST_STEPS = 16
+
+
+class Rehearsal:
+    def __init__(self, scout: Scout, plan: Plan, seed: int) -> None:
+        self._scout, self._plan, self._seed = scout, plan, seed
+        self._done: list[Step] = []
+        self._next = 0
+
+    def findings(self) -> Iterator[Finding]:
+        self._scout.replay(())
+        arrival = self._settle()
+        while not arrival.judged and len(self._done) < _MOST_STEPS:
+            index = self._recognise(arrival.screen)
+            if index is None and (index := self._resemble(arrival.screen)) is not None:
+                yield self._widen(index, arrival.screen)
+            if index is None:
+                search = CanvasSearch(self._scout, self._done, lambda s: self._is_known(s))
+                if (found := search.run(arrival)) is None:
+                    return
+                steps, arrival = found
+                yield from self._insert(steps, arrival)
+                continue
+            yield from self._skip_to(index)
+            step = self._plan.steps[index]
+            for action in step.actions:
+                self._scout.act(action)
+            self._done.append(replace(step, screen=arrival.screen))
+            self._next = index + 1
+            arrival = self._settle()
+        if arrival.judged:
+            yield from self._skip_to(len(self._plan.steps))
+            yield from self._learn_ending(arrival)
+
+    def _settle(self) -> Arrival:
+        return self._scout.settle(self._is_known)
+
+    def _is_known(self, screen: Screen) -> bool:
+        return self._recognise(screen) is not None
+
+    def _recognise(self, screen: Screen) -> int | None:
+        """As the written test will, so that what fails there also fails here."""
+        states, _ = name_states(self._plan)
+        suggested = by_words(states, screen.lines)
+        for index, step in list(enumerate(self._plan.steps))[self._next :]:
+            difference = pixels.difference(step.screen.frame, screen.frame)
+            if states[index].phrases:
+                if suggested == [states[index]] and difference < 0.7:
+                    return index
+            elif difference < 0.15 and screen.wait_ms >= step.screen.wait_ms:
+                return index
+        return None
+
+    def _resemble(self, screen: Screen) -> int | None:
+        """The step that was due, when this is its screen with other random content."""
+        for index, step in list(enumerate(self._plan.steps))[self._next :]:
+            known = step.screen.lines
+            shared = len(common_lines(known, screen.lines))
+            if not step.optional:
+                close = pixels.difference(step.screen.frame, screen.frame) < 0.4
+                return (
+                    index if close and shared >= 0.7 * max(len(known), len(screen.lines)) else None
+                )
+        return None
+
+    def _widen(self, index: int, screen: Screen) -> Finding:
+        step = self._plan.steps[index]
+        known = replace(
+            step.screen,
+            lines=common_lines(step.screen.lines, screen.lines),
+            wait_ms=max(step.screen.wait_ms, screen.wait_ms),
+        )
+        self._set_steps(index, index + 1, [replace(step, screen=known)])
+        why = f"On seed {self._seed} this screen came with other words, or later."
+        return Finding(f"Know {self._title(index)} by what every seed shows", why, self._plan)
+
+    def _insert(self, steps: Sequence[Step], end: Arrival) -> Iterator[Finding]:
+        detour = bool(self._plan.endings)
+        first = self._next
+        self._set_steps(first, first, [replace(step, optional=detour) for step in steps])
+        self._done += steps
+        self._next += len(steps)
+        if end.judged:
+            self._add_ending(end)
+        if detour:
+            why = f"Seed {self._seed} stopped on a screen that others do not show. "
+            why += " ".join(map(_how_found, steps))
+            yield Finding(f"Handle {self._title(first)} when it comes", why, self._plan)
+            return
+        for index, step in enumerate(steps, first):
+            if index < self._next - 1:
+                so_far = replace(self._plan, steps=self._plan.steps[: index + 1], endings=())
+                yield Finding(f"Get past {self._title(index)}", _how_found(step), so_far)
+            else:
+                why = f"{_how_found(step)} The judge was met within {end.screen.wait_ms} ms of it."
+                summary = f"Press {step.actions[-1]} on {self._title(index)}, and await the result"
+                yield Finding(summary, f"{why} {self._how_it_ends()}", self._plan)
+
+    def _skip_to(self, index: int) -> Iterator[Finding]:
+        skipped = self._plan.steps[self._next : index]
+        if missed := [n for n, step in enumerate(skipped, self._next) if not step.optional]:
+            self._set_steps(self._next, index, [replace(step, optional=True) for step in skipped])
+            why = f"Seed {self._seed} went on without ever showing that screen."
+            yield Finding(f"Expect {self._title(missed[0])} only sometimes", why, self._plan)
+
+    def _learn_ending(self, arrival: Arrival) -> Iterator[Finding]:
+        before = self._plan
+        known = name_states(before)[1].phrases
+        self._add_ending(arrival)
+        now = name_states(self._plan)[1].phrases
+        longest = max(ending.wait_ms for ending in before.endings)
+        if now != known:
+            why = f"Seed {self._seed} met the judge on a screen that the prompt had no name for."
+            new = next(
+                (f'"{phrase}"' for phrase in now if phrase not in known), "a wordless screen"
+            )
+            yield Finding(
+                f"Count {new} as a result too", f"{why} {self._how_it_ends()}", self._plan
+            )
+        elif not now and arrival.screen.wait_ms > longest:
+            why = f"Seed {self._seed} took {arrival.screen.wait_ms} ms to end."
+            yield Finding("Wait longer for the round to end", why, self._plan)
+
+    def _add_ending(self, arrival: Arrival) -> None:
+        passing = {
+            tuple(n.text for n in lines): lines for lines in self._plan.passing + arrival.passing
+        }
+        endings = self._plan.endings
+        self._plan = replace(
+            self._plan,
+            endings=endings if arrival.screen in endings else (*endings, arrival.screen),
+            passing=tuple(passing.values())[:_MOST_PASSING],
+        )
+
+    def _set_steps(self, start: int, stop: int, new: Sequence[Step]) -> None:
+        steps = self._plan.steps
+        self._plan = replace(self._plan, steps=(*steps[:start], *new, *steps[stop:]))
+
+    def _title(self, index: int) -> str:
+        words = name_states(self._plan)[0][index].phrases
+        return f'"{words[0]}"' if words else f"screen {index + 1}"
+
+    def _how_it_ends(self) -> str:
+        if words := name_states(self._plan)[1].phrases:
+            return "Only a finished round says " + " or ".join(f'"{text}"' for text in words) + "."
+        return "The end has no words of its own, so the test checks that the canvas changed."
+
+
+def _how_found(step: Step) -> str:
+    *silent, action = step.actions
+    text = f"Probe {step.probes} got a response: {action}, held {action.hold_ms} ms."
+    if silent:
+        text += " Replayed alone it did nothing: the game needs an earlier press, as for focus."
+    return text

@@ -1,0 +1,101 @@
+"""A language model as the coder."""
+
+import re
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from loop.coders import Situation
+from loop.coders.brief import render, write_brief
+from loop.files import as_text, changes_between
+from loop.models import Ask, Model, Picture, Reply, Turn
+from loop.records import Files, Proposal
+from loop.study import Study
+
+
+class _Edit(BaseModel):
+    path: str
+    old: str
+    new: str
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(str_max_length=1_000_000)
+    why: str = ""
+    summary: str
+    edits: list[_Edit]
+
+
+def _object(**properties: object) -> dict[str, object]:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+_TEXT = {"type": "string"}
+_EDITS = {"type": "array", "items": _object(path=_TEXT, old=_TEXT, new=_TEXT)}
+_SCHEMA = _object(why=_TEXT, summary=_TEXT, edits=_EDITS)
+
+
+class _Unusable(Exception):
+    summary = "No usable edit"
+
+
+class ModelCoder:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.name = model.name
+
+    def propose(self, situation: Situation) -> Proposal:
+        brief = write_brief(situation, render("answer-json"))
+        pictures = [part for s in brief.shots for part in (f"{s.id}:", Picture(s.image))]
+        turns: tuple[Turn, ...] = (Turn("user", (brief.changing, *pictures)),)
+        reply = self._model.ask(Ask(brief.stable, turns, _SCHEMA))
+        try:
+            return _proposal(reply, situation)
+        except _Unusable as problem:
+            repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
+        turns += (Turn("assistant", (reply.text[:30_000],)), Turn("user", (repair,)))
+        try:
+            return _proposal(self._model.ask(Ask(brief.stable, turns, _SCHEMA)), situation)
+        except _Unusable as problem:
+            return Proposal(problem.summary, problem=f"After a repair turn, {problem}.")
+
+
+def _proposal(reply: Reply, situation: Situation) -> Proposal:
+    if reply.stop == "cut_off":
+        raise _Unusable("the reply was cut off; make a smaller edit")
+    if reply.stop == "refused":
+        raise _Unusable("the model refused to answer")
+    # A server that ignores the schema may wrap the object in prose or a fence.
+    found = re.search(r"\{.*\}", reply.text, re.DOTALL)
+    try:
+        answer = _Answer.model_validate_json(found[0] if found else reply.text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        detail = " ".join([*map(str, first["loc"]), first["msg"]])
+        raise _Unusable(f"the reply was not the JSON object asked for ({detail})") from None
+    champion = situation.notebook.champion
+    try:
+        changes = changes_between(champion, _apply(answer.edits, champion, situation.study))
+        if not changes:
+            raise _Unusable("the edits change nothing")
+    except _Unusable as problem:
+        problem.summary = answer.summary
+        raise
+    return Proposal(answer.summary, answer.why, changes)
+
+
+def _apply(edits: list[_Edit], champion: Files, study: Study) -> Files:
+    files = dict(champion)
+    for edit in edits:
+        path = edit.path.removeprefix("./")
+        if not study.may_edit(path):
+            raise _Unusable(f"{path} is not among the files that you may edit")
+        text = as_text(files.get(path, b"")) or ""
+        ending = "\r\n" if "\r\n" in text else "\n"
+        text, old, new = (part.replace("\r\n", "\n") for part in (text, edit.old, edit.new))
+        if old and (count := text.count(old)) != 1:
+            raise _Unusable(
+                f"`old` must stand once in {path}, and {old[:80]!r} stands {count} times"
+            )
+        files[path] = (text.replace(old, new) if old else new).replace("\n", ending).encode()
+    return files

@@ -1,0 +1,43 @@
+"""`brief` and `try`: a person or an agent outside the loop takes the coder's turn."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from loop.coders import Situation
+from loop.coders.brief import Brief, render, write_brief
+from loop.coders.draft import Draft
+from loop.errors import BadInput
+from loop.files import write_whole
+from loop.notebook.state import State
+from loop.records import Proposal
+
+NAME = "outside"
+
+
+def open_draft(state: State) -> Draft:
+    """Not in the state folder, because agents refuse to edit anything under .git."""
+    pointer = state.folder / "draft"
+    if pointer.exists() and (draft := Draft(Path(os.fsdecode(pointer.read_bytes())))).exists:
+        return draft
+    folder = tempfile.mkdtemp(prefix="nightloop-draft-")
+    write_whole(pointer, os.fsencode(folder))
+    return Draft(Path(folder))
+
+
+def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
+    """Edits that are waiting in the draft stay there."""
+    if not (draft.exists and draft.changes()):
+        draft.reset(situation)
+    answering = render("answer-folder", folder=draft.folder, by_hand=try_command)
+    brief = write_brief(situation, answering, draft.pictures)
+    draft.show(brief.shots)
+    return brief
+
+
+def take_in(draft: Draft, summary: str, why: str) -> Proposal:
+    if not draft.exists:
+        raise BadInput("there is no edit to try. `nightloop brief` prints the folder to edit")
+    if not (changes := draft.changes()):
+        raise BadInput(f"nothing has changed in {draft.folder}. Edit the files there, then try")
+    return Proposal(summary, why, changes)
