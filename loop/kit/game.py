@@ -162,7 +162,9 @@ class Game:
 
     def _begin(self, action: Input) -> Canvas:
         if not all(0 <= value <= 1 for point in action.points for value in point):
-            raise ValueError(f"{action.label}: give fractions of the canvas from 0 to 1, not pixels")
+            raise ValueError(
+                f"{action.label}: give fractions of the canvas from 0 to 1, not pixels"
+            )
         self.wait(_GAP_MS - (time.monotonic() - self._last_input) * 1000)
         canvas = self._canvas().scrolled_into_view()
         self._observer.before_input(action)

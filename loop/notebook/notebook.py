@@ -63,7 +63,9 @@ class Notebook:
         ours = {*self.champion, *({*before} - {*self._outside_records(before)})}
         theirs = self._outside_records(self._repository.working_paths())
         self._tree.mirror([path for path in theirs if path not in ours], keep=ours)
-        self._tree.commit({}, "study: Take in a changed task\n\nEarlier scores no longer compare.\n")
+        self._tree.commit(
+            {}, "study: Take in a changed task\n\nEarlier scores no longer compare.\n"
+        )
         self.champion = read_files(self.folder, filter(self._study.may_edit, self._tree.paths()))
 
     def patch(self, number: int) -> str:

@@ -61,6 +61,8 @@ def read_run(study: Study) -> Run:
     tip = find_tip(repository, study) or repository.commit_of("HEAD")
     if tip and (run := Run(repository, study, tip)).history.records:
         return run
-    others = git(study.folder, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/nightloop")
+    others = git(
+        study.folder, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/nightloop"
+    )
     hint = f" For another, use --name: {', '.join(others.split())}" if others else ""
     raise BadInput(f'there is no run named "{study.name}" yet. `nightloop run` starts it.{hint}')

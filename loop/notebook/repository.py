@@ -91,7 +91,9 @@ class Repository:
 
     def working_paths(self) -> list[str]:
         """The study's files as they stand, committed or not; never .env or an ignored file."""
-        paths = git_list(self.folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        paths = git_list(
+            self.folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
+        )
         return [
             path
             for path in sorted(set(paths))

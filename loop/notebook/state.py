@@ -38,7 +38,10 @@ class State:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock, owner = FileLock(self.folder.with_name(f"{self.folder.name}.lock")), self.folder / "pid"
+        lock, owner = (
+            FileLock(self.folder.with_name(f"{self.folder.name}.lock")),
+            self.folder / "pid",
+        )
         try:
             lock.acquire(timeout=0)
         except Timeout:

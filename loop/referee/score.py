@@ -39,7 +39,9 @@ class Score:
 
     def lead_on_ladder(self, other: "Score") -> float:
         """From -1 to 1: how often an attempt climbs higher than one of the other's, less lower."""
-        pairs = [(a.rung > b.rung) - (a.rung < b.rung) for a in self.outcomes for b in other.outcomes]
+        pairs = [
+            (a.rung > b.rung) - (a.rung < b.rung) for a in self.outcomes for b in other.outcomes
+        ]
         return statistics.fmean(pairs) if pairs else 0
 
     def __str__(self) -> str:

@@ -101,5 +101,7 @@ def _marked(look: Look) -> Image.Image:
         for x, y in (at(*point) for point in sent.points):
             draw.circle((x, y), 13, outline=_MARK, width=3)
             draw.circle((x, y), 2, fill=_MARK)
-            draw.text((x + 15, y - 22), str(number), "white", font, stroke_width=3, stroke_fill=_MARK)
+            draw.text(
+                (x + 15, y - 22), str(number), "white", font, stroke_width=3, stroke_fill=_MARK
+            )
     return image

@@ -28,7 +28,9 @@ def read_prompt(files: Files) -> Prompt:
 def flaw(files: Files) -> str:
     tests = test_paths(files)
     if len(tests) != 1:
-        return f"`edit` must cover exactly one test_*.py, and it covers {', '.join(tests) or 'none'}"
+        return (
+            f"`edit` must cover exactly one test_*.py, and it covers {', '.join(tests) or 'none'}"
+        )
     for path in (path for path in files if path.endswith(".py")):
         try:
             module = ast.parse(files[path], path)

@@ -1,0 +1,131 @@
+"""Chooses and connects the parts that a study names."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from loop.bench import Bench, Listener
+from loop.coders import Coder, outside
+from loop.coders.command import CommandCoder
+from loop.coders.explorer.coder import Explorer
+from loop.coders.model import ModelCoder
+from loop.files import read_files
+from loop.kit.ocr import Ocr
+from loop.kit.reader import LocalReader
+from loop.models import Ledger, ModelVision, Role, key_variables, open_model, resolve
+from loop.processes import Shell
+from loop.records import History, digest
+from loop.settings import Backend
+from loop.study import Study
+from loop.tasks import Task
+from loop.tasks.browser.site import is_loopback
+from loop.tasks.browser.task import BrowserTask, open_browser_task
+from loop.tasks.command import CommandTask
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A task that is ready for attempts."""
+
+    task: Task
+    bench: Bench
+
+
+def choose(study: Study, role: Role, history: History) -> Backend:
+    """Settles `auto`. A run keeps its first choice, whatever keys are set when it resumes."""
+    backend: Backend = getattr(study.settings, role)
+    used = [getattr(record, role) for record in history.records]
+    earlier = [name for name in used if name and name != outside.NAME]
+    if backend.provider == "auto" and earlier:
+        provider, _, model = earlier[-1].partition(":")
+        if provider == "command":
+            # A notebook can come from anyone's clone, so a command in it is never run.
+            raise study.error("coder", "this run's coder was a command. Give it again with --coder")
+        backend = backend.model_copy(update={"provider": provider, "model": model})
+    return resolve(backend, role, study.env)
+
+
+def task_digest(study: Study, vision: str) -> str:
+    """Changes when earlier scores stop being comparable with new ones."""
+    settings = study.settings
+    task = settings.browser or settings.command
+    assert task is not None
+    values = task.model_dump(exclude={"secrets", "probe", "clock"}, exclude_defaults=True)
+    words = re.findall(r"[\w.][\w./-]*", settings.command.run) if settings.command else []
+    named = [w.removeprefix("./") for w in words if len(w) < 200 and ".." not in w]
+    scripts = read_files(study.folder, [path for path in named if not study.may_edit(path)])
+    facts = json.dumps([values, sorted(settings.edit), vision], sort_keys=True)
+    return digest({**scripts, "": facts.encode()})
+
+
+def default_workers(study: Study) -> int:
+    """Commands run alone, since they are often timed; so do visits to somebody's server."""
+    browser = study.settings.browser
+    return min(4, (os.cpu_count() or 1) + 1) if browser and is_loopback(browser.url) else 1
+
+
+@contextmanager
+def open_rig(
+    study: Study,
+    folder: Path,
+    paths: Sequence[str],
+    vision: Backend,
+    ledger: Ledger,
+    workers: int | None,
+    listener: Listener,
+) -> Iterator[Rig]:
+    """`paths` are the study's files in `folder`."""
+    settings, workers = study.settings, workers or default_workers(study)
+    fixed = [path for path in paths if not study.may_edit(path)]
+    keys = key_variables(settings.coder, settings.vision)
+    with ExitStack() as stack:
+        # Entered first and so left last: closing the task is what ends its attempts.
+        executor = stack.enter_context(ThreadPoolExecutor(workers))
+        shell = Shell({name: value for name, value in study.env.items() if name not in keys})
+        stack.callback(shell.close)
+        task: Task
+        if settings.command:
+            task = CommandTask(settings.command, folder, fixed, shell)
+        else:
+            if settings.browser and settings.browser.clock == "virtual":
+                listener.say("browser.clock: virtual is not available, so the real clock is used")
+            ocr = Ocr()
+            eyes = (
+                ModelVision(open_model(vision, "vision", ledger, study.env))
+                if vision.is_model
+                else LocalReader(ocr)
+            )
+            task = stack.enter_context(open_browser_task(study, folder, fixed, eyes, ocr, shell))
+        yield Rig(task, Bench(task, executor, workers, listener))
+
+
+@contextmanager
+def open_coder(
+    study: Study, backend: Backend, task: Task, ledger: Ledger, listener: Listener
+) -> Iterator[Coder]:
+    if backend.is_model:
+        yield ModelCoder(open_model(backend, "coder", ledger, study.env))
+    elif backend.provider == "command":
+        # The process's environment, not the study's .env, and without the site's secrets.
+        secret = study.secret_variables()
+        with closing(Shell({k: v for k, v in os.environ.items() if k not in secret})) as shell:
+            yield CommandCoder(backend, shell)
+    elif not isinstance(task, BrowserTask):
+        raise study.error(
+            "command:",
+            "the explorer serves browser studies only. Set ANTHROPIC_API_KEY, give "
+            "--coder command:CMD, or use `nightloop brief` and `nightloop try`",
+        )
+    elif not (is_loopback(task.setup.browser.url) or task.setup.browser.probe):
+        raise study.error(
+            "url:",
+            "the explorer presses things to learn what they do, and this site is not on your "
+            "machine. Allow that with `probe: true` under browser, or choose another coder",
+        )
+    else:
+        yield Explorer(task, listener.doing)

@@ -1,0 +1,40 @@
+"""Turns a proposal into the version to measure, or says why there is none."""
+
+from dataclasses import dataclass
+
+from loop.coders.brief import cited_frames
+from loop.files import applied, patch
+from loop.notebook.notebook import Notebook
+from loop.records import Files, Proposal
+from loop.study import PROMPT, Study
+from loop.tasks import Task
+from loop.text import redact
+
+
+@dataclass(frozen=True)
+class Candidate:
+    files: Files
+    patch: str
+    problem: str  # why it is invalid, or ""
+
+
+def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: Task) -> Candidate:
+    allowed = {path: data for path, data in proposal.changes.items() if study.may_edit(path)}
+    files = applied(notebook.champion, allowed)
+    cited = cited_frames(notebook, files.get(PROMPT, b"").decode(errors="replace"))
+    files = {**study.editable(cited), **files}
+    diff = redact(patch(notebook.champion, files), study.secret_variables().values())
+    problem = proposal.problem or _broken_rule(proposal, files, study, notebook) or task.vet(files)
+    return Candidate(files, diff, problem)
+
+
+def _broken_rule(proposal: Proposal, files: Files, study: Study, notebook: Notebook) -> str:
+    if outside := [path for path in proposal.changes if not study.may_edit(path)]:
+        names, edit = ", ".join(outside[:5]), ", ".join(study.settings.edit)
+        return f"It changed {names}, and only these may be edited: {edit}."
+    known = {*files, *notebook.paths()}
+    for path in proposal.changes:
+        parents = {path[:index] for index, letter in enumerate(path) if letter == "/"}
+        if parents & known or (notebook.folder / path).is_dir():
+            return f"{path} cannot be written: it is a folder, or lies under a file or a link."
+    return "It changed nothing." if files == notebook.champion else ""

@@ -1,0 +1,37 @@
+"""The `nightloop` command. Commands import the heavy layers only when they run."""
+
+import signal
+import sys
+import traceback
+
+import typer
+
+from loop.cli import reading, running, starting
+from loop.errors import EnvironmentFailure, NightloopError
+from loop.text import printable
+
+app = typer.Typer(
+    help="Improve something measurable overnight, with git as the lab notebook.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (starting.demo, starting.init, running.run, running.check, running.brief):
+    app.command()(command)
+app.command("try")(running.try_)
+for command in (reading.log, reading.show, starting.sandbox):
+    app.command()(command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="nightloop")
+    except (NightloopError, OSError) as error:
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", EnvironmentFailure.exit_status))
+    except Exception:
+        traceback.print_exc()
+        print("This is a bug in Nightloop. What was recorded is safe in git.", file=sys.stderr)
+        sys.exit(NightloopError.exit_status)

@@ -1,0 +1,28 @@
+"""The arguments and flags that commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+StudyPath = Annotated[Path, Argument(metavar="[STUDY]", help="The folder that holds program.md.")]
+Name = Annotated[str | None, Option(help="The run's name; its branch is nightloop/NAME.")]
+CoderFlag = Annotated[
+    str | None,
+    Option(help="auto, explorer, anthropic[:MODEL], gemini[:MODEL], openai:MODEL or command:CMD."),
+]
+VisionFlag = Annotated[
+    str | None, Option(help="auto, local, anthropic[:MODEL], gemini[:MODEL] or openai:MODEL.")
+]
+Experiments = Annotated[int | None, Option(help="Stop after so many experiments in all.")]
+Hours = Annotated[float | None, Option(help="Stop after so many hours in all.")]
+Usd = Annotated[float | None, Option(help="Spend no more than this in all.")]
+Workers = Annotated[int | None, Option(min=1, help="Attempts to run at once.")]
+Seed = Annotated[int | None, Option(help="Fixes the seeds that attempts get.")]
+Json = Annotated[bool, Option("--json", help="One JSON document on standard output.")]
+HERE = Path()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))

@@ -1,0 +1,84 @@
+"""Shows a run: a live line on a terminal, and plain lines in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from loop.bench import Listener
+from loop.cli.reading import COLOURS
+from loop.records import Certificate, History, Outcome, Record
+from loop.referee.score import Score
+from loop.text import one_line
+
+_MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}
+
+
+class Progress(Listener):
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._spinner = Spinner("dots")
+        self._what, self._wanted = "starting", 0
+        self._outcomes: list[Outcome] = []
+        self._standing: Callable[[], tuple[History, float]] = lambda: (History(), 0)
+
+    def follow(self, standing: Callable[[], tuple[History, float]]) -> None:
+        self._standing = standing
+
+    def say(self, text: str) -> None:
+        self._print(Text(one_line(text, 1000)))
+
+    def doing(self, what: str, attempts: int = 0) -> None:
+        self._what, self._wanted, self._outcomes = one_line(what), attempts, []
+        if not self._console.is_terminal:
+            self.say(f"{what} ({attempts} attempts)" if attempts else what)
+
+    def attempted(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+        if outcome.status == "void":
+            self.say(f"void attempt: {outcome.error}")
+
+    def recorded(self, entry: Record | Certificate) -> None:
+        if isinstance(entry, Certificate):
+            word, colour = ("granted", "green") if entry.granted else ("refused", "red")
+            head = Text(f"certificate {word} for {entry.champion:03}", f"bold {colour}")
+        else:
+            style = f"bold {COLOURS.get(entry.verdict, 'blue')}"
+            head = Text.assemble(
+                (f"{entry.verdict} {entry.number:03}", style), f": {entry.summary}"
+            )
+        usd = self._standing()[1]
+        spend = f" ${usd:.2f} so far." if usd else ""
+        self._print(head + Text(f" | {one_line(entry.reason, 600)}{spend}", "dim"))
+
+    def __rich__(self) -> RenderableType:
+        history, usd = self._standing()
+        self._spinner.update(text=Text(self._what))
+        parts = []
+        if self._wanted:
+            marks = Text.assemble(*(_MARKS[outcome.status] for outcome in self._outcomes[-30:]))
+            parts.append(Text(f"attempts {Score(self._outcomes).attempts}/{self._wanted} ") + marks)
+        if history.records:
+            score = Score(history.champion_outcomes)
+            parts.append(Text(f"champion {history.champion.number:03}: {score}"))
+        parts.append(Text(f"spent ${usd:.2f}"))
+        return Group(self._spinner, Text("  ") + Text("  |  ").join(parts))
+
+    def _print(self, line: Text) -> None:
+        stamp = Text(time.strftime("%H:%M:%S "), "dim")
+        self._console.print(stamp + line, soft_wrap=True)
+
+
+@contextmanager
+def showing(stderr: bool) -> Iterator[Progress]:
+    console = Console(stderr=stderr, highlight=False)
+    progress = Progress(console)
+    if not console.is_terminal:
+        yield progress
+        return
+    with Live(progress, console=console, transient=True, redirect_stdout=False):
+        yield progress

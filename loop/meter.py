@@ -1,0 +1,34 @@
+"""Charges time and spend to the entries of the notebook."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from loop.models import Ledger
+from loop.records import Entry, Outcome
+
+E = TypeVar("E", bound=Entry)
+
+
+class Meter:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._since, self._spent = time.monotonic(), ledger.spent
+
+    @property
+    def usd(self) -> float:
+        return self._ledger.spent
+
+    def stamp(self, entry: E, outcomes: Sequence[Outcome]) -> E:
+        """The entry takes all that was used since the last one, the coder's turn included."""
+        since, spent = self._since, self._spent
+        self._since, self._spent = time.monotonic(), self.usd
+        return replace(
+            entry,
+            outcomes=tuple(outcomes),
+            finished=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            seconds=round(self._since - since, 3),
+            usd=round(self._spent - spent, 6),
+        )

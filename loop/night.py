@@ -1,0 +1,174 @@
+"""What the commands do: a whole run, one outside turn, or a check of the checkout."""
+
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from loop.assembly import choose, open_coder, open_rig, task_digest
+from loop.bench import Listener
+from loop.coders import Situation, outside
+from loop.coders.brief import Brief
+from loop.driver import Driver
+from loop.errors import BadInput, EnvironmentFailure, LimitReached
+from loop.files import read_files
+from loop.meter import Meter
+from loop.models import Ledger
+from loop.notebook.notebook import Notebook, open_notebook
+from loop.notebook.reading import read_run
+from loop.notebook.repository import Repository
+from loop.records import History, Outcome, Record, Summary
+from loop.referee.certificate import Target
+from loop.referee.score import seed_stream
+from loop.study import Study
+from loop.tasks.browser.task import BrowserTask
+
+
+@dataclass(frozen=True)
+class Options:
+    listener: Listener
+    workers: int | None = None
+    seed: int | None = None
+    # Given a way to ask for the run's history and spend at any moment.
+    follow: Callable[[Callable[[], tuple[History, float]]], None] = lambda standing: None
+
+    def run_seed(self) -> int:
+        return secrets.randbits(48) if self.seed is None else self.seed
+
+
+@contextmanager
+def _driving(
+    study: Study, notebook: Notebook, ledger: Ledger, options: Options
+) -> Iterator[Driver]:
+    history, listener = notebook.history, options.listener
+    options.follow(lambda: (notebook.history, ledger.spent))
+    vision = choose(study, "vision", history)
+    vision_name = str(vision) if study.settings.browser else ""
+    digest = task_digest(study, vision_name)
+    if history.records and history.baseline.task != digest:
+        listener.say("the task has changed, so the champion gets a new baseline")
+        notebook.take_in_task()
+    elif notebook.take_in_program():
+        listener.say("took in the edited program.md")
+    meter, folder = Meter(ledger), notebook.folder
+    with open_rig(
+        study, folder, notebook.paths(), vision, ledger, options.workers, listener
+    ) as rig:
+        task = rig.task
+        read_frame = task.caption if isinstance(task, BrowserTask) else lambda frame: ""
+        yield Driver(
+            study=study,
+            notebook=notebook,
+            task=task,
+            situation=Situation(study, notebook, task.describe(), read_frame),
+            bench=rig.bench,
+            meter=meter,
+            listener=listener,
+            seed=options.run_seed(),
+            vision=vision_name,
+            task_digest=digest,
+        )
+
+
+def _ledger(study: Study, notebook: Notebook) -> Ledger:
+    return Ledger(notebook.state.ledger, study.settings.limits.usd)
+
+
+def _is_certified(study: Study, history: History) -> bool:
+    target = Target.of(study.settings)
+    return bool(target and history.records and target.is_certified(history))
+
+
+def run_night(study: Study, options: Options) -> tuple[Summary, str]:
+    """The summary, and why the run stopped, in words."""
+    with open_notebook(study) as notebook:
+        ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
+        backend = choose(study, "coder", notebook.history)
+        settled = False
+        try:
+            with (
+                _driving(study, notebook, ledger, options) as driver,
+                open_coder(study, backend, driver.task, ledger, options.listener) as coder,
+            ):
+                vision = f", vision {driver.vision}" if driver.vision else ""
+                options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
+                try:
+                    driver.run(coder)
+                finally:
+                    records = notebook.history.records
+                    settled = bool(records) and records[-1].task == driver.task_digest
+        except LimitReached as limit:
+            reason, words = limit.limit, str(limit)
+        except EnvironmentFailure as failure:
+            reason, words = "environment", str(failure)
+        except KeyboardInterrupt:
+            reason, words = "interrupted", "interrupted; `nightloop run` carries on from here"
+        history = notebook.history
+        return Summary(
+            branch=notebook.branch,
+            stop_reason=reason,
+            certified=settled and _is_certified(study, history),
+            experiments=len(history.experiments),
+            kept=sum(record.verdict == "keep" for record in history.records),
+            attempts=history.attempts,
+            usd=round(ledger.spent, 6),
+        ), words
+
+
+def give_brief(study: Study, options: Options, try_command: str) -> tuple[Brief, Path]:
+    with (
+        open_notebook(study) as notebook,
+        _driving(study, notebook, _ledger(study, notebook), options) as driver,
+    ):
+        driver.ensure_baseline(outside.NAME)
+        driver.certify()
+        draft = outside.open_draft(notebook.state)
+        return outside.hand_out(driver.situation, draft, try_command), draft.folder
+
+
+def try_edit(study: Study, options: Options, summary: str, why: str) -> tuple[Record, bool]:
+    """The experiment, and whether the goal is now certified."""
+    with open_notebook(study) as notebook:
+        draft = outside.open_draft(notebook.state)
+        proposal = outside.take_in(draft, summary, why)
+        with _driving(study, notebook, _ledger(study, notebook), options) as driver:
+            driver.ensure_baseline(outside.NAME)
+            driver.check_limits()
+            record = driver.experiment(proposal, outside.NAME)
+            draft.reset(driver.situation)
+            try:
+                return record, driver.certify()
+            except LimitReached as limit:
+                options.listener.say(f"no certificate: {limit}")
+                return record, False
+
+
+def check(study: Study, options: Options, attempts: int, champion: bool) -> list[Outcome]:
+    """Measures the checkout or the champion, and writes nothing to git or the state folder."""
+    with tempfile.TemporaryDirectory(prefix="nightloop-") as name:
+        folder, history = study.folder, History()
+        if champion:
+            run, folder = read_run(study), Path(name) / "study"
+            history, paths = run.history, run.repository.export(run.tip, folder)
+        else:
+            paths = Repository(study.folder).working_paths()
+        files = read_files(folder, filter(study.may_edit, paths))
+        ledger = Ledger(Path(name) / "ledger.jsonl", study.settings.limits.usd)
+        vision, listener = choose(study, "vision", history), options.listener
+        with open_rig(study, folder, paths, vision, ledger, options.workers, listener) as rig:
+            if flaw := rig.task.vet(files):
+                raise BadInput(flaw)
+            listener.doing(
+                "check" + (f" with vision {vision}" if study.settings.browser else ""), attempts
+            )
+            log: list[Outcome] = []
+            seeds = list(islice(seed_stream(options.run_seed(), "check"), attempts))
+            try:
+                rig.bench.measure(files, seeds, log)
+            except EnvironmentFailure:
+                if not log:
+                    raise
+            return log
