@@ -164,7 +164,7 @@ def _parse(text: str, shown: Path) -> Settings:
             f"{shown}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}. Indent with "
             "spaces, and quote a value that starts with * or { or that holds a colon"
         ) from None
-    if not isinstance(values, dict):
+    if root is None or not isinstance(values, dict):
         raise BadInput(f"{shown}:2: expected settings such as `edit: [test_game.py]`")
     for key in _repeated_keys(root, set()):
         raise BadInput(f'{shown}:{key.start_mark.line + 1}: "{key.value}" is set twice. Keep one')

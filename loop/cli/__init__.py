@@ -17,11 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (starting.demo, starting.init, running.run, running.check, running.brief):
-    app.command()(command)
+app.command()(starting.demo)
+app.command()(starting.init)
+app.command()(running.run)
+app.command()(running.check)
+app.command()(running.brief)
 app.command("try")(running.try_)
-for command in (reading.log, reading.show, starting.sandbox):
-    app.command()(command)
+app.command()(reading.log)
+app.command()(reading.show)
+app.command()(starting.sandbox)
 
 
 def main() -> None:

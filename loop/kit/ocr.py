@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from . import pixels
 from .regions import Edges
@@ -91,8 +91,8 @@ class Ocr:
         small = image.resize((round(image.width * shrink) or 1, round(image.height * shrink) or 1))
         # The detector misses text that fills a tight crop.
         margin = 32 if min(small.size) < 128 else 0
-        padded = ImageOps.expand(small, margin, fill=small.getpixel((0, 0)))
-        corners = self._loaded().text_det(np.asarray(padded)[:, :, ::-1]).boxes
+        padded = np.pad(np.asarray(small), ((margin, margin), (margin, margin), (0, 0)), "edge")
+        corners = self._loaded().text_det(padded[:, :, ::-1]).boxes
         boxes = []
         for points in () if corners is None else corners:
             inside = np.clip((np.asarray(points) - margin) / shrink, 0, image.size).astype(int)
@@ -125,6 +125,8 @@ class Ocr:
                         "Global.log_level": "error",
                         "Det.limit_type": "max",
                         "Det.limit_side_len": _LONGEST_SIDE,
+                        # Narrower than the default, to which every short label would be padded.
+                        "Rec.rec_img_shape": [3, 48, 64],
                         "EngineConfig.onnxruntime.intra_op_num_threads": 1,
                         "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
                     }

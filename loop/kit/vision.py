@@ -11,7 +11,7 @@ from .regions import WHOLE, edges
 
 _POLL_MS = 250
 _MOVING = 0.05
-_LONGEST_GAP = 1.5  # seconds between two questions about a screen that keeps moving
+_LONGEST_GAP = 1.5  # seconds between two questions
 
 
 class Vision(Protocol):
@@ -40,7 +40,7 @@ class GameVision:
         self._observer = observer or Observer()
 
     def state(self) -> str:
-        """The state on the canvas now: a heading of the vision prompt in lower case, or "unknown"."""
+        """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
         return self._name(self._game.look())
 
     def wait_for(self, *states: str, timeout_ms: float = 10_000) -> str:
@@ -53,15 +53,17 @@ class GameVision:
             )
         deadline = time.monotonic() + timeout_ms / 1000
         self._game.wait_for_canvas(timeout_ms)
-        previous, asked = None, 0.0
+        previous, asked, questions = None, 0.0, 0
         while True:
             # Judged before the look, so that a slow answer cannot use up the last chance.
             late = time.monotonic() > deadline
             frame = self._game.look()
             # Answers cost money or CPU, and most states worth waiting for are at rest.
             moving = previous is not None and pixels.difference(previous, frame) > _MOVING
-            if late or not moving or time.monotonic() - asked > _LONGEST_GAP:
-                seen, asked = self._name(frame), time.monotonic()
+            gap = _LONGEST_GAP if moving else min(_LONGEST_GAP, 0.3 * questions)
+            if late or time.monotonic() - asked >= gap:
+                asked, questions = time.monotonic(), questions + 1
+                seen = self._name(frame)
                 if seen in wanted:
                     return wanted[seen]
                 if late:

@@ -2,20 +2,19 @@
 
 import json
 from dataclasses import replace
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from loop.errors import BadInput
-from loop.records import FORMAT, Entry
+from loop.records import FORMAT, Certificate, Entry, Record
 
 E = TypeVar("E", bound=Entry)
 
 
-@cache
-def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {
+    kind: TypeAdapter(kind) for kind in (Record, Certificate)
+}
 
 
 def record_path(folder: str, number: int) -> str:
@@ -36,7 +35,7 @@ def without_evidence(entry: E) -> E:
 
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
-    values = _adapter(type(entry)).dump_python(without_evidence(entry), mode="json")
+    values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
     rows = [
         json.dumps({k: v for k, v in outcome.items() if v not in (None, "")}, ensure_ascii=False)
         for outcome in values.pop("outcomes")
@@ -51,7 +50,7 @@ def load(kind: type[E], path: str, data: bytes) -> E:
         values = json.loads(data)
         if values["format"] > FORMAT:
             raise BadInput(f"{path} has format {values['format']}. Upgrade Nightloop to read it")
-        entry: E = _adapter(kind).validate_python(values)
+        entry: E = _ADAPTERS[kind].validate_python(values)
     except (ValueError, KeyError, TypeError) as error:
         raise BadInput(f"{path} is damaged ({error}). Restore it from git history") from None
     return entry

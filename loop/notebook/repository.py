@@ -3,7 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from loop.errors import BadInput, EnvironmentFailure
 from loop.files import write_files
@@ -28,7 +28,7 @@ class GitFailure(EnvironmentFailure):
     pass
 
 
-def git_bytes(folder: Path, *args: str, stdin: IO[bytes] | None = None) -> bytes:
+def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
     try:
         from git import Git, GitCommandError
     except ImportError:
@@ -48,7 +48,7 @@ def git_bytes(folder: Path, *args: str, stdin: IO[bytes] | None = None) -> bytes
     return output
 
 
-def git(folder: Path, *args: str, stdin: IO[bytes] | None = None) -> str:
+def git(folder: Path, *args: str, stdin: BinaryIO | None = None) -> str:
     return os.fsdecode(git_bytes(folder, *args, stdin=stdin)).removesuffix("\n")
 
 
@@ -142,7 +142,7 @@ class Repository:
         return commits
 
 
-def as_input(text: str) -> IO[bytes]:
+def as_input(text: str) -> BinaryIO:
     file = tempfile.TemporaryFile()  # noqa: SIM115  (the caller closes it)
     file.write(os.fsencode(text))
     file.seek(0)

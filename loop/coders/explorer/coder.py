@@ -39,8 +39,10 @@ class Explorer:
     name = "explorer"
 
     def __init__(self, task: BrowserTask, tell: Callable[[str], None]) -> None:
-        self._task = task
-        self._tell = lambda news: tell(f"explorer: {task.scrub(news)}")
+        self._task, self._listener = task, tell
+
+    def _tell(self, news: str) -> None:
+        self._listener(f"explorer: {self._task.scrub(news)}")
 
     def propose(self, situation: Situation) -> Proposal | None:
         if not situation.study.may_edit(PROMPT):

@@ -31,7 +31,7 @@ class CanvasSearch:
     def __init__(
         self, scout: Scout, before: Sequence[Step], rejoins: Callable[[Screen], bool]
     ) -> None:
-        """`before` leads to the screen. A screen that `rejoins` the plan is as good as the judge."""
+        """`before` leads to the screen. One that `rejoins` the plan is as good as the judge."""
         self._scout, self._before, self._rejoins = scout, tuple(before), rejoins
         self._nodes: list[_Node] = []
         self._at: _Node | None = None
@@ -45,8 +45,8 @@ class CanvasSearch:
                 if arrival.judged or self._rejoins(arrival.screen):
                     return self._shortened((*node.path, step), arrival)
                 if len(node.path) < _DEEPEST:
-                    # What opened a screen that leads nowhere must not hold up its parent.
-                    node.dead_ends += not node.path and not self._before and node.tried == 1
+                    # A screen that gave way at once is likely a title, with nothing else on it.
+                    node.dead_ends += node.tried == 1
                     self._at = self._add((*node.path, step), arrival)
         return None
 
@@ -109,7 +109,7 @@ class CanvasSearch:
         return None if self._met_before(arrival.screen) else arrival
 
     def _shortened(self, path: tuple[Step, ...], end: Arrival) -> tuple[tuple[Step, ...], Arrival]:
-        """Drops steps that barely changed the screen and are not needed, such as a change of bet."""
+        """Drops needless steps that barely changed the screen, such as a change of setting."""
         for index in reversed(range(len(path) - 1)):
             step, following = path[index : index + 2]
             if pixels.difference(step.screen.frame, following.screen.frame) < 0.1:

@@ -19,7 +19,8 @@ _SELECTOR = """e => 'iframe' + (e.id ? '#' + CSS.escape(e.id)
     : e.name ? `[name=${JSON.stringify(e.name)}]` : '')"""
 # The accessibility snapshot cannot tell a label from a placeholder, nor address a nameless field.
 _FIELDS = """all => all.filter(e => e.checkVisibility()).slice(0, 12).map(e => {
-    const shown = ['type', 'id', 'name', 'placeholder', 'aria-label'].filter(a => e.getAttribute(a));
+    const shown = ['type', 'id', 'name', 'placeholder', 'aria-label']
+        .filter(a => e.getAttribute(a));
     const label = e.labels?.[0]?.innerText.trim();
     return `<${e.localName}${shown.map(a => ` ${a}="${e.getAttribute(a)}"`).join('')}>`
         + (label ? ` with the label "${label}"` : '');

@@ -3,7 +3,7 @@
 import inspect
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, StrictUndefined
 
 from loop.kit.game import Game
 from loop.kit.vision import GameVision
@@ -25,7 +25,8 @@ def _reference(fixture: str, kind: type) -> list[str]:
 
 def manual(browser: Browser, vision: str) -> str:
     text = Path(__file__).with_name("manual.md.jinja").read_text()
-    return Template(text, undefined=StrictUndefined, trim_blocks=True).render(
+    template = Environment(undefined=StrictUndefined, trim_blocks=True).from_string(text)
+    return template.render(
         browser=browser,
         vision=vision,
         rungs=rung_names([milestone.name for milestone in browser.milestones]),

@@ -40,7 +40,7 @@ class _Worker:
         self._line, theirs = Pipe()
         env = {k: v for k, v in os.environ.items() if k.upper().startswith(_PASSED_ON)}
         self.process = subprocess.Popen(
-            [sys.executable, "-B", "-P", "-m", "loop.tasks.browser.worker", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", "loop.tasks.browser.worker", str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             env=env | {"TMPDIR": self._scratch, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             stdin=subprocess.DEVNULL,

@@ -48,6 +48,7 @@ def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[P
     sys.path[:0] = map(str, import_roots)
     (folder / "pytest.ini").write_text("[pytest]\n")
     flags = "-q --noconftest --import-mode=importlib --tb=line -p no:cacheprovider"
+    sys.dont_write_bytecode = True  # the study's folder must stay as git has it
     try:
         with chdir(folder):
             pytest.main([*flags.split(), "-c", "pytest.ini", test], plugins=[fixtures, listener])

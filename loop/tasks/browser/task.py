@@ -105,8 +105,8 @@ class BrowserTask:
         return replace(outcome, error=error, line=line, evidence=evidence)
 
 
-def _voiding(question: Callable[..., T]) -> Callable[..., T]:
-    def ask(*arguments: object) -> T:
+def _voiding(question: Callable[..., object]) -> Callable[..., object]:
+    def ask(*arguments: object) -> object:
         try:
             return question(*arguments)
         except EnvironmentFailure as failure:
