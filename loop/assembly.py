@@ -12,7 +12,6 @@ from pathlib import Path
 from loop.bench import Bench, Listener
 from loop.coders import Coder, outside
 from loop.coders.command import CommandCoder
-from loop.coders.explorer.coder import Explorer
 from loop.coders.model import ModelCoder
 from loop.files import read_files
 from loop.kit.ocr import Ocr
@@ -128,4 +127,6 @@ def open_coder(
             "machine. Allow that with `probe: true` under browser, or choose another coder",
         )
     else:
+        from loop.coders.explorer.coder import Explorer  # scipy is slow to import
+
         yield Explorer(task, listener.doing)
