@@ -1,0 +1,25 @@
+import os
+
+import pytest
+
+from loop.models import KEY_VARIABLES
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the checks that take minutes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="needs --slow"))
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    """No test may reach a real service, or depend on the developer's git settings."""
+    for name in (*KEY_VARIABLES, "GAME_USER", "GAME_PASSWORD", "NIGHTLOOP_STATE", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -1,0 +1,84 @@
+"""Small real studies, and the real command line to run them with."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = ROOT / "tests" / "pages"
+PYTHON = shlex.quote(sys.executable)
+NIGHTLOOP = [sys.executable, "-P", "-m", "loop"]
+
+
+def git(folder, *args):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    return subprocess.check_output(["git", "-C", folder, *identity, *args], text=True).strip()
+
+
+def nightloop(folder, *args, status=0):
+    ran = subprocess.run([*NIGHTLOOP, *map(str, args)], cwd=folder, capture_output=True, text=True)
+    assert ran.returncode == status, ran.stdout + ran.stderr
+    return ran
+
+
+def nightloop_json(folder, *args, status=0):
+    return json.loads(nightloop(folder, *args, "--json", status=status).stdout)
+
+
+def verdicts(folder):
+    return [row["verdict"] for row in nightloop_json(folder, "log")]
+
+
+def write(folder, files):
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(dedent(text).lstrip("\n"))
+
+
+def make_study(folder, settings, files, commit=True):
+    program = f"---\n{yaml.safe_dump({'name': 's', **settings})}---\nMake it better.\n"
+    write(folder, {"program.md": program, **files})
+    git(folder, "init", "-q", "-b", "main")
+    if commit:
+        git(folder, "add", "-A")
+        git(folder, "commit", "-qm", "Start")
+    return folder
+
+
+def number_study(folder, commit=True, **settings):
+    """The metric is the number in n.txt, and higher is better."""
+    command = {"run": "sh measure.sh", "metric": "n", "direction": "higher"}
+    files = {"n.txt": "1\n", "measure.sh": 'echo "METRIC n=$(cat n.txt)"\n'}
+    settings = {"edit": ["n.txt"], "attempts": 2, "command": command, **settings}
+    return make_study(folder, settings, files, commit)
+
+
+def page_study(folder, test, prompt="", browser=None, **settings):
+    """The small game in tests/pages: a held press on its button ends a round."""
+    serve = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d {shlex.quote(str(PAGES))}"
+    browser = {
+        "url": "http://127.0.0.1:{port}/game.html",
+        "serve": serve,
+        "judge": {"response": "**/round.json"},
+        **(browser or {}),
+    }
+    edit = ["test_game.py", "vision-prompt.md"]
+    settings = {"edit": edit, "attempts": 1, "browser": browser, **settings}
+    return make_study(folder, settings, {"test_game.py": test, "vision-prompt.md": prompt})
+
+
+def game_test(*lines):
+    return "def test_game(page, game, vision, secrets):\n" + "".join(f"    {s}\n" for s in lines)
+
+
+def scripted_coder(folder, *turns):
+    """A command coder that runs one shell snippet a turn, and keeps each brief in `folder`."""
+    write(folder, {f"turn-{n}.sh": turn for n, turn in enumerate(turns, 1)})
+    here = shlex.quote(str(folder))
+    script = f"n=$(($(ls {here} | grep -c brief) + 1)); cat >{here}/brief-$n; . {here}/turn-$n.sh"
+    return f"command:{script}"

@@ -1,0 +1,138 @@
+"""Attempts in real worker processes: what passes, how failures rank, and what they leave."""
+
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+from studies import game_test, git, nightloop, nightloop_json, page_study, write
+
+from loop.assembly import open_rig
+from loop.bench import Listener
+from loop.errors import EnvironmentFailure
+from loop.models import Ledger
+from loop.records import Request
+from loop.settings import Backend
+from loop.study import load_study
+
+PASSWORD = "op3n s&same"
+LOGIN = {"url": "http://127.0.0.1:{port}/login.html", "secrets": {"word": "${WORD}"}}
+STEPS = [
+    'page.get_by_label("Passphrase").fill(secrets["word"]); page.get_by_text("Go").click()',
+    'page.get_by_text("Arcade").click()',
+    "game.press(0.85, 0.5); game.wait(500)",
+]
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORD", PASSWORD)
+    with ExitStack() as stack:
+
+        def start(**browser):
+            study = load_study(page_study(tmp_path, game_test("pass"), browser=browser))
+            vision, ledger = Backend(provider="local"), Ledger(tmp_path / "ledger", 0)
+            return stack.enter_context(open_rig(study, tmp_path, [], vision, ledger, 1, Listener()))
+
+        yield start
+
+
+def attempt(rig, *lines, top=""):
+    return rig.task.attempt(Request({"test_game.py": (top + game_test(*lines)).encode()}, 1))
+
+
+def test_each_step_of_the_way_climbs_the_ladder(start):
+    rig = start(**LOGIN)
+    wrong = STEPS[0].replace('secrets["word"]', '"guess"')
+    versions = [[wrong], STEPS[:1], STEPS[:2], [*STEPS, "assert 1 == 2"], STEPS]
+    outcomes = [attempt(rig, *lines) for lines in versions]
+    stages = ["first page", "signed in", "canvas visible", "judge met", "pass"]
+    assert [outcome.stage for outcome in outcomes] == stages
+    assert [o.rung for o in outcomes] == sorted({o.rung for o in outcomes})
+    assert [o.status for o in outcomes] == ["fail"] * 4 + ["pass"]
+    assert outcomes[3].line == "test_game.py:5: assert 1 == 2"
+    assert 'textbox "Passphrase"' in str(outcomes[0].evidence.notes)
+    assert "input 1: press(0.85, 0.5" in outcomes[3].evidence.shots[0].caption
+
+
+def test_milestones_take_the_place_of_derived_rungs(start):
+    rig = start(**LOGIN, milestones={"in the hall": {"visible": "text=Arcade"}})
+    stages = [attempt(rig, *STEPS[:count], "pass").stage for count in range(3)]
+    assert stages == ["first page", "in the hall", "canvas visible, in the hall"]
+
+
+def test_only_a_played_round_within_the_rules_passes(start):
+    rig = start(keep_out=[0, 0.8, 0.2, 1], max_inputs=2)
+    caught = "with suppress(AssertionError): game.press(0.1, 0.9)"
+    failures = {
+        "without sending any input": ["page.evaluate(\"fetch('round.json')\")"],
+        "before the judge was met": ["game.press(0.5, 0.5)"],
+        "Skipped": [STEPS[2], "pytest.skip('later')"],
+        "keep_out": [caught, "with suppress(AssertionError): game.press(0.85, 0.5)"],
+        "max_inputs": ["for _ in range(3): page.locator('#game').click()", "game.wait(200)"],
+    }
+    for error, lines in failures.items():
+        outcome = attempt(rig, *lines, top="import pytest\nfrom contextlib import suppress\n")
+        assert (outcome.status, error in outcome.error) == ("fail", True), outcome.error
+    raw = "page.locator('#game').click(position={'x': 510, 'y': 150}, delay=400); game.wait(500)"
+    assert attempt(rig, raw).status == "pass"
+    assert "did not load" in attempt(rig, STEPS[2], top="import no_such_module\n").error
+
+
+def test_a_hang_fails_and_the_next_attempt_runs(start):
+    rig = start(timeout=6)
+    hung = attempt(rig, "while True: pass")
+    assert (hung.status, hung.error) == ("fail", "the attempt did not end within 6 s")
+    assert attempt(rig, STEPS[2]).status == "pass"
+
+
+def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):
+    rig, test = (
+        start(),
+        ("import aim\n" + game_test("game.press(aim.X, 0.5); game.wait(500)")).encode(),
+    )
+    versions = [{"test_game.py": test, "aim.py": b"X = " + x} for x in (b"0.85", b"0.15")]
+    assert [rig.task.attempt(Request(files, 1)).status for files in versions] == ["pass", "fail"]
+
+
+def test_attempts_are_void_while_the_site_is_down(start):
+    rig, log = start(), []
+    for child in psutil.Process().children(recursive=True):
+        if "http.server" in child.cmdline():
+            child.kill()
+    with pytest.raises(EnvironmentFailure, match="the site did not open"):
+        rig.bench.measure({"test_game.py": game_test(STEPS[2]).encode()}, [1], log)
+    assert {outcome.status for outcome in log} == {"void"}
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_the_browser_reaches_only_allowed_hosts(start, allowed):
+    rig = start(allow_hosts=["localhost"] if allowed else [])
+    outcome = attempt(rig, 'page.goto(page.url.replace("127.0.0.1", "localhost"))', STEPS[2])
+    assert (outcome.status == "pass", "NOT_RESOLVED" in outcome.error) == (allowed, not allowed)
+
+
+def test_a_secret_stays_out_of_the_brief_and_a_cited_frame_comes_along(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORD", PASSWORD)
+    leak = 'raise ValueError("typed " + secrets["word"])'
+    page_study(tmp_path, game_test(*STEPS[:2], leak), browser=LOGIN)
+    given = nightloop_json(tmp_path, "brief")
+    assert "typed <secret>" in given["brief"]
+    assert '"WAITING FOR YOU" (0.3' in given["brief"]
+    frame = re.search(r"Frame (\w+):", given["brief"])[1]
+    test = game_test(*STEPS[:2], 'vision.wait_for("start")', STEPS[2])
+    prompt = f"## start\n![](frames/{frame}.jpg)\n"
+    write(Path(given["folder"]), {"test_game.py": test, "vision-prompt.md": prompt})
+    assert nightloop_json(tmp_path, "try", "-m", "Play")["passes"] == 1
+    history = git(tmp_path, "log", "-p", "nightloop/s")
+    assert f"b/frames/{frame}.jpg" in history
+    assert PASSWORD not in history + given["brief"]
+
+
+def test_a_server_or_browser_that_cannot_start_is_named(tmp_path, monkeypatch):
+    page_study(tmp_path / "a", game_test("pass"), browser={"serve": "echo no database; exit 7"})
+    assert "no database" in nightloop(tmp_path / "a", "run", status=3).stderr
+    monkeypatch.setenv("NIGHTLOOP_BROWSER", "/no/such/browser")
+    page_study(tmp_path / "b", game_test("pass"))
+    assert "the browser did not start" in nightloop(tmp_path / "b", "check", status=3).stderr

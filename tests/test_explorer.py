@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study
+
+from loop.scaffold import write_demo
+
+
+def test_the_explorer_tells_the_whole_story_on_the_practice_site(tmp_path):
+    study = write_demo(tmp_path / "demo", layout=2)
+    program = study / "program.md"
+    # Fewer attempts than the demo's. The seeds of `--seed 1` include a bonus round.
+    program.write_text(
+        program.read_text().replace("pass_rate: 0.95}", "pass_rate: 0.75}\nattempts: 3")
+    )
+    summary = nightloop_json(study, "run", "--seed", 1, "--experiments", 12)
+    log = nightloop_json(study, "log")
+    assert (summary["certified"], log[0]["passes"]) == (True, 0)
+    assert summary["kept"] >= 3
+    assert "if state ==" in git(study, "show", "nightloop/practice:sandbox/test_spin.py")
+    # The winner is a real test: it fails on a game that has stopped responding.
+    program.write_text(program.read_text().replace("--layout 2", "--layout 2 --fault frozen-game"))
+    assert nightloop_json(study, "check", "--champion", "--attempts", 1, status=1)["passes"] == 0
+
+
+def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
+    nightloop(tmp_path, "init", "--url", (PAGES / "keys.html").as_uri())
+    program = tmp_path / "program.md"
+    program.write_text(
+        program.read_text().replace("pass_rate: 0.95}", "pass_rate: 0.3}\nattempts: 1")
+    )
+    summary = nightloop_json(tmp_path, "run", "--workers", 1, "--experiments", 3)
+    test = git(tmp_path, "show", f"{summary['branch']}:test_game.py")
+    assert 'game.key("Enter")' in test
+    assert "assert game.changed(" in test
+
+
+def test_the_explorer_builds_on_the_steps_that_already_work(tmp_path):
+    own = 'page.get_by_label("Passphrase").fill("op3n s&same")', 'page.keyboard.press("Enter")'
+    browser = {"url": "http://127.0.0.1:{port}/login.html"}
+    page_study(tmp_path, game_test(*own, "game.wait_for_canvas(500)"), browser=browser)
+    nightloop(tmp_path, "run", "--workers", 1, "--experiments", 2)
+    assert nightloop_json(tmp_path, "log")[-1]["passes"] == 1
+    assert own[0] in git(tmp_path, "show", "nightloop/s:test_game.py")
+
+
+@pytest.mark.slow
+def test_the_demo_ends_on_59_fresh_passes(tmp_path):
+    summary = nightloop_json(tmp_path, "demo", "study")
+    assert (summary["stop_reason"], summary["kept"] >= 3) == ("goal", True)
+    folder = "nightloop/practice:experiments/practice/certificates"
+    last = git(tmp_path / "study", "ls-tree", "--name-only", folder).split()[-1]
+    outcomes = json.loads(git(tmp_path / "study", "show", f"{folder}/{last}"))["outcomes"]
+    assert len({o["seed"] for o in outcomes if o["status"] == "pass"}) == 59

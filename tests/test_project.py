@@ -1,0 +1,100 @@
+"""Rules about the project itself."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from studies import ROOT
+
+# Imports point down this list. Names on one row may not import each other.
+LAYERS = [
+    "__main__",
+    "cli",
+    "night scaffold",
+    "assembly",
+    "driver",
+    "bench candidate limits meter",
+    "coders",
+    "tasks",
+    "notebook",
+    "referee",
+    "models",
+    "study",
+    "settings",
+    "kit files processes",
+    "records errors text __init__",
+]
+DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}
+SOURCES = sorted((ROOT / "loop").rglob("*.py"))
+
+
+def layer(path):
+    return path.relative_to(ROOT / "loop").parts[0].removesuffix(".py")
+
+
+def imports(path):
+    package = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            module = node.module.split(".") if node.module else []
+            yield from ([*base, *module, alias.name] for alias in node.names)
+
+
+def test_imports_point_down():
+    upward = [
+        (str(path.relative_to(ROOT)), name[1])
+        for path in SOURCES
+        for name in imports(path)
+        if name[0] == "loop" and name[1] != layer(path)
+        if DEPTH[name[1]] <= DEPTH[layer(path)] or layer(path) == "kit"
+    ]
+    assert upward == []
+
+
+@pytest.mark.parametrize(
+    ("library", "layers"),
+    [
+        ("git", {"notebook"}),
+        ("anthropic", {"models"}),
+        ("sandbox", set()),
+        ("playwright", {"kit", "tasks", "coders"}),
+    ],
+)
+def test_a_library_stays_in_its_layer(library, layers):
+    assert {layer(p) for p in SOURCES if any(n[0] == library for n in imports(p))} == layers
+
+
+def test_the_loop_knows_none_of_the_practice_games_answers():
+    words = [n for p in (ROOT / "sandbox").glob("*.py") for n in ast.walk(ast.parse(p.read_text()))]
+    texts = {n.value for n in words if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    answers = {text for text in texts if text.isupper() and " " in text}
+    assert "PRESS TO SPIN" in answers
+    answers |= {"pick a", "api/settle", "api/spin", "practice-only", "0.906"}
+    pattern = re.compile(rf"\b({'|'.join(map(re.escape, answers))})\b", re.IGNORECASE)
+    files = [p for p in (ROOT / "loop").rglob("*.*") if p.suffix != ".pyc"]
+    assert [(p.name, m[0]) for p in files if (m := pattern.search(p.read_text()))] == []
+
+
+def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    assert (tmp_path / "site/loop/py.typed").exists()
+    script = "import loop.cli; print(loop.__file__); loop.cli.main()"
+    ran = subprocess.run(
+        [sys.executable, "-c", script, "demo", "--experiments", "0"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
+        capture_output=True,
+        text=True,
+    )
+    assert ran.stdout.startswith(str(tmp_path / "site"))
+    assert (ran.returncode, "0/10 (first page)" in ran.stdout) == (1, True), ran.stderr
