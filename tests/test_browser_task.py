@@ -136,3 +136,12 @@ def test_a_server_or_browser_that_cannot_start_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("NIGHTLOOP_BROWSER", "/no/such/browser")
     page_study(tmp_path / "b", game_test("pass"))
     assert "the browser did not start" in nightloop(tmp_path / "b", "check", status=3).stderr
+
+
+def test_a_login_outage_is_not_recorded_as_a_failing_baseline(tmp_path):
+    serve = "nightloop sandbox --port {port} --fault login-outage"
+    page_study(
+        tmp_path, game_test("pass"), browser={"serve": serve, "url": "http://127.0.0.1:{port}"}
+    )
+    assert "answered 503" in nightloop(tmp_path, "run", status=3).stderr
+    assert git(tmp_path, "branch", "--list", "nightloop/*") == ""

@@ -178,7 +178,7 @@ def test_a_stopped_run_carries_on(study, tmp_path, ending):
             first.send_signal(ending)
             first.communicate()
             (tmp_path / "over").touch()
-    assert first.returncode == (1 if ending == signal.SIGTERM else -ending)
+    assert first.returncode == (0 if ending == signal.SIGTERM else -ending)
     nightloop(study, *arguments)
     assert [row["value"] for row in nightloop_json(study, "log")] == [1, 2, 3]
 

@@ -67,8 +67,7 @@ def run(
         )
     if failed:
         raise Exit(EnvironmentFailure.exit_status)
-    no_goal = loaded.settings.goal is None and summary.stop_reason != "interrupted"
-    raise Exit(0 if summary.certified or no_goal else 1)
+    raise Exit(0 if summary.certified or loaded.settings.goal is None else 1)
 
 
 def check(

@@ -28,7 +28,7 @@ class Rehearsal:
             if index is None and (index := self._resemble(arrival.screen)) is not None:
                 yield self._widen(index, arrival.screen)
             if index is None:
-                search = CanvasSearch(self._scout, self._done, lambda s: self._is_known(s))
+                search = CanvasSearch(self._scout, self._done, self._is_known)
                 if (found := search.run(arrival)) is None:
                     return
                 steps, arrival = found

@@ -68,7 +68,9 @@ class Visit(Observer):
         context.on("response", self._on_response)
 
     def open(self, url: str) -> None:
-        self.page.goto(url)
+        response = self.page.goto(url)
+        if response and response.status >= 500:
+            raise Error(f"{_place(response.url)} answered {response.status}")
         self._places_at_start = len(self._places)
 
     def before_input(self, action: Input) -> None:
