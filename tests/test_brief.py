@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from studies import git, nightloop, nightloop_json, number_study, write
@@ -22,10 +23,13 @@ def test_an_outside_agent_reaches_the_goal_with_brief_and_try(tmp_path):
     write(folder, {"n.txt": "1.0\n"})
     assert nightloop_json(study, "try", "-m", "Add a point")["verdict"] == "revert"
     assert (folder / "n.txt").read_text() == "1\n"
-    write(folder, {"n.txt": "9\n"})
-    brief = nightloop(study, "brief").stdout
+    brief = nightloop(study, "brief", "--short").stdout
     assert "Experiment 1 tied" in brief
-    assert "+1.0" in brief
+    assert "Nine is enough." not in brief
+    git(folder, "apply", re.search(r"`git apply (\S+)`", brief)[1])
+    assert (folder / "n.txt").read_text() == "1.0\n"
+    write(folder, {"n.txt": "9\n"})
+    nightloop(study, "brief")  # asking again must not lose the edit
     result = nightloop_json(study, "try", "-m", "Go to nine", "--why", "The notes say so")
     assert (result["verdict"], result["certified"]) == ("keep", True)
     assert "Why: The notes say so" in git(study, "log", "nightloop/s")

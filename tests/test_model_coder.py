@@ -43,6 +43,7 @@ def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch)
         f"assert {KEY_VARIABLE[kind]!r} not in os.environ",
         'vision.wait_for("waiting")',
         "game.press(0.2, 0.2)",
+        "vision.state()",
     )
     with FakeProvider(kind, respond) as server:
         model = backend(kind, server, headers={"X-Team": "games"})
@@ -54,7 +55,13 @@ def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch)
     assert {seen.headers["x-team"] for seen in server.requests} == {"games"}
     (asked,) = [seen for seen in server.requests if "edits" in seen.schema["properties"]]
     assert asked.images
-    for part in ("Make it better.", "game.press(x, y", "round.json", "before the judge was met"):
+    for part in (
+        "Make it better.",
+        "game.press(x, y",
+        "round.json",
+        "before the judge was met",
+        "seems to have done nothing",
+    ):
         assert part in asked.text
     assert server.requests[-1].schema["properties"]["state"]["enum"] == [
         "waiting",

@@ -1,5 +1,6 @@
 """The `nightloop` command. Commands import the heavy layers only when they run."""
 
+import io
 import signal
 import sys
 import traceback
@@ -30,6 +31,8 @@ app.command()(starting.sandbox)
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a cron job's locale may be ASCII
     try:
         app(prog_name="nightloop")
     except (NightloopError, OSError) as error:

@@ -40,7 +40,7 @@ def row(run: Run, record: Record) -> dict[str, object]:
 def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
     lines = []
     for first, *rest in by_cause(outcomes):
-        what = "void" if first.status == "void" else f'failed at "{first.stage}"'
+        what = "void" if first.status == "void" else f'failed after reaching "{first.stage}"'
         lines.append(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}")
         lines += [f"  {one_line(first.line)}"] if first.line else []
     return lines

@@ -106,6 +106,7 @@ def check(
 
 def brief(
     study: o.StudyPath = o.HERE,
+    short: Annotated[bool, Option("--short", help="Only what changes between turns.")] = False,
     name: o.Name = None,
     vision: o.VisionFlag = None,
     usd: o.Usd = None,
@@ -119,11 +120,12 @@ def brief(
 
     with _options(True, workers, seed) as options:
         given, folder = give_brief(loaded, options, _command("try", loaded, name))
+    text = given.changing if short else given.text
     if json:
-        pictures = sorted(map(str, folder.glob(".nightloop/pictures/*")))
-        o.print_json({"brief": given.text, "folder": str(folder), "pictures": pictures})
+        pictures = sorted(map(str, folder.glob(".nightloop/*/pictures/*")))
+        o.print_json({"brief": text, "folder": str(folder), "pictures": pictures})
     else:
-        print(f"{printable(given.text)}\n\nFolder to edit: {folder}")
+        print(f"{printable(text)}\n\nFolder to edit: {folder}")
 
 
 def try_(

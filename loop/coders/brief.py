@@ -1,7 +1,7 @@
 """The brief: all that a coder is told. Every part has a cap, so it stays bounded all night."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Brief:
     stable: str  # the same for every experiment of a night, so a provider can cache it
     changing: str
     shots: tuple[Shot, ...]
+    patches: dict[int, str]  # by experiment, whole
 
     @property
     def text(self) -> str:
@@ -59,8 +60,8 @@ def render(template: str, **values: object) -> str:
     return _templates.get_template(f"{template}.md.jinja").render(**values).strip()
 
 
-def write_brief(situation: Situation, answering: str, pictures: Path | None = None) -> Brief:
-    """`answering` says how to hand in an edit. `pictures` is where the shots will be saved."""
+def write_brief(situation: Situation, answering: str, attached: Path | None = None) -> Brief:
+    """`answering` says how to hand in an edit. `attached` is where shots and patches will be."""
     study, notebook = situation.study, situation.notebook
     history, settings = notebook.history, study.settings
     stable = render(
@@ -71,16 +72,19 @@ def write_brief(situation: Situation, answering: str, pictures: Path | None = No
         answering=answering,
         references=_shown(read_files(notebook.folder, filter(study.is_read, notebook.paths()))),
     )
-    failures = _Failures(notebook)
+    failures = _Failures(notebook, situation.read_frame)
     latest = history.records[-1]
     lost = latest if latest.number != history.champion.number else None
     of_lost = failures.of([lost]) if lost else []
-    of_champion = failures.of([history.champion, *history.champion_certificates])
+    # A tie got as far as the champion does, so its evidence is the newer and the only one needed.
+    in_full = not (lost and lost.tied and of_lost)
+    of_champion = failures.of([history.champion, *history.champion_certificates], in_full)
     older = history.records[:-_RECENT]
     kept = [r for r in older if r.verdict in ("baseline", "keep")][-_KEPT:]
     dropped = {r.summary: r for r in older if r.verdict in ("revert", "invalid")}
     since = history.records[history.champion.number + 1 :]
     stackable = [r for r in since if r.tied or r is latest][-_PATCHES:]
+    patches = {r.number: patch for r in stackable if (patch := notebook.patch(r.number))}
     changing = render(
         "changing",
         history=history,
@@ -90,14 +94,14 @@ def write_brief(situation: Situation, answering: str, pictures: Path | None = No
         dropped=list(dropped.values())[-_OLDER:],
         older=len(older),
         recent=history.records[-_RECENT:],
-        patches=[(r, clip(p, _PATCH_CHARS)) for r in stackable if (p := notebook.patch(r.number))],
+        patches=[(history.records[n], clip(patch, _PATCH_CHARS)) for n, patch in patches.items()],
         lost=lost,
         of_lost=of_lost,
         of_champion=of_champion,
-        pictures=pictures,
+        attached=attached,
         read_frame=situation.read_frame,
     )
-    return Brief(stable, changing, tuple(failures.shots))
+    return Brief(stable, changing, tuple(failures.shots), patches)
 
 
 def cited_frames(notebook: Notebook, prompt: str) -> dict[str, bytes]:
@@ -117,13 +121,14 @@ def cited_frames(notebook: Notebook, prompt: str) -> dict[str, bytes]:
 class _Failures:
     """Picks one example of each cause, and shows no note or picture twice."""
 
-    def __init__(self, notebook: Notebook) -> None:
-        self._notebook = notebook
+    def __init__(self, notebook: Notebook, read_frame: Callable[[bytes], str]) -> None:
+        self._notebook, self._read_frame = notebook, read_frame
         self._told: set[tuple[str, str]] = set()
         self.shots: list[Shot] = []
 
-    def of(self, entries: Sequence[Record | Certificate]) -> list[_Cause]:
-        examples = {o.seed: o.evidence for e in entries for o in self._notebook.examples(e)}
+    def of(self, entries: Sequence[Record | Certificate], in_full: bool = True) -> list[_Cause]:
+        shown = entries if in_full else ()
+        examples = {o.seed: o.evidence for e in shown for o in self._notebook.examples(e)}
         failed = [o for entry in entries for o in entry.outcomes if o.status == "fail"]
         causes = []
         for rank, group in enumerate(by_cause(failed)[:_CAUSES]):
@@ -144,10 +149,16 @@ class _Failures:
         if not whole_story:
             shots = [s for s in shots if s.frame][-1:] or ([] if prefix else shots)
         new = [shot for shot in shots if all(shot.image != seen.image for seen in self.shots)]
+        if prefix:
+            said = [self._words(seen) for seen in self.shots]
+            new = [shot for shot in new if not self._words(shot) or self._words(shot) not in said]
         picked = [Shot(prefix + s.caption, s.image, s.frame) for s in new]
         picked = picked[: _SHOTS - len(self.shots)]
         self.shots += picked
         return picked
+
+    def _words(self, shot: Shot) -> set[str]:
+        return set(re.findall(r"[^\W\d]{3,}", self._read_frame(shot.frame) if shot.frame else ""))
 
 
 def _shown(files: dict[str, bytes]) -> list[tuple[str, str | None]]:

@@ -28,8 +28,8 @@ class CommandCoder:
             draft = Draft(Path(name))
             draft.reset(situation)
             answering = render("answer-folder", folder="the current folder", by_hand="")
-            brief = write_brief(situation, answering, draft.pictures.relative_to(draft.folder))
-            draft.show(brief.shots)
+            brief = write_brief(situation, answering, draft.attached.relative_to(draft.folder))
+            draft.attach(brief)
             finished = self._shell.run(self._command, draft.folder, self._seconds, brief.text)
             summary, _, why = finished.stdout.strip().partition("\n")
             if finished.status == 0:

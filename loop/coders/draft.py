@@ -3,12 +3,11 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 from loop.coders import Situation
+from loop.coders.brief import Brief
 from loop.files import copy_files, list_files, write_files, write_whole
-from loop.records import Shot
 
 _OURS = ".nightloop"
 # Left behind by editors, tools and agents; no part of an edit.
@@ -19,7 +18,7 @@ _LITTER |= {".claude", ".codex", ".gemini", ".idea", ".vscode"}
 class Draft:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.pictures = folder / _OURS / "pictures"
+        self.attached = folder / _OURS / "brief"
         self._manifest = folder / _OURS / "manifest.json"
 
     @property
@@ -35,9 +34,10 @@ class Draft:
         copy_files(notebook.folder, shown, self.folder)
         write_whole(self._manifest, json.dumps(self._fingerprints()).encode())
 
-    def show(self, shots: Sequence[Shot]) -> None:
-        shutil.rmtree(self.pictures, ignore_errors=True)
-        write_files(self.pictures, {f"{shot.id}.jpg": shot.image for shot in shots})
+    def attach(self, brief: Brief) -> None:
+        shutil.rmtree(self.attached, ignore_errors=True)
+        patches = {f"patches/{n}.patch": patch.encode() for n, patch in brief.patches.items()}
+        write_files(self.attached, {f"pictures/{s.id}.jpg": s.image for s in brief.shots} | patches)
 
     def changes(self) -> dict[str, bytes | None]:
         before, now = json.loads(self._manifest.read_bytes()), self._fingerprints()

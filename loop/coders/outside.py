@@ -30,8 +30,8 @@ def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
     if not (draft.exists and draft.changes()):
         draft.reset(situation)
     answering = render("answer-folder", folder=draft.folder, by_hand=try_command)
-    brief = write_brief(situation, answering, draft.pictures)
-    draft.show(brief.shots)
+    brief = write_brief(situation, answering, draft.attached)
+    draft.attach(brief)
     return brief
 
 

@@ -45,7 +45,7 @@ class Attempt:
             if not host.browser_is_up:
                 return Outcome(seed, "void", error="the browser went down")
             error_text = visit.violation or ending.error or _unmet(visit)
-            evidence = gather(visit, reached_canvas=progress.canvas)
+            evidence = gather(visit, about_html="page." in ending.line)
             return replace(
                 outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
             )

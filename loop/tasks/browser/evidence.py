@@ -1,12 +1,14 @@
 """What a failed attempt leaves for the coder."""
 
 from contextlib import suppress
+from itertools import zip_longest
 
 from PIL import Image, ImageDraw, ImageFont
 from playwright.sync_api import Error, Frame
 
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
+from loop.kit.prompt import UNKNOWN
 from loop.records import Evidence, Shot
 from loop.tasks.browser.visit import Look, Visit
 from loop.text import clip, one_line
@@ -14,6 +16,7 @@ from loop.text import clip, one_line
 _WIDEST = 960
 _MARK = (255, 0, 200)
 _RULER = 22
+_UNMOVED = 0.05
 _SELECTOR = """e => 'iframe' + (e.id ? '#' + CSS.escape(e.id)
     : e.title ? `[title=${JSON.stringify(e.title)}]`
     : e.name ? `[name=${JSON.stringify(e.name)}]` : '')"""
@@ -27,7 +30,8 @@ _FIELDS = """all => all.filter(e => e.checkVisibility()).slice(0, 12).map(e => {
 })"""
 
 
-def gather(visit: Visit, reached_canvas: bool) -> Evidence:
+def gather(visit: Visit, about_html: bool) -> Evidence:
+    """`about_html` says that the failing line used the page."""
     notes = {
         "Timeline (seconds)": _timeline(visit),
         "Errors in the page and its frames": "\n".join(
@@ -35,23 +39,33 @@ def gather(visit: Visit, reached_canvas: bool) -> Evidence:
         ),
     }
     shots = []
-    with suppress(Error):  # a closed or crashed page has nothing more to show
-        if visit.canvas() and not (visit.looks and visit.looks[-1].answer):
+    with suppress(Error, AssertionError):  # a closed or crashed page has nothing more to show
+        canvas = visit.canvas()
+        if canvas and not (visit.looks and visit.looks[-1].answer and not visit.looks[-1].inputs):
             visit.game.look()
-        frames = live_frames(visit.page)[:6]
-        notes["Frames"] = "\n".join(_describe_frame(visit, frame) for frame in frames)
-        for frame in frames[:3]:
-            where = "the page" if frame.parent_frame is None else _selector(frame)
-            snapshot = frame.locator(":root").aria_snapshot(timeout=2000)
-            notes[f"Accessibility snapshot of {where}"] = clip(snapshot, 3500)
-            fields = frame.locator("input, select, textarea").evaluate_all(_FIELDS)
-            notes[f"Form fields in {where}"] = "\n".join(map(one_line, fields))
-        whole = pixels.picture(visit.page.screenshot(type="jpeg", scale="css"))
-        whole.thumbnail((_WIDEST, _WIDEST))
-        shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
-    if reached_canvas:
-        shots[:0] = [_shot(look, look is visit.looks[-1]) for look in visit.looks[-4:]]
+        # Once the game has moved from state to state, the HTML around it is only noise.
+        playing = len({look.answer for look in visit.looks} - {"", UNKNOWN}) > 1
+        if about_html or not (canvas and playing):
+            notes |= _html(visit)
+            whole = pixels.picture(visit.page.screenshot(type="jpeg", scale="css"))
+            whole.thumbnail((_WIDEST, _WIDEST))
+            shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
+    looks = visit.looks[-3:]
+    shots[:0] = [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
     return Evidence(tuple((k, text) for k, text in notes.items() if text.strip()), tuple(shots))
+
+
+def _html(visit: Visit) -> dict[str, str]:
+    frames = live_frames(visit.page)[:6]
+    notes = {"Frames": "\n".join(_describe_frame(visit, frame) for frame in frames)}
+    for frame in frames[:3]:
+        where = "the page" if frame.parent_frame is None else _selector(frame)
+        snapshot = frame.locator(":root").aria_snapshot(timeout=2000)
+        if snapshot.strip() != "- document":
+            notes[f"Accessibility snapshot of {where}"] = clip(snapshot, 3500)
+        fields = frame.locator("input, select, textarea").evaluate_all(_FIELDS)
+        notes[f"Form fields in {where}"] = "\n".join(map(one_line, fields))
+    return notes
 
 
 def _timeline(visit: Visit) -> str:
@@ -71,14 +85,19 @@ def _describe_frame(visit: Visit, frame: Frame) -> str:
     return one_line(text)
 
 
-def _shot(look: Look, last: bool) -> Shot:
-    when = "at the end" if last and not look.inputs else f"at {look.seconds:.1f} s"
+def _shot(look: Look, after: Look | None) -> Shot:
+    when = f"at {look.seconds:.1f} s" if after or look.inputs else "at the end"
     caption = f"the canvas {when}"
     if look.answer:
         caption += f", which vision called `{look.answer}`"
     if look.inputs:
         caption += ", before " + ", ".join(f"input {n}: {sent.label}" for n, sent in look.inputs)
-    return Shot(clip(caption, 400), pixels.jpeg(_marked(look)), look.frame)
+    if after:
+        change = pixels.difference(look.frame, after.frame)
+        caption += f". By the next frame {change:.0%} of it had changed"
+        if look.answer == after.answer != "" and change < _UNMOVED:
+            caption += ", and its state had not: that input seems to have done nothing"
+    return Shot(clip(caption, 500), pixels.jpeg(_marked(look)), look.frame)
 
 
 def _marked(look: Look) -> Image.Image:

@@ -88,6 +88,7 @@ class BrowserTask:
             f'"{line.text}" ({(line.box[0] + line.box[2]) / 2:.2f}, '
             f"{(line.box[1] + line.box[3]) / 2:.2f})"
             for line in self._ocr.read(frame)
+            if len(line.text) > 1 or line.text.isdigit()  # a lone letter is usually artwork
         )
         return self.scrub(clip(", ".join(places), 900))
 
