@@ -44,7 +44,7 @@ class _Listener:
 
 
 def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[Path]) -> Ending:
-    listener, path_before = _Listener(folder), list(sys.path)
+    listener, path_before, loaded = _Listener(folder), list(sys.path), set(sys.modules)
     sys.path[:0] = map(str, import_roots)
     (folder / "pytest.ini").write_text("[pytest]\n")
     flags = "-q --noconftest --import-mode=importlib --tb=line -p no:cacheprovider"
@@ -54,21 +54,22 @@ def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[P
             pytest.main([*flags.split(), "-c", "pytest.ini", test], plugins=[fixtures, listener])
     finally:
         sys.path[:] = path_before
-        _forget_modules(import_roots)
+        _forget_modules(import_roots, keep=loaded)
     if not listener.ending.error and listener.ending.ran != 1:
         listener.ending.error = f"one test must run, and {listener.ending.ran} did"
     return listener.ending
 
 
-def _forget_modules(roots: Sequence[Path]) -> None:
+def _forget_modules(roots: Sequence[Path], keep: set[str]) -> None:
     """The worker lives on, and the next version has modules of the same names."""
     prefixes = tuple(f"{root}/" for root in roots)
     for name, module in list(sys.modules.items()):
         spec = getattr(module, "__dict__", {}).get("__spec__")
-        if spec and name.partition(".")[0] != "loop":
+        if spec and name not in keep:
             folders = spec.submodule_search_locations
             places = [spec.origin or "", *getattr(folders, "_path", folders or ())]
-            if any(str(place).startswith(prefixes) for place in places):
+            # A virtual environment may lie inside the study, and its libraries must stay loaded.
+            if any(p.startswith(prefixes) and "/site-packages/" not in p for p in map(str, places)):
                 del sys.modules[name]
     for entry in [entry for entry in sys.path_importer_cache if f"{entry}/".startswith(prefixes)]:
         del sys.path_importer_cache[entry]
