@@ -85,6 +85,8 @@ def test_a_hang_fails_and_the_next_attempt_runs(start):
     hung = attempt(rig, "while True: pass")
     assert (hung.status, hung.error) == ("fail", "the attempt did not end within 6 s")
     assert attempt(rig, STEPS[2]).status == "pass"
+    slow = attempt(rig, STEPS[2], "game.wait(60_000)")
+    assert (slow.error, slow.stage, slow.line[:15]) == (hung.error, "judge met", "test_game.py:3:")
 
 
 def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):

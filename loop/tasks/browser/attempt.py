@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,7 +36,11 @@ class Attempt:
             except Error as error:
                 reason = error.message.partition("\n")[0]
                 return Outcome(seed, "void", error=f"the site did not open: {reason}")
+            visit.is_late = lambda: host.has_used(self.setup.browser.timeout)
             ending = self._run(visit, host)
+            with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
+                visit.time_passed()
+            visit.is_late = lambda: False
             progress = visit.conclude(returned=not ending.error)
             height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
             seconds = round(time.monotonic() - visit.started, 2)

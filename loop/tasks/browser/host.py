@@ -1,6 +1,7 @@
 """The inside of a worker process: a warm browser, and a line to the parent for vision."""
 
 import difflib
+import time
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -12,11 +13,14 @@ from loop.kit.browser import launch
 from loop.kit.ocr import Line
 from loop.settings import Browser
 
+CREDIT = 4  # so many times its time limit may a job spend waiting for answers
+
 
 class Host:
     def __init__(self, parent: Connection, playwright: Playwright) -> None:
         self._parent, self._playwright = parent, playwright
         self._chromium: Chromium | None = None
+        self._started = self._waited = 0.0
 
     def state(self, frame: bytes) -> str:
         return str(self._ask("state", frame))
@@ -36,6 +40,11 @@ class Host:
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self._ask("start_clock")
+        self._started, self._waited = time.monotonic(), 0
+
+    def has_used(self, seconds: float) -> bool:
+        """A slow vision service is not the job's fault, but a job may not ask for ever."""
+        return time.monotonic() - self._started > seconds + min(self._waited, CREDIT * seconds)
 
     @property
     def browser_is_up(self) -> bool:
@@ -63,8 +72,11 @@ class Host:
         return self._chromium.new_context(**options)
 
     def _ask(self, *question: object) -> Any:
+        asked = time.monotonic()
         self._parent.send(("ask", question))
-        return self._parent.recv()
+        answer = self._parent.recv()
+        self._waited += time.monotonic() - asked
+        return answer
 
 
 def _host_rules(settings: Browser) -> list[str]:

@@ -12,11 +12,12 @@ from multiprocessing import Pipe
 from typing import Any, TypeVar
 
 from loop.processes import end_tree, read_output
-from loop.tasks.browser.host import Host
+from loop.tasks.browser.host import CREDIT, Host
 
 T = TypeVar("T")
 Answers = Mapping[str, Callable[..., Any]]  # what a job may ask the parent, by name
 _START_SECONDS = 90
+_GRACE_SECONDS = 10  # for a job that has stopped itself to gather its evidence
 # A list of what may pass, because no list of what holds a key is ever complete.
 _PASSED_ON = (
     *("PATH", "HOME", "LANG", "LC_", "TZ", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "PYTHON"),
@@ -51,7 +52,7 @@ class _Worker:
         theirs.close()
 
     def run(self, job: Callable[[Host], T], seconds: float, answers: Answers) -> T:
-        deadline, started, credit = time.monotonic() + _START_SECONDS, False, 4 * seconds
+        deadline, started, credit = time.monotonic() + _START_SECONDS, False, CREDIT * seconds
         self._send(job)
         while True:
             if not self._line.poll(max(0, deadline - time.monotonic())):
@@ -69,11 +70,10 @@ class _Worker:
                 raise value
             asked = time.monotonic()
             if value[0] == "start_clock":
-                deadline, started = asked + seconds, True
+                deadline, started = asked + seconds + _GRACE_SECONDS, True
                 self._send(None)
                 continue
             self._send(answers[value[0]](*value[1:]))
-            # A slow vision service is not the test's fault, but a test may not ask for ever.
             waited = min(credit, time.monotonic() - asked)
             deadline, credit = deadline + waited, credit - waited
             if time.monotonic() > deadline:

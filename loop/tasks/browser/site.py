@@ -58,6 +58,11 @@ def open_site(browser: Browser, folder: Path, shell: Shell) -> Iterator[Site]:
         return
     port = str(_free_port())
     site, command = Site(browser.url.replace("{port}", port)), browser.serve.replace("{port}", port)
+    if site.template.startswith("http") and is_loopback(site.template) and not site.trouble():
+        raise EnvironmentFailure(
+            f"something already answers at {site.url(1)}, and would be measured in place of "
+            "browser.serve. Stop it, or use {port}"
+        )
     with tempfile.TemporaryFile("a+b") as log:
         server = shell.start(command, folder, log, log)
         try:

@@ -1,7 +1,7 @@
 """One visit to the site in a fresh browser context, and all that the harness sees of it."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,6 +57,7 @@ class Visit(Observer):
         self.looks: list[Look] = []
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
         self.inputs = self._inputs_in_page = self.calls = 0
+        self.is_late: Callable[[], bool] = lambda: False
         self._canvas_seen = False
         self._places: list[str] = []
         self._places_at_start = 0
@@ -97,6 +98,9 @@ class Visit(Observer):
         self._note(f"vision: {answer}")
 
     def time_passed(self) -> None:
+        if self.is_late():
+            self.violation = f"the attempt did not end within {self.settings.timeout:g} s"
+            raise AssertionError(self.violation)
         self.judge.sample_page()
         self._milestones.sample_page()
 
