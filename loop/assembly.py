@@ -17,6 +17,7 @@ from loop.files import read_files
 from loop.kit.ocr import Ocr
 from loop.kit.reader import LocalReader
 from loop.models import Ledger, ModelVision, Role, key_variables, open_model, resolve
+from loop.notebook.repository import Repository
 from loop.processes import Shell
 from loop.records import History, digest
 from loop.settings import Backend
@@ -55,8 +56,9 @@ def task_digest(study: Study, vision: str) -> str:
     task = settings.browser or settings.command
     assert task is not None
     values = task.model_dump(exclude={"secrets", "probe", "clock"}, exclude_defaults=True)
-    words = re.findall(r"[\w.][\w./-]*", settings.command.run) if settings.command else []
-    named = [w.removeprefix("./") for w in words if len(w) < 200 and ".." not in w]
+    commands = f"{settings.command.run} {settings.command.guard}" if settings.command else ""
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    named = words & {*Repository(study.folder).working_paths()}
     scripts = read_files(study.folder, [path for path in named if not study.may_edit(path)])
     facts = json.dumps([values, sorted(settings.edit), vision], sort_keys=True)
     return digest({**scripts, "": facts.encode()})

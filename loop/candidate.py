@@ -1,6 +1,6 @@
 """Turns a proposal into the version to measure, or says why there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loop.coders.brief import cited_frames
 from loop.files import applied, patch
@@ -9,6 +9,8 @@ from loop.records import Files, Proposal
 from loop.study import PROMPT, Study
 from loop.tasks import Task
 from loop.text import redact
+
+_TOOL_FOLDERS = (".claude/", ".codex/", ".gemini/", ".idea/", ".vscode/")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Candidate:
 
 
 def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: Task) -> Candidate:
+    proposal = _without_litter(proposal, study, notebook)
     allowed = {path: data for path, data in proposal.changes.items() if study.may_edit(path)}
     files = applied(notebook.champion, allowed)
     cited = cited_frames(notebook, files.get(PROMPT, b"").decode(errors="replace"))
@@ -26,6 +29,14 @@ def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: T
     diff = redact(patch(notebook.champion, files), study.secret_variables().values())
     problem = proposal.problem or _broken_rule(proposal, files, study, notebook) or task.vet(files)
     return Candidate(files, diff, problem)
+
+
+def _without_litter(proposal: Proposal, study: Study, notebook: Notebook) -> Proposal:
+    """An agent that builds or tests its edit leaves new files behind that are no part of it."""
+    new = sorted({*proposal.changes} - {*notebook.paths()})
+    litter = notebook.ignored(new) if new else set()
+    litter |= {p for p in new if p.startswith(_TOOL_FOLDERS) and not study.may_edit(p)}
+    return replace(proposal, changes={p: d for p, d in proposal.changes.items() if p not in litter})
 
 
 def _broken_rule(proposal: Proposal, files: Files, study: Study, notebook: Notebook) -> str:

@@ -36,7 +36,10 @@ def write_files(folder: Path, changes: Mapping[str, bytes | None]) -> None:
             target.unlink(missing_ok=True)
         if data is not None:
             target.parent.mkdir(parents=True, exist_ok=True)
+            is_new_script = data.startswith(b"#!") and not target.exists()
             target.write_bytes(data)
+            if is_new_script:
+                target.chmod(0o755)
 
 
 def write_whole(path: Path, data: bytes) -> None:

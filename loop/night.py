@@ -51,8 +51,14 @@ def _driving(
     if history.records and history.baseline.task != digest:
         listener.say("the task has changed, so the champion gets a new baseline")
         notebook.take_in_task()
-    elif notebook.take_in_program():
-        listener.say("took in the edited program.md")
+    elif history.records:
+        if notebook.take_in_prose():
+            listener.say("took in the edited program.md and what it reads")
+        if stale := notebook.out_of_date():
+            listener.say(
+                f"this run keeps its own copy of {', '.join(stale[:5])}, which you have changed. "
+                "To measure with your version, start another run with --name"
+            )
     meter, folder = Meter(ledger), notebook.folder
     with open_rig(
         study, folder, notebook.paths(), vision, ledger, options.workers, listener
@@ -124,8 +130,13 @@ def give_brief(study: Study, options: Options, try_command: str) -> tuple[Brief,
         _driving(study, notebook, _ledger(study, notebook), options) as driver,
     ):
         driver.ensure_baseline(outside.NAME)
-        driver.certify()
+        _certify_if_there_is_room(driver)
         draft = outside.open_draft(notebook.state)
+        if draft.is_behind(notebook.champion):
+            options.listener.say(
+                f"the champion has moved on; your untried edit is in {draft.folder}"
+            )
+            draft = outside.new_draft(notebook.state)
         return outside.hand_out(driver.situation, draft, try_command), draft.folder
 
 
@@ -133,17 +144,21 @@ def try_edit(study: Study, options: Options, summary: str, why: str) -> tuple[Re
     """The experiment, and whether the goal is now certified."""
     with open_notebook(study) as notebook:
         draft = outside.open_draft(notebook.state)
-        proposal = outside.take_in(draft, summary, why)
+        proposal = outside.take_in(draft, notebook.champion, summary, why)
         with _driving(study, notebook, _ledger(study, notebook), options) as driver:
             driver.ensure_baseline(outside.NAME)
             driver.check_limits()
             record = driver.experiment(proposal, outside.NAME)
             draft.reset(driver.situation)
-            try:
-                return record, driver.certify()
-            except LimitReached as limit:
-                options.listener.say(f"no certificate: {limit}")
-                return record, False
+            return record, _certify_if_there_is_room(driver)
+
+
+def _certify_if_there_is_room(driver: Driver) -> bool:
+    try:
+        return driver.certify()
+    except LimitReached as limit:
+        driver.listener.say(f"no certificate: {limit}")
+        return False
 
 
 def check(study: Study, options: Options, attempts: int, champion: bool) -> list[Outcome]:

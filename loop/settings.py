@@ -27,6 +27,8 @@ def _listed(value: Any) -> Any:
 def _inside_the_study(path: str) -> str:
     if not path or path.startswith("/") or ".." in path.split("/"):
         raise ValueError(f'"{path}" must be a path inside the study, relative to program.md')
+    if "\\" in path:
+        raise ValueError(f'write "{path}" with forward slashes')
     return path.removeprefix("./")
 
 
@@ -172,7 +174,7 @@ class Command(_Settings):
     run: Text
     metric: str | None = None
     direction: Literal["lower", "higher"] | None = None
-    min_effect: Annotated[str, Field(pattern=r"^\d*\.?\d+ ?%?$")] = "0"
+    min_effect: Annotated[str, Field(pattern=r"^\d*\.?\d+(e[-+]?\d+)? ?%?$")] = "0"
     guard: str | None = None
     timeout: float = Field(default=60, gt=0)
 

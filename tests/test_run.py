@@ -164,7 +164,7 @@ def test_a_coders_words_cannot_forge_a_trailer(study, tmp_path):
     assert "\x1b" not in message
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_carries_on(study, tmp_path, ending):
     hang = f"touch {tmp_path}/waiting; while [ ! -e {tmp_path}/over ]; do sleep 0.1; done"
     coder = scripted_coder(tmp_path / "coder", put(2), hang, put(3))
@@ -178,7 +178,7 @@ def test_a_stopped_run_carries_on(study, tmp_path, ending):
             first.send_signal(ending)
             first.communicate()
             (tmp_path / "over").touch()
-    assert first.returncode == (0 if ending == signal.SIGTERM else -ending)
+    assert first.returncode == (-ending if ending == signal.SIGKILL else 0)
     nightloop(study, *arguments)
     assert [row["value"] for row in nightloop_json(study, "log")] == [1, 2, 3]
 

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import shutil
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from loop.coders import Situation
 from loop.coders.brief import Brief
 from loop.files import copy_files, list_files, write_files, write_whole
+from loop.records import Files, digest
 
 _OURS = ".nightloop"
-# Left behind by editors, tools and agents; no part of an edit.
+# Left behind by tools; no part of an edit.
 _LITTER = {_OURS, "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".DS_Store"}
-_LITTER |= {".claude", ".codex", ".gemini", ".idea", ".vscode"}
 
 
 class Draft:
@@ -32,7 +34,16 @@ class Draft:
         notebook = situation.notebook
         shown = [path for path in notebook.paths() if not situation.study.is_hidden(path)]
         copy_files(notebook.folder, shown, self.folder)
-        write_whole(self._manifest, json.dumps(self._fingerprints()).encode())
+        self._start = {"champion": digest(notebook.champion), "files": self._fingerprints()}
+        write_whole(self._manifest, json.dumps(self._start).encode())
+
+    @cached_property
+    def _start(self) -> dict[str, Any]:
+        return dict(json.loads(self._manifest.read_bytes()))
+
+    def is_behind(self, champion: Files) -> bool:
+        """It holds an edit to an earlier champion, which would undo what was kept since."""
+        return self.exists and self._start["champion"] != digest(champion) and bool(self.changes())
 
     def attach(self, brief: Brief) -> None:
         shutil.rmtree(self.attached, ignore_errors=True)
@@ -40,7 +51,7 @@ class Draft:
         write_files(self.attached, {f"pictures/{s.id}.jpg": s.image for s in brief.shots} | patches)
 
     def changes(self) -> dict[str, bytes | None]:
-        before, now = json.loads(self._manifest.read_bytes()), self._fingerprints()
+        before, now = self._start["files"], self._fingerprints()
         return {
             path: self._content(path) if path in now else None
             for path in sorted({*before, *now})

@@ -10,18 +10,22 @@ from loop.coders.draft import Draft
 from loop.errors import BadInput
 from loop.files import write_whole
 from loop.notebook.state import State
-from loop.records import Proposal
+from loop.records import Files, Proposal
 
 NAME = "outside"
 
 
 def open_draft(state: State) -> Draft:
-    """Not in the state folder, because agents refuse to edit anything under .git."""
     pointer = state.folder / "draft"
     if pointer.exists() and (draft := Draft(Path(os.fsdecode(pointer.read_bytes())))).exists:
         return draft
+    return new_draft(state)
+
+
+def new_draft(state: State) -> Draft:
+    """Not in the state folder, because agents refuse to edit anything under .git."""
     folder = tempfile.mkdtemp(prefix="nightloop-draft-")
-    write_whole(pointer, os.fsencode(folder))
+    write_whole(state.folder / "draft", os.fsencode(folder))
     return Draft(Path(folder))
 
 
@@ -35,9 +39,13 @@ def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
     return brief
 
 
-def take_in(draft: Draft, summary: str, why: str) -> Proposal:
+def take_in(draft: Draft, champion: Files, summary: str, why: str) -> Proposal:
     if not draft.exists:
         raise BadInput("there is no edit to try. `nightloop brief` prints the folder to edit")
     if not (changes := draft.changes()):
         raise BadInput(f"nothing has changed in {draft.folder}. Edit the files there, then try")
+    if draft.is_behind(champion):
+        raise BadInput(
+            "the champion has changed since this edit began. Run `nightloop brief` again"
+        )
     return Proposal(summary, why, changes)

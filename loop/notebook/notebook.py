@@ -1,6 +1,6 @@
 """A run's notebook, open for writing. The tip of its branch is always the champion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -22,6 +22,7 @@ class Notebook:
         self._study, self._repository, self._tree = study, repository, tree
         self.branch, self.folder = branch_name(study), tree.folder
         self.state, self.history = state, history
+        self._new_task = False
         if not history.records:
             tree.mirror(self._outside_records(repository.working_paths()))
         self.champion: Files = read_files(self.folder, filter(study.may_edit, tree.paths()))
@@ -36,6 +37,12 @@ class Notebook:
         changes[formats.record_path(folder, record.number)] = formats.dump(record)
         changes[formats.patch_path(folder, record.number)] = patch.encode() or None
         self.state.save_evidence(f"{record.number:04}", record.outcomes)
+        if self._new_task:
+            # Not before now: a run stopped in between would hold a task that nothing measured.
+            self._tree.commit(
+                {}, "study: Take in a changed task\n\nOld scores no longer compare.\n"
+            )
+            self._new_task = False
         self._tree.commit(changes, messages.record_message(record))
         records = (*self.history.records, formats.without_evidence(record))
         self.history = replace(self.history, records=records)
@@ -50,23 +57,39 @@ class Notebook:
         certificates = (*self.history.certificates, formats.without_evidence(certificate))
         self.history = replace(self.history, certificates=certificates)
 
-    def take_in_program(self) -> bool:
-        """Commits the user's program.md when it has changed. True if so."""
-        if (self.folder / PROGRAM).read_bytes() == self._study.source:
-            return False
-        self._tree.commit({PROGRAM: self._study.source}, "study: Take in the edited program.md\n")
-        return True
+    def take_in_prose(self) -> bool:
+        """Commits the user's program.md and `read` files when they have changed. True if so."""
+        theirs = filter(self._study.is_read, self._repository.working_paths())
+        files = read_files(self._study.folder, self._not_ours(theirs))
+        # A script may be among them, and only a new baseline may change how versions are measured.
+        have = read_files(self.folder, files)
+        new = {p: d for p, d in files.items() if p not in have or p.endswith((".md", ".txt"))}
+        new[PROGRAM] = self._study.source
+        if changes := changes_between(read_files(self.folder, new), new):
+            self._tree.commit(changes, "study: Take in the edited program.md and what it reads\n")
+        return bool(changes)
 
     def take_in_task(self) -> None:
-        """Commits all the user's files but those that the champion has its own version of."""
+        """Takes all the user's files but the champion's own. The next baseline commits them."""
+        theirs = self._not_ours(self._repository.working_paths())
         before = self._tree.paths()
-        ours = {*self.champion, *({*before} - {*self._outside_records(before)})}
-        theirs = self._outside_records(self._repository.working_paths())
-        self._tree.mirror([path for path in theirs if path not in ours], keep=ours)
-        self._tree.commit(
-            {}, "study: Take in a changed task\n\nEarlier scores no longer compare.\n"
-        )
+        self._tree.mirror(theirs, keep={*before} - {*self._not_ours(before)})
+        self._new_task = True
         self.champion = read_files(self.folder, filter(self._study.may_edit, self._tree.paths()))
+
+    def out_of_date(self) -> list[str]:
+        """Files that attempts use, and that the user has changed since the run took them."""
+        paths = self._not_ours(self.paths())
+        theirs = read_files(self._study.folder, paths)
+        return list(changes_between(read_files(self.folder, paths), theirs))
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        return self._tree.ignored(paths)
+
+    def _not_ours(self, paths: Iterable[str]) -> list[str]:
+        """Leaves out the records, the champion's files, and any that a keep changed or deleted."""
+        ours = {*self.champion, *self._tree.written_by_keeps(self._study.records_folder)}
+        return self._outside_records([path for path in paths if path not in ours])
 
     def patch(self, number: int) -> str:
         path = self.folder / formats.patch_path(self._study.records_folder, number)

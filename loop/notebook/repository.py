@@ -121,7 +121,9 @@ class Repository:
         """Writes the study as a commit has it, and returns its paths."""
         listing = git_list(self.folder, "ls-tree", "-r", "-z", commit)
         modes = {path: entry[:6] for entry in listing for path in [entry.partition("\t")[2]]}
-        files = self.read_at(commit, [path for path, mode in modes.items() if mode != "160000"])
+        files = self.read_at(
+            commit, [p for p, m in modes.items() if m != "160000" and not is_env_file(p)]
+        )
         write_files(target, files)
         for path, data in files.items():
             if modes[path] == "100755":

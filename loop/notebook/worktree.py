@@ -29,12 +29,24 @@ class Worktree:
         git(root, "symbolic-ref", "HEAD", self._ref)
         git(root, "read-tree", "--reset", "-u", start)
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not tip:
-            tracked = git_list(root, "ls-files", "-z")
-            self._stage(root, [path for path in tracked if is_env_file(path)], delete=True)
 
     def paths(self) -> list[str]:
-        return list_files(self.folder)
+        """A .env that the user has committed stays in the tree, untouched and unused."""
+        return [path for path in list_files(self.folder) if not is_env_file(path)]
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        check = "--no-literal-pathspecs", "check-ignore", "-z", "--stdin"
+        with as_input("".join(f"./{path}\0" for path in paths)) as names:
+            try:
+                found = git(self.folder, *check, stdin=names)
+            except GitFailure:  # its way of saying "none"
+                return set()
+        return {path.removeprefix("./") for path in found.split("\0")}
+
+    def written_by_keeps(self, records_folder: str) -> set[str]:
+        log = "log", "-z", "--format=", "--name-only", "--relative", "--no-renames", "--full-diff"
+        keeps = "--grep=^Nightloop-Verdict: keep$"
+        return set(git_list(self.folder, *log, keeps, self._ref, "--", records_folder))
 
     def mirror(self, paths: list[str], keep: Iterable[str] = ()) -> None:
         """Makes the study's folder hold the user's `paths` as they stand, and `keep` as it is."""
