@@ -1,10 +1,11 @@
-"""Opt-in: a real vision model behind an OpenAI-compatible server. See docs/models.md."""
+"""Opt-in: a real model behind an OpenAI-compatible server. See docs/models.md."""
 
 import io
 import os
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from studies import git, nightloop_json, number_study
 
 from loop.kit.prompt import parse_prompt
 from loop.models import Ask, Ledger, ModelVision, Picture, Turn, open_model
@@ -77,3 +78,13 @@ def test_sees_tells_a_win_from_its_absence(tmp_path):
 def test_reply_that_runs_out_of_tokens_is_cut_off(tmp_path):
     ask = Ask("", (Turn("user", ("Write a long story about a fish.",)),))
     assert real_model(tmp_path, max_tokens=2).ask(ask).stop == "cut_off"
+
+
+def test_a_real_coders_reply_lands_whole_or_not_at_all(tmp_path):
+    coder = {"provider": "openai", "model": MODEL, "base_url": BASE_URL, "max_tokens": 100}
+    study = number_study(tmp_path, coder=coder)
+    assert nightloop_json(study, "run", "--experiments", 1)["stop_reason"] == "experiments"
+    _, experiment = nightloop_json(study, "log")
+    print(experiment["verdict"], experiment["reason"])
+    changed = git(study, "diff", "--name-only", "main", "nightloop/s", "--", ":!experiments")
+    assert changed == ("n.txt" if experiment["verdict"] == "keep" else "")

@@ -173,9 +173,7 @@ def _adapter(backend: Backend, endpoint: Endpoint) -> Adapter:
 
         return GeminiAdapter(endpoint)
     if not find_spec("openai"):
-        raise EnvironmentFailure(
-            f"{backend} needs the openai package. Run: pip install 'nightloop[openai]'"
-        )
+        raise EnvironmentFailure(f"{backend} needs the openai package. Run: pip install openai")
     from loop.models.openai_api import OpenAIAdapter
 
     return OpenAIAdapter(endpoint)
