@@ -328,9 +328,9 @@ def test_unusable_settings_fail_when_the_model_is_opened(settings, env, error, m
         open_model(backend, "vision", ledger, env)
 
 
-def test_missing_openai_package_names_the_extra(ledger, monkeypatch):
+def test_missing_openai_package_says_how_to_install_it(ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(EnvironmentFailure, match=r"nightloop\[openai\]"):
+    with pytest.raises(EnvironmentFailure, match="pip install openai"):
         open_model(Backend(provider="openai:m", base_url=UNUSED_URL), "coder", ledger, {})
 
 
