@@ -42,6 +42,7 @@ def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch)
     test = "import os\n" + game_test(
         f"assert {KEY_VARIABLE[kind]!r} not in os.environ",
         'vision.wait_for("waiting")',
+        "game.wait(1100)",
         "game.press(0.2, 0.2)",
         "vision.state()",
     )

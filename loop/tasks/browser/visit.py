@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Response
 
+from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, live_frames
 from loop.kit.game import Game, Input, Observer
 from loop.kit.judge import Watch
@@ -19,6 +20,7 @@ from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.site import Site
 
 ACTION_TIMEOUT_MS = 5000
+_SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 _WATCH = Path(__file__).with_name("watch.js").read_text()
 
 
@@ -89,7 +91,10 @@ class Visit(Observer):
 
     def saw(self, frame: bytes, canvas: Canvas) -> None:
         self._canvas_seen = True
-        self.looks = [look for look in self.looks if look.inputs] + [Look(self._now(), frame)]
+        look, last = Look(self._now(), frame), self.looks[-1] if self.looks else None
+        if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
+            look.answer = last.answer
+        self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
         self.judge.sample_frame(frame)
         self._milestones.sample_frame(frame)
 
