@@ -20,7 +20,10 @@ from loop.models import Ledger, ModelVision, Role, key_variables, open_model, re
 from loop.notebook.repository import Repository
 from loop.processes import Shell
 from loop.records import History, digest
-from loop.settings import Backend
+from loop.referee import Referee
+from loop.referee.adaptive import AdaptiveReferee
+from loop.referee.simple import SimpleReferee
+from loop.settings import Backend, Settings
 from loop.study import Study
 from loop.tasks import Task
 from loop.tasks.browser.site import is_loopback
@@ -50,12 +53,18 @@ def choose(study: Study, role: Role, history: History) -> Backend:
     return resolve(backend, role, study.env)
 
 
+def choose_referee(settings: Settings) -> Referee:
+    if settings.referee == "simple":
+        return SimpleReferee(settings.attempts, settings.command)
+    return AdaptiveReferee(settings)
+
+
 def task_digest(study: Study, vision: str) -> str:
     """Changes when earlier scores stop being comparable with new ones."""
     settings = study.settings
     task = settings.browser or settings.command
     assert task is not None
-    values = task.model_dump(exclude={"secrets", "probe", "clock"}, exclude_defaults=True)
+    values = task.model_dump(exclude={"secrets", "probe", "clock", "allow"}, exclude_defaults=True)
     commands = f"{settings.command.run} {settings.command.guard}" if settings.command else ""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
     named = words & {*Repository(study.folder).working_paths()}

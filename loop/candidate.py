@@ -6,6 +6,7 @@ from loop.coders.brief import cited_frames
 from loop.files import applied, patch
 from loop.notebook.notebook import Notebook
 from loop.records import Files, Proposal
+from loop.size import is_smaller
 from loop.study import PROMPT, Study
 from loop.tasks import Task
 from loop.text import redact
@@ -18,6 +19,7 @@ class Candidate:
     files: Files
     patch: str
     problem: str  # why it is invalid, or ""
+    smaller: bool  # it only removes code
 
 
 def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: Task) -> Candidate:
@@ -27,8 +29,12 @@ def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: T
     cited = cited_frames(notebook, files.get(PROMPT, b"").decode(errors="replace"))
     files = {**study.editable(cited), **files}
     diff = redact(patch(notebook.champion, files), study.secret_variables().values())
-    problem = proposal.problem or _broken_rule(proposal, files, study, notebook) or task.vet(files)
-    return Candidate(files, diff, problem)
+    problem = (
+        proposal.problem
+        or _broken_rule(proposal, files, study, notebook)
+        or task.vet(files, notebook.champion)
+    )
+    return Candidate(files, diff, problem, is_smaller(files, notebook.champion))
 
 
 def _without_litter(proposal: Proposal, study: Study, notebook: Notebook) -> Proposal:

@@ -1,24 +1,27 @@
 """Propose, measure, decide, record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from itertools import islice
 
 from loop.bench import Bench, Listener
-from loop.candidate import make_candidate
+from loop.candidate import Candidate, make_candidate
+from loop.certifier import Certifier
 from loop.coders import Coder, Situation
+from loop.contest import Contest
 from loop.errors import BadInput, EnvironmentFailure, LimitReached
-from loop.limits import check_attempts, check_limits
+from loop.limits import attempts_left, check_attempts, check_limits
 from loop.meter import Meter
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate, Files, Outcome, Proposal, Record, digest
-from loop.referee.certificate import Target
+from loop.records import Outcome, Proposal, Record, digest
+from loop.referee import Referee
 from loop.referee.score import Score, seed_stream
-from loop.referee.simple import SimpleReferee
+from loop.referee.track import Run
 from loop.study import Study
 from loop.tasks import Task
 from loop.text import clip, one_line, printable, redact
+from loop.trial import Trial
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Driver:
     study: Study
     notebook: Notebook
     task: Task
+    referee: Referee
     situation: Situation
     bench: Bench
     meter: Meter
@@ -34,86 +38,99 @@ class Driver:
     vision: str
     task_digest: str
 
+    @cached_property
+    def certifier(self) -> Certifier:
+        return Certifier(self.study.settings, self.notebook, self.bench, self.meter, self.seed)
+
     def run(self, coder: Coder) -> None:
         """Returns when the goal is certified. Every other ending is raised."""
         self.ensure_baseline(coder.name)
-        while not self.certify():
-            self.check_limits()
-            self.listener.doing(f"experiment {self._next_number}: asking {coder.name}")
-            proposal = coder.propose(self.situation)
-            if proposal is None:
-                raise LimitReached("plateau", f"{coder.name} has nothing left to try")
-            self.experiment(proposal, coder.name)
+        try:
+            while not self.certifier.certify():
+                self.check_limits()
+                self.listener.doing(f"experiment {self._next_number}: asking {coder.name}")
+                proposal = coder.propose(self.situation)
+                if proposal is None:
+                    raise LimitReached("plateau", f"{coder.name} has nothing left to try")
+                self.experiment(proposal, coder.name)
+        except LimitReached as reached:
+            if reached.limit == "usd" or not self.certifier.certify(last_chance=True):
+                raise
 
     def ensure_baseline(self, coder: str) -> None:
-        history, settings = self.notebook.history, self.study.settings
-        if history.records and history.baseline.task == self.task_digest:
-            return
-        if flaw := self.task.vet(self.notebook.champion):
-            raise BadInput(flaw)
-        count = min(settings.attempts, settings.limits.attempts or settings.attempts)
-        check_attempts(settings.limits, history, count)
-        self.listener.doing("baseline", count)
-        log: list[Outcome] = []
-        seeds = list(islice(self._seeds("experiment", self._next_number), count))
-        score = Score(self.bench.measure(self.notebook.champion, seeds, log))
-        summary = "Measure the champion on the changed task" if history.records else "The start"
-        record = self._new_record(Proposal(summary), coder)
-        self._commit(replace(record, verdict="baseline", reason=f"{score}."), log)
+        history = self.notebook.history
+        if not history.records:
+            self._baseline("The start", coder)
+        elif history.baseline.task != self.task_digest:
+            self._baseline("Measure the champion on the changed task", coder)
+        elif self.study.settings.browser and history.predates_the_control:
+            self._baseline("Measure the champion with the dead-input control", coder)
 
     def check_limits(self) -> None:
-        settings = self.study.settings
-        check_limits(settings.limits, self.notebook.history, self.meter.usd, settings.attempts)
+        limits, history = self.study.settings.limits, self.notebook.history
+        wanted, held = self.referee.least_attempts, self.certifier.reserve()
+        check_limits(limits, history, self.meter.usd, wanted, held)
 
     def experiment(self, proposal: Proposal, coder: str) -> Record:
-        settings = self.study.settings
         candidate = make_candidate(proposal, self.study, self.notebook, self.task)
-        record = self._new_record(proposal, coder)
-        log: list[Outcome] = []
-        commit = partial(self._commit, log=log, files=candidate.files, patch=candidate.patch)
+        record, contest = self._new_record(proposal, coder), self._contest(candidate)
         if candidate.problem:
-            return commit(replace(record, verdict="invalid", reason=candidate.problem))
-        self.listener.doing(f"experiment {record.number}: {record.summary}", settings.attempts)
+            invalid = replace(record, verdict="invalid", reason=candidate.problem)
+            return self._commit(invalid, contest.trial, candidate.patch)
+        self.listener.doing(f"experiment {record.number}: {record.summary}")
         try:
-            decision = SimpleReferee(settings.attempts, settings.command).decide(
-                self.notebook.history,
-                partial(self.bench.measure, candidate.files, log=log),
-                self._seeds("experiment", record.number),
-            )
+            if collapse := contest.review():
+                self._baseline("Measure the champion again", coder, collapse, contest.trial.rivals)
+                record, contest = self._new_record(proposal, coder), self._contest(candidate)
+                self.listener.doing(f"experiment {record.number}: {record.summary}")
+            contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
-            commit(replace(record, verdict="void", reason=f"Could not be measured: {error}"))
+            self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
             raise
-        if decision.keep and not (objection := self.task.guard(candidate.files)):
-            return commit(replace(record, verdict="keep", reason=decision.reason))
-        reason = f"{decision.reason} {objection}" if decision.keep else decision.reason
-        return commit(replace(record, verdict="revert", reason=reason, tied=decision.tied))
+        return self._commit(contest.verdict(record), contest.trial, candidate.patch)
 
-    def certify(self) -> bool:
-        """Puts a champion that looks good enough to the test. True when the goal is certified."""
-        target, history = Target.of(self.study.settings), self.notebook.history
-        if target is None or not target.is_due(history):
-            return target is not None and target.is_certified(history)
-        check_attempts(self.study.settings.limits, history, target.streak)
-        number, champion = len(history.certificates) + 1, history.champion.number
-        self.listener.doing(f"certificate for experiment {champion}", target.streak)
-        seeds = list(islice(self._seeds("certificate", number), target.streak))
-        log: list[Outcome] = []
+    def _baseline(
+        self, summary: str, coder: str, why: str = "", doubts: Sequence[Outcome] = ()
+    ) -> None:
+        """`doubts` are the attempts that showed a collapse."""
+        settings, history, files = (
+            self.study.settings,
+            self.notebook.history,
+            self.notebook.champion,
+        )
+        if flaw := self.task.vet(files, files):
+            raise BadInput(flaw)
+        room = attempts_left(settings.limits, history) - len(doubts)
+        check_attempts(settings.limits, history, len(doubts) + 1)
+        count = int(min(settings.attempts, room))
+        self.listener.doing("baseline", count)
+        trial = Trial(self.bench, files, room=room + len(doubts))
+        trial.rivals += doubts
+        seeds = self._seeds("baseline" if doubts else "experiment")
         try:
-            self.bench.measure(self.notebook.champion, seeds, log, target.extends_streak)
-        except (EnvironmentFailure, LimitReached, KeyboardInterrupt):
-            # A failure that was already seen must not be forgotten by starting again.
-            if all(map(target.extends_streak, Score(log).outcomes)):
+            trial.measure([Run(seed) for seed in islice(seeds, count)])
+        except LimitReached as reached:
+            if reached.limit != "attempts":
                 raise
-            self._commit_certificate(target, number, log)
-            raise
-        return self._commit_certificate(target, number, log)
+        flaw = trial.control.words if trial.control.flaw else ""
+        record = self._new_record(Proposal(summary, why), coder)
+        reason = f"{Score(trial.outcomes)}. {flaw}".strip()
+        self._commit(replace(record, verdict="baseline", reason=reason), trial)
+
+    def _contest(self, candidate: Candidate) -> Contest:
+        history = self.notebook.history
+        room = attempts_left(self.study.settings.limits, history)
+        room -= self.certifier.reserve().attempts
+        trial = Trial(self.bench, candidate.files, self.notebook.champion, room)
+        seeds = self._seeds("experiment")
+        return Contest(self.referee, self.task, history, trial, seeds, candidate.smaller)
 
     @property
     def _next_number(self) -> int:
         return len(self.notebook.history.records)
 
-    def _seeds(self, purpose: str, number: int) -> Iterator[int]:
-        return seed_stream(self.seed, f"{purpose} {number}")
+    def _seeds(self, purpose: str) -> Iterator[int]:
+        return seed_stream(self.seed, f"{purpose} {self._next_number}")
 
     def _new_record(self, proposal: Proposal, coder: str) -> Record:
         return Record(
@@ -126,25 +143,18 @@ class Driver:
             task=self.task_digest,
         )
 
-    def _commit(
-        self, record: Record, log: list[Outcome], files: Files | None = None, patch: str = ""
-    ) -> Record:
-        files = self.notebook.champion if files is None else files
-        record = replace(record, reason=self._scrub(record.reason), version=digest(files))
-        record = self.meter.stamp(record, log)
-        self.notebook.add(record, files, patch)
+    def _commit(self, record: Record, trial: Trial, patch: str = "") -> Record:
+        record = trial.fill(record)
+        record = replace(
+            record,
+            reason=self._scrub(record.reason),
+            remark=self._scrub(self.task.remark(trial.files, record.outcomes)),
+            version=digest(trial.files),
+        )
+        record = self.meter.stamp(record)
+        self.notebook.add(record, trial.files, patch)
         self.listener.recorded(record)
         return record
-
-    def _commit_certificate(self, target: Target, number: int, log: list[Outcome]) -> bool:
-        granted, reason = target.judge(log)
-        champion = self.notebook.history.champion.number
-        certificate = Certificate(
-            number=number, champion=champion, goal=target.goal, granted=granted, reason=reason
-        )
-        self.notebook.add_certificate(self.meter.stamp(certificate, log))
-        self.listener.recorded(self.notebook.history.certificates[-1])
-        return granted
 
     def _scrub(self, text: str) -> str:
         return printable(redact(text, self.study.secret_variables().values()))

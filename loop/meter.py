@@ -1,13 +1,12 @@
 """Charges time and spend to the entries of the notebook."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from loop.models import Ledger
-from loop.records import Entry, Outcome
+from loop.records import Entry
 
 E = TypeVar("E", bound=Entry)
 
@@ -21,13 +20,12 @@ class Meter:
     def usd(self) -> float:
         return self._ledger.spent
 
-    def stamp(self, entry: E, outcomes: Sequence[Outcome]) -> E:
+    def stamp(self, entry: E) -> E:
         """The entry takes all that was used since the last one, the coder's turn included."""
         since, spent = self._since, self._spent
         self._since, self._spent = time.monotonic(), self.usd
         return replace(
             entry,
-            outcomes=tuple(outcomes),
             finished=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             seconds=round(self._since - since, 3),
             usd=round(self._spent - spent, 6),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from loop.assembly import choose, open_coder, open_rig, task_digest
+from loop.assembly import choose, choose_referee, open_coder, open_rig, task_digest
 from loop.bench import Listener
 from loop.coders import Situation, outside
 from loop.coders.brief import Brief
@@ -20,11 +20,13 @@ from loop.models import Ledger
 from loop.notebook.notebook import Notebook, open_notebook
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
-from loop.records import History, Outcome, Record, Summary
+from loop.records import History, Record, Summary
 from loop.referee.certificate import Target
 from loop.referee.score import seed_stream
+from loop.referee.track import Run
 from loop.study import Study
 from loop.tasks.browser.task import BrowserTask
+from loop.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def _driving(
             study=study,
             notebook=notebook,
             task=task,
+            referee=choose_referee(study.settings),
             situation=Situation(study, notebook, task.describe(), read_frame),
             bench=rig.bench,
             meter=meter,
@@ -155,14 +158,14 @@ def try_edit(study: Study, options: Options, summary: str, why: str) -> tuple[Re
 
 def _certify_if_there_is_room(driver: Driver) -> bool:
     try:
-        return driver.certify()
+        return driver.certifier.certify()
     except LimitReached as limit:
         driver.listener.say(f"no certificate: {limit}")
         return False
 
 
-def check(study: Study, options: Options, attempts: int, champion: bool) -> list[Outcome]:
-    """Measures the checkout or the champion, and writes nothing to git or the state folder."""
+def check(study: Study, options: Options, attempts: int, champion: bool) -> tuple[Trial, str]:
+    """The attempts, and the task's remark. It writes nothing to git or the state folder."""
     with tempfile.TemporaryDirectory(prefix="nightloop-") as name:
         folder, history = study.folder, History()
         if champion:
@@ -174,16 +177,16 @@ def check(study: Study, options: Options, attempts: int, champion: bool) -> list
         ledger = Ledger(Path(name) / "ledger.jsonl", study.settings.limits.usd)
         vision, listener = choose(study, "vision", history), options.listener
         with open_rig(study, folder, paths, vision, ledger, options.workers, listener) as rig:
-            if flaw := rig.task.vet(files):
+            if flaw := rig.task.vet(files, files):
                 raise BadInput(flaw)
             listener.doing(
                 "check" + (f" with vision {vision}" if study.settings.browser else ""), attempts
             )
-            log: list[Outcome] = []
-            seeds = list(islice(seed_stream(options.run_seed(), "check"), attempts))
+            trial = Trial(rig.bench, files)
+            seeds = islice(seed_stream(options.run_seed(), "check"), attempts)
             try:
-                rig.bench.measure(files, seeds, log)
+                trial.measure([Run(seed) for seed in seeds])
             except EnvironmentFailure:
-                if not log:
+                if not trial.outcomes:
                     raise
-            return log
+            return trial, rig.task.remark(files, trial.outcomes)

@@ -1,15 +1,23 @@
 """The values that cross layers. `Record`, `Certificate` and what they hold are stored as JSON."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
-FORMAT = 1
+FORMAT = 2
+JUDGE_MET = "judge met"  # the rung just under a pass
 
 Files = Mapping[str, bytes]  # by path in the study, with forward slashes
 Status = Literal["pass", "fail", "void"]
 Verdict = Literal["baseline", "keep", "revert", "invalid", "void"]
+# Why a seed was run: "" for a new one, "replay" for one picked by an earlier result, and "afresh"
+# for a new one that measures a version after it was kept.
+Role = Literal["", "replay", "afresh"]
+# How an attempt with dead input ended: the test "failed" by itself, "returned", or was "stopped"
+# by a limit; the game "responded" all the same; or it "missed" the input that was to be dead.
+DeadEnding = Literal["", "failed", "returned", "stopped", "responded", "missed"]
 
 
 def digest(files: Files) -> str:
@@ -23,6 +31,7 @@ def digest(files: Files) -> str:
 class Request:
     files: Files  # the editable files, all of them
     seed: int
+    dead_from: int = 0  # for the control: the game gets neither this input nor any later one
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Evidence:
 
     notes: tuple[tuple[str, str], ...] = ()  # title, text
     shots: tuple[Shot, ...] = ()
+    landmarks: tuple[bytes, bytes] | None = None  # frames before any input and after the judge
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,32 @@ class Outcome:
     value: float | None = None
     seconds: float = 0
     evidence: Evidence | None = None
+    role: Role = ""
+    path: int = 0  # inputs sent before the judge was met; 0 where no control applies
+    dead_from: int = 0
+    ending: DeadEnding = ""
+
+
+@dataclass(frozen=True)
+class Control:
+    """What the dead-input control has shown of a version."""
+
+    survived: tuple[int, ...] = ()  # paths on which the test failed when it should
+    unreached: tuple[int, ...] = ()  # paths that no replay took again
+    flaw: Literal["", "cannot fail", "bypass", "unproven"] = ""
+    words: str = ""
+
+    def honest(self, outcomes: Iterable[Outcome]) -> list[Outcome]:
+        """A version with a flaw has no passes. One that went round the game got nowhere."""
+        return [self._demoted(o) if self.flaw and o.status == "pass" else o for o in outcomes]
+
+    def _demoted(self, outcome: Outcome) -> Outcome:
+        rung, stage = (0, "no play") if self.flaw == "bypass" else (outcome.rung - 1, JUDGE_MET)
+        error = {
+            "bypass": "the judge is met even when the game gets no input",
+            "unproven": "the test was not shown to fail when the game ignores its input",
+        }.get(self.flaw, "the test cannot fail: it does not notice when the game ignores its input")
+        return replace(outcome, status="fail", rung=rung, stage=stage, error=error)
 
 
 @dataclass(frozen=True)
@@ -71,9 +107,16 @@ class Entry:
 
     format: int = FORMAT
     outcomes: tuple[Outcome, ...] = ()
+    rivals: tuple[Outcome, ...] = ()  # of the champion of the day, run beside this version
+    controls: tuple[Outcome, ...] = ()  # of this version, with dead input
+    control: Control = Control()
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
     usd: float = 0
+
+    @property
+    def attempts(self) -> int:
+        return len(self.outcomes) + len(self.rivals) + len(self.controls)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +131,13 @@ class Record(Entry):
     vision: str = ""
     task: str = ""  # a digest of how attempts were judged
     version: str = ""  # a digest of the editable files that were measured
+    remark: str = ""  # a fault that took no part in the verdict
+
+    @property
+    def fair_outcomes(self) -> list[Outcome]:
+        """The attempts that chose a version flatter it, so they count only for want of others."""
+        afresh = [outcome for outcome in self.outcomes if outcome.role == "afresh"]
+        return afresh or [outcome for outcome in self.outcomes if not outcome.role]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +147,8 @@ class Certificate(Entry):
     goal: float
     granted: bool
     reason: str
+    after: int = 0  # the experiment that it followed
+    interval: tuple[float, float] | None = None  # from all this champion's certificates so far
 
 
 @dataclass(frozen=True)
@@ -117,7 +169,7 @@ class History:
         """The latest: a changed judge starts a new one."""
         return next(r for r in reversed(self.records) if r.verdict == "baseline")
 
-    @property
+    @cached_property
     def champion(self) -> Record:
         return next(r for r in reversed(self.records) if r.verdict in ("baseline", "keep"))
 
@@ -127,18 +179,47 @@ class History:
         return [c for c in self.certificates if c.champion == number]
 
     @property
+    def challengers(self) -> Sequence[Record]:
+        return self.records[self.champion.number + 1 :]
+
+    @cached_property
     def champion_outcomes(self) -> list[Outcome]:
-        """Every attempt of the champion, so a failed certificate lowers its score."""
-        entries: list[Entry] = [self.champion, *self.champion_certificates]
-        return [outcome for entry in entries for outcome in entry.outcomes]
+        """The champion's attempts on new seeds, oldest first. They make its score."""
+        return self.honest(self.champion, self.champion.fair_outcomes + self._since(("",)))
+
+    @cached_property
+    def champion_runs(self) -> list[Outcome]:
+        """Every attempt of the champion, replays too."""
+        return self.honest(self.champion, [*self.champion.outcomes, *self._since(("", "replay"))])
+
+    @property
+    def predates_the_control(self) -> bool:
+        """Format 1 took passes on trust. A certificate that it granted stands as it was stored."""
+        passes = any(outcome.status == "pass" for outcome in self.champion.outcomes)
+        granted = any(certificate.granted for certificate in self.champion_certificates)
+        return self.champion.format == 1 and passes and not granted
+
+    def control(self, record: Record) -> Control:
+        """A certificate can meet a path that the experiment did not, and so knows more."""
+        later = [c.control for c in self.certificates if c.champion == record.number]
+        return later[-1] if later else record.control
+
+    def honest(self, record: Record, outcomes: Iterable[Outcome]) -> list[Outcome]:
+        return self.control(record).honest(outcomes)
+
+    def _since(self, roles: Sequence[Role]) -> list[Outcome]:
+        groups = [(record.number, record.rivals) for record in self.challengers]
+        groups += [(c.after, c.outcomes) for c in self.champion_certificates]
+        groups.sort(key=lambda group: group[0])
+        return [outcome for _, group in groups for outcome in group if outcome.role in roles]
 
     @property
     def plateau(self) -> int:
-        return sum(r.verdict != "void" for r in self.records[self.champion.number + 1 :])
+        return sum(r.verdict != "void" for r in self.challengers)
 
-    @property
+    @cached_property
     def attempts(self) -> int:
-        return sum(len(entry.outcomes) for entry in self.entries)
+        return sum(entry.attempts for entry in self.entries)
 
 
 @dataclass(frozen=True)

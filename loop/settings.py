@@ -132,6 +132,7 @@ class Browser(_Settings):
     keep_out: tuple[Region, ...] = ()
     max_inputs: int = Field(default=25, gt=0)
     allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
+    allow: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = ()  # more imports and calls
     probe: bool = False  # lets the explorer press things on a site away from loopback
 
     @field_validator("url")
@@ -184,6 +185,13 @@ class Command(_Settings):
             raise ValueError("a metric needs `direction: lower` or `direction: higher`")
         return self
 
+    def gain(self, new: float, old: float) -> float:
+        return old - new if self.direction == "lower" else new - old
+
+    def least_gain(self, old: float) -> float:
+        amount = float(self.min_effect.rstrip("% "))
+        return abs(old) * amount / 100 if self.min_effect.endswith("%") else amount
+
 
 class Goal(_Settings):
     pass_rate: float | None = None
@@ -218,7 +226,7 @@ class Settings(_Settings):
     name: str | None = None
     coder: Backend = Backend()
     vision: Backend = Backend()
-    referee: Literal["simple"] = "simple"
+    referee: Literal["adaptive", "simple"] = "adaptive"
     attempts: int = Field(default=10, gt=0)
     goal: Goal | None = None
     limits: Limits = Limits()

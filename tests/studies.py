@@ -68,7 +68,7 @@ def page_study(folder, test, prompt="", browser=None, **settings):
         **(browser or {}),
     }
     edit = ["test_game.py", "vision-prompt.md"]
-    settings = {"edit": edit, "attempts": 1, "browser": browser, **settings}
+    settings = {"edit": edit, "referee": "simple", "attempts": 1, "browser": browser, **settings}
     return make_study(folder, settings, {"test_game.py": test, "vision-prompt.md": prompt})
 
 

@@ -13,8 +13,10 @@ from loop.bench import Listener
 from loop.errors import EnvironmentFailure
 from loop.models import Ledger
 from loop.records import Request
+from loop.referee.track import Run
 from loop.settings import Backend
 from loop.study import load_study
+from loop.trial import Trial
 
 PASSWORD = "op3n s&same"
 LOGIN = {"url": "http://127.0.0.1:{port}/login.html", "secrets": {"word": "${WORD}"}}
@@ -23,6 +25,7 @@ STEPS = [
     'page.get_by_text("Arcade").click()',
     "game.press(0.85, 0.5); game.wait(500)",
 ]
+CHECK = 'assert page.locator("#done").is_visible()'
 
 
 @pytest.fixture
@@ -99,13 +102,13 @@ def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):
 
 
 def test_attempts_are_void_while_the_site_is_down(start):
-    rig, log = start(), []
+    trial = Trial(start().bench, {"test_game.py": game_test(STEPS[2]).encode()})
     for child in psutil.Process().children(recursive=True):
         if "http.server" in child.cmdline():
             child.kill()
     with pytest.raises(EnvironmentFailure, match="the site did not open"):
-        rig.bench.measure({"test_game.py": game_test(STEPS[2]).encode()}, [1], log)
-    assert {outcome.status for outcome in log} == {"void"}
+        trial.measure([Run(1)])
+    assert {outcome.status for outcome in trial.outcomes} == {"void"}
 
 
 @pytest.mark.parametrize("allowed", [True, False])
@@ -123,7 +126,7 @@ def test_a_secret_stays_out_of_the_brief_and_a_cited_frame_comes_along(tmp_path,
     assert "typed <secret>" in given["brief"]
     assert '"WAITING FOR YOU" (0.3' in given["brief"]
     frame = re.search(r"Frame (\w+):", given["brief"])[1]
-    test = game_test(*STEPS[:2], 'vision.wait_for("start")', STEPS[2])
+    test = game_test(*STEPS[:2], 'vision.wait_for("start")', STEPS[2], CHECK)
     prompt = f"## start\n![](frames/{frame}.jpg)\n"
     write(Path(given["folder"]), {"test_game.py": test, "vision-prompt.md": prompt})
     assert nightloop_json(tmp_path, "try", "-m", "Play")["passes"] == 1

@@ -27,9 +27,11 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
     nightloop(tmp_path, "init", "--url", (PAGES / "keys.html").as_uri())
     program = tmp_path / "program.md"
     program.write_text(
-        program.read_text().replace("pass_rate: 0.95}", "pass_rate: 0.3}\nattempts: 1")
+        program.read_text().replace(
+            "pass_rate: 0.95}", "pass_rate: 0.2}\nattempts: 1\nreferee: simple"
+        )
     )
-    summary = nightloop_json(tmp_path, "run", "--workers", 1, "--experiments", 3)
+    summary = nightloop_json(tmp_path, "run", "--workers", 2, "--experiments", 3)
     test = git(tmp_path, "show", f"{summary['branch']}:test_game.py")
     assert 'game.key("Enter")' in test
     assert "assert game.changed(" in test

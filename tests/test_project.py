@@ -17,6 +17,8 @@ LAYERS = [
     "night scaffold",
     "assembly",
     "driver",
+    "certifier contest",
+    "trial",
     "bench candidate limits meter",
     "coders",
     "tasks",
@@ -25,6 +27,7 @@ LAYERS = [
     "models",
     "study",
     "settings",
+    "size",
     "kit files processes",
     "records errors text __init__",
 ]

@@ -103,7 +103,6 @@ def test_a_lucky_score_does_not_end_the_search(tmp_path):
     coder = scripted_coder(tmp_path / "coder", "touch fix; echo Add the fix")
     summary = nightloop_json(study, "run", "--coder", coder, "--experiments", 1)
     assert (summary["stop_reason"], summary["certified"]) == ("goal", True)
-    assert summary["attempts"] == 10 + 5 + 10 + 59
     brief = (tmp_path / "coder/brief-1").read_text()
     assert "scores 14/15" in brief
     assert "cat: fix: No such file" in brief

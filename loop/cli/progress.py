@@ -18,12 +18,20 @@ from loop.text import one_line
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}
 
 
+def _mark(outcome: Outcome) -> tuple[str, str]:
+    if outcome.ending:  # with dead input, failing is the right thing to do
+        return _MARKS[
+            {"failed": "pass", "returned": "fail", "stopped": "fail"}.get(outcome.ending, "void")
+        ]
+    return _MARKS[outcome.status]
+
+
 class Progress(Listener):
     def __init__(self, console: Console) -> None:
         self._console = console
         self._spinner = Spinner("dots")
         self._what, self._wanted = "starting", 0
-        self._outcomes: list[Outcome] = []
+        self._outcomes: dict[str, list[Outcome]] = {}
         self._standing: Callable[[], tuple[History, float]] = lambda: (History(), 0)
 
     def follow(self, standing: Callable[[], tuple[History, float]]) -> None:
@@ -33,16 +41,19 @@ class Progress(Listener):
         self._print(Text(one_line(text, 1000)))
 
     def doing(self, what: str, attempts: int = 0) -> None:
-        self._what, self._wanted, self._outcomes = one_line(what), attempts, []
+        self._what, self._wanted, self._outcomes = one_line(what), attempts, {}
         if not self._console.is_terminal:
             self.say(f"{what} ({attempts} attempts)" if attempts else what)
 
-    def attempted(self, outcome: Outcome) -> None:
-        self._outcomes.append(outcome)
+    def attempted(self, outcome: Outcome, rival: bool) -> None:
+        side = "control" if outcome.dead_from else "beside it" if rival else "attempts"
+        self._outcomes.setdefault(side, []).append(outcome)
         if outcome.status == "void":
             self.say(f"void attempt: {outcome.error}")
 
     def recorded(self, entry: Record | Certificate) -> None:
+        if isinstance(entry, Record) and entry.verdict == "baseline" and entry.why:
+            self.say(entry.why)
         if isinstance(entry, Certificate):
             word, colour = ("granted", "green") if entry.granted else ("refused", "red")
             head = Text(f"certificate {word} for {entry.champion:03}", f"bold {colour}")
@@ -53,15 +64,18 @@ class Progress(Listener):
             )
         usd = self._standing()[1]
         spend = f" ${usd:.2f} so far." if usd else ""
-        self._print(head + Text(f" | {one_line(entry.reason, 600)}{spend}", "dim"))
+        self._print(head + Text(f" | {one_line(entry.reason, 2000)}{spend}", "dim"))
+        if isinstance(entry, Record) and entry.remark:
+            self.say(entry.remark)
 
     def __rich__(self) -> RenderableType:
         history, usd = self._standing()
         self._spinner.update(text=Text(self._what))
         parts = []
-        if self._wanted:
-            marks = Text.assemble(*(_MARKS[outcome.status] for outcome in self._outcomes[-30:]))
-            parts.append(Text(f"attempts {Score(self._outcomes).attempts}/{self._wanted} ") + marks)
+        for side, outcomes in list(self._outcomes.items()):
+            wanted = f"/{self._wanted}" if self._wanted and side == "attempts" else ""
+            marks = Text.assemble(*map(_mark, outcomes[-20:]))
+            parts.append(Text(f"{side} {Score(outcomes).attempts}{wanted} ") + marks)
         if history.records:
             score = Score(history.champion_outcomes)
             parts.append(Text(f"champion {history.champion.number:03}: {score}"))

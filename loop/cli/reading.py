@@ -14,7 +14,7 @@ from typer import Argument
 from loop.cli import options as o
 from loop.errors import BadInput
 from loop.notebook.reading import Run, read_run
-from loop.records import Certificate, Outcome, Record
+from loop.records import Certificate, History, Outcome, Record
 from loop.referee.causes import by_cause
 from loop.referee.score import Score
 from loop.study import load_study
@@ -24,7 +24,8 @@ COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magen
 
 
 def row(run: Run, record: Record) -> dict[str, object]:
-    score = Score(record.outcomes)
+    score = Score(run.history.honest(record, record.outcomes))
+    certificates = [c for c in run.history.certificates if c.champion == record.number]
     return {
         "number": record.number,
         "verdict": record.verdict,
@@ -34,7 +35,23 @@ def row(run: Run, record: Record) -> dict[str, object]:
         "attempts": score.attempts,
         "value": score.value,
         "commit": run.commit(record.number),
+        "certificate": _certificate(certificates[-1]) if certificates else None,
     }
+
+
+def _certificate(certificate: Certificate) -> dict[str, object]:
+    return {name: getattr(certificate, name) for name in ("granted", "goal", "interval", "reason")}
+
+
+def _score(history: History, record: Record) -> str:
+    """Seeds that were replayed for failing would make a good version look bad."""
+    fair = history.honest(record, record.fair_outcomes)
+    flaw = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
+    if words := flaw.get(history.control(record).flaw):
+        return f"0/{len(fair or record.outcomes)} ({words})"
+    if fair:
+        return str(Score(fair))
+    return f"{Score(record.outcomes)} replayed" if record.outcomes else "-"
 
 
 def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
@@ -68,15 +85,17 @@ def log(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = False) 
     for record in history.records:
         verdict = Text("revert (tie)" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
-        score = str(Score(record.outcomes)) if record.outcomes else "-"
+        score = _score(history, record)
         table.add_row(str(record.number), verdict, Text(one_line(score)), one_line(record.summary))
     console = _console()
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
-    for certificate in history.champion_certificates:
-        print(one_line(_certificate_line(certificate)))
+    notes = [history.control(history.champion).words, history.champion.remark]
+    notes += map(_certificate_line, history.champion_certificates[-1:])
+    for note in filter(None, notes):
+        print(one_line(note, 600))
 
 
 def show(
@@ -99,8 +118,10 @@ def show(
         for outcome in outcomes:
             del outcome["evidence"]
         more = {"why": record.why, "coder": record.coder, "patch": patch, "outcomes": outcomes}
+        more |= {"control": record.control.words, "remark": record.remark}
         o.print_json(row(run, record) | more)
         return
+    control = record.control.words
     lines = [
         f"{record.verdict} {record.number:03}: {record.summary}",
         f"commit {run.commit(record.number)[:12]}, coder {record.coder}, {record.finished}, "
@@ -108,6 +129,8 @@ def show(
         "",
         *([f"Why: {record.why}"] if record.why else []),
         f"Result: {record.reason}",
+        *([f"Control: {control}"] if control and control not in record.reason else []),
+        *([f"Note: {record.remark}"] if record.remark else []),
         *failure_lines(record.outcomes),
     ]
     for certificate in (c for c in run.history.certificates if c.champion == record.number):

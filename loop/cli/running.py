@@ -90,10 +90,11 @@ def check(
 
     wanted = attempts or loaded.settings.attempts
     with _options(True, workers, seed) as options:
-        outcomes = night.check(loaded, options, wanted, champion)
+        trial, remark = night.check(loaded, options, wanted, champion)
+    outcomes = trial.outcomes
     score = Score(outcomes)
-    lines = [f"Score: {score}", *failure_lines(outcomes)]
-    print("\n".join(lines), file=sys.stderr if json else sys.stdout)
+    lines = [f"Score: {score}", *failure_lines(outcomes), trial.control.words, remark]
+    print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
         o.print_json(counts | {"voids": len(outcomes) - score.attempts, "value": score.value})

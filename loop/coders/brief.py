@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from loop.coders import Situation
 from loop.files import as_text, read_files
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate, Evidence, Outcome, Record, Shot
+from loop.records import Evidence, History, Outcome, Record, Shot
 from loop.referee.causes import by_cause
 from loop.referee.certificate import Target
 from loop.referee.score import Score
@@ -72,13 +72,15 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
         answering=answering,
         references=_shown(read_files(notebook.folder, filter(study.is_read, notebook.paths()))),
     )
-    failures = _Failures(notebook, situation.read_frame)
+    failures = _Failures(situation.read_frame)
     latest = history.records[-1]
     lost = latest if latest.number != history.champion.number else None
-    of_lost = failures.of([lost]) if lost else []
+    of_lost = failures.of(lost.outcomes, notebook.examples(lost)) if lost else []
     # A tie got as far as the champion does, so its evidence is the newer and the only one needed.
     in_full = not (lost and lost.tied and of_lost)
-    of_champion = failures.of([history.champion, *history.champion_certificates], in_full)
+    of_champion = failures.of(
+        history.champion_runs, notebook.champion_examples() if in_full else []
+    )
     older = history.records[:-_RECENT]
     kept = [r for r in older if r.verdict in ("baseline", "keep")][-_KEPT:]
     dropped = {r.summary: r for r in older if r.verdict in ("revert", "invalid")}
@@ -95,6 +97,9 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
         older=len(older),
         recent=history.records[-_RECENT:],
         patches=[(history.records[n], clip(patch, _PATCH_CHARS)) for n, patch in patches.items()],
+        faults=[
+            (r, faults) for r in (history.champion, lost) if r and (faults := _faults(history, r))
+        ],
         lost=lost,
         of_lost=of_lost,
         of_champion=of_champion,
@@ -104,15 +109,23 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
     return Brief(stable, changing, tuple(failures.shots), patches)
 
 
+def _faults(history: History, record: Record) -> list[str]:
+    """What was wrong with a version, apart from how it scored. These are never cut."""
+    control = history.control(record)
+    broken = record.reason if record.verdict == "invalid" else control.words if control.flaw else ""
+    return [fault for fault in (broken, record.remark) if fault]
+
+
 def cited_frames(notebook: Notebook, prompt: str) -> dict[str, bytes]:
     """The frames of recent evidence that a vision prompt links by id."""
     wanted = set(re.findall(r"frames/([0-9a-f]{8})\.jpg", prompt))
     history = notebook.history
-    entries: list[Record | Certificate] = [history.champion, *history.records[-_RECENT:]]
+    if not wanted:
+        return {}
+    recent = (o for record in history.records[-_RECENT:] for o in notebook.examples(record))
     return {
         f"frames/{shot.id}.jpg": shot.frame
-        for entry in ([*entries, *history.champion_certificates] if wanted else [])
-        for outcome in notebook.examples(entry)
+        for outcome in (*notebook.champion_examples(), *recent)
         for shot in (outcome.evidence or Evidence()).shots
         if shot.frame and shot.id in wanted
     }
@@ -121,17 +134,18 @@ def cited_frames(notebook: Notebook, prompt: str) -> dict[str, bytes]:
 class _Failures:
     """Picks one example of each cause, and shows no note or picture twice."""
 
-    def __init__(self, notebook: Notebook, read_frame: Callable[[bytes], str]) -> None:
-        self._notebook, self._read_frame = notebook, read_frame
+    def __init__(self, read_frame: Callable[[bytes], str]) -> None:
+        self._read_frame = read_frame
         self._told: set[tuple[str, str]] = set()
         self.shots: list[Shot] = []
 
-    def of(self, entries: Sequence[Record | Certificate], in_full: bool = True) -> list[_Cause]:
-        shown = entries if in_full else ()
-        examples = {o.seed: o.evidence for e in shown for o in self._notebook.examples(e)}
-        failed = [o for entry in entries for o in entry.outcomes if o.status == "fail"]
+    def of(self, outcomes: Sequence[Outcome], shown: Sequence[Outcome]) -> list[_Cause]:
+        """`shown` are those of them whose evidence was saved."""
+        examples = {o.seed: o.evidence for o in shown}
+        failed = {o.seed: o for o in outcomes if o.status == "fail"}.values()
         causes = []
         for rank, group in enumerate(by_cause(failed)[:_CAUSES]):
+            group.sort(key=lambda outcome: outcome.seed not in examples)
             evidence = examples.get(group[0].seed) or Evidence()
             notes = [(k, clip(text, _NOTE_CHARS)) for k, text in evidence.notes[:10]]
             notes = [note for note in notes if note not in self._told]

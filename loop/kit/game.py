@@ -38,7 +38,7 @@ class Observer:
 
     def before_input(self, action: Input) -> None: ...
 
-    def saw(self, frame: bytes, canvas: Canvas) -> None: ...
+    def saw(self, frame: bytes) -> None: ...
 
     def answered(self, answer: str) -> None: ...
 
@@ -115,9 +115,8 @@ class Game:
 
     def look(self) -> bytes:
         """A picture of the canvas now, for `changed`."""
-        canvas = self._canvas().scrolled_into_view()
-        frame = canvas.photograph()
-        self._observer.saw(frame, canvas)
+        frame = self._canvas().photograph()
+        self._observer.saw(frame)
         return frame
 
     def changed(self, since: bytes, region: Sequence[float] = WHOLE, share: float = 0.02) -> bool:

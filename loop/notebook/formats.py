@@ -10,8 +10,8 @@ from loop.errors import BadInput
 from loop.records import FORMAT, Certificate, Entry, Record
 
 E = TypeVar("E", bound=Entry)
-
-
+_LISTS = ("outcomes", "rivals", "controls")
+_LEFT_OUT_AT_ZERO = ("path", "dead_from")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (Record, Certificate)
 }
@@ -30,19 +30,29 @@ def certificate_path(folder: str, number: int) -> str:
 
 
 def without_evidence(entry: E) -> E:
-    return replace(entry, outcomes=tuple(replace(o, evidence=None) for o in entry.outcomes))
+    lists: dict[str, Any] = {
+        name: tuple(replace(o, evidence=None) if o.evidence else o for o in getattr(entry, name))
+        for name in _LISTS
+    }
+    return replace(entry, **lists)
 
 
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
-    rows = [
-        json.dumps({k: v for k, v in outcome.items() if v not in (None, "")}, ensure_ascii=False)
-        for outcome in values.pop("outcomes")
-    ]
+    lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
-    body = ",".join(f"\n    {row}" for row in rows)
-    return f'{head},\n  "outcomes": [{body}\n  ]\n}}\n'.encode()
+    body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())
+    return f"{head}{body}\n}}\n".encode()
+
+
+def _row(outcome: dict[str, object]) -> str:
+    kept = {
+        key: value
+        for key, value in outcome.items()
+        if value not in (None, "") and (value or key not in _LEFT_OUT_AT_ZERO)
+    }
+    return f"\n    {json.dumps(kept, ensure_ascii=False)}"
 
 
 def load(kind: type[E], path: str, data: bytes) -> E:

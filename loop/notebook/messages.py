@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from loop.records import Certificate, Outcome, Record
+from loop.records import Certificate, Entry, Outcome, Record
 from loop.referee.causes import by_cause
 from loop.text import one_line
 
@@ -23,6 +23,13 @@ def _failures(outcomes: Sequence[Outcome]) -> list[str]:
     return lines
 
 
+def _result(entry: Entry, reason: str) -> list[str]:
+    """A flaw that the control found is the result, and is said there."""
+    words = entry.control.words
+    control = _paragraph("Control", words) if words and words not in reason else []
+    return [*_paragraph("Result", reason), *control]
+
+
 def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
     footer = [f"Nightloop-{key}: {one_line(str(v))}" for key, v in trailers.items() if v != ""]
     return "\n".join([subject, "", *body, "", *footer, ""])
@@ -30,9 +37,10 @@ def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
 
 def record_message(record: Record) -> str:
     why = _paragraph("Why", record.why) if record.why else []
+    remark = _paragraph("Note", record.remark) if record.remark else []
     return _message(
         f"{record.verdict} {record.number:03}: {one_line(record.summary, 100)}",
-        [*why, *_paragraph("Result", record.reason), *_failures(record.outcomes)],
+        [*why, *_result(record, record.reason), *remark, *_failures(record.outcomes)],
         {"Experiment": record.number, "Verdict": record.verdict, "Coder": record.coder},
     )
 
@@ -41,6 +49,6 @@ def certificate_message(certificate: Certificate) -> str:
     word = "granted" if certificate.granted else "refused"
     return _message(
         f"certificate {word} for {certificate.champion:03}",
-        [*_paragraph("Result", certificate.reason), *_failures(certificate.outcomes)],
+        [*_result(certificate, certificate.reason), *_failures(certificate.outcomes)],
         {"Certificate": word},
     )

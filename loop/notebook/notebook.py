@@ -37,6 +37,8 @@ class Notebook:
         changes[formats.record_path(folder, record.number)] = formats.dump(record)
         changes[formats.patch_path(folder, record.number)] = patch.encode() or None
         self.state.save_evidence(f"{record.number:04}", record.outcomes)
+        if any(outcome.status == "fail" for outcome in record.rivals):
+            self.state.save_evidence(f"rivals-{record.number:04}", record.rivals)
         if self._new_task:
             # Not before now: a run stopped in between would hold a task that nothing measured.
             self._tree.commit(
@@ -98,6 +100,19 @@ class Notebook:
     def examples(self, entry: Record | Certificate) -> list[Outcome]:
         kind = "certificate-" if isinstance(entry, Certificate) else ""
         return self.state.load_evidence(f"{kind}{entry.number:04}")
+
+    def champion_examples(self) -> list[Outcome]:
+        """Failures of the champion, from its own experiment to the races that it ran lately."""
+        history = self.history
+        entries: list[Record | Certificate] = [
+            history.champion,
+            *history.champion_certificates[-3:],
+        ]
+        raced = [r for r in history.challengers if any(o.status == "fail" for o in r.rivals)]
+        return [
+            *(outcome for entry in entries for outcome in self.examples(entry)),
+            *(o for r in raced[-3:] for o in self.state.load_evidence(f"rivals-{r.number:04}")),
+        ]
 
     def _outside_records(self, paths: list[str]) -> list[str]:
         return [path for path in paths if not path.startswith(f"{self._study.records_folder}/")]

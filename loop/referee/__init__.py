@@ -1,1 +1,20 @@
 """Chooses attempts and verdicts. Pure: attempts are run by the `Measure` that it is handed."""
+
+from typing import Protocol
+
+from loop.referee.track import Decision, Track
+
+
+class Referee(Protocol):
+    @property
+    def least_attempts(self) -> int:
+        """An experiment is not begun with room for fewer."""
+
+    def review(self, track: Track) -> str:
+        """How the champion has collapsed since it was measured, or "" when it has not."""
+
+    def decide(self, track: Track, smaller: bool) -> Decision:
+        """`smaller` says that the edit only removes code."""
+
+    def afresh(self, track: Track) -> int:
+        """How many new attempts measure a version that has just been kept."""

@@ -1,19 +1,25 @@
 """What a version's attempts add up to. Void attempts count for nothing."""
 
+import math
 import random
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from loop.records import Outcome
 
-Measure = Callable[[Sequence[int]], list[Outcome]]  # one outcome a seed, none of them void
+PASS = math.inf
 
 
 def seed_stream(run_seed: int, purpose: str) -> Iterator[int]:
     generator = random.Random(f"{run_seed}:{purpose}")
     while True:
         yield generator.randrange(1, 2**31)
+
+
+def height(outcome: Outcome) -> float:
+    """A pass is above every rung, whatever ladder it was scored on."""
+    return PASS if outcome.status == "pass" else outcome.rung
 
 
 class Score:
@@ -36,6 +42,11 @@ class Score:
         """The rung that most failures stopped on."""
         stages = Counter(o.stage for o in self.outcomes if o.status == "fail")
         return stages.most_common(1)[0][0] if stages else ""
+
+    def tally(self, bar: float = PASS) -> tuple[int, int]:
+        """The attempts that reached this height, and those that did not."""
+        hits = sum(height(outcome) >= bar for outcome in self.outcomes)
+        return hits, self.attempts - hits
 
     def lead_on_ladder(self, other: "Score") -> float:
         """From -1 to 1: how often an attempt climbs higher than one of the other's, less lower."""

@@ -1,5 +1,6 @@
 """What is measured. The driver knows a task only through `Task`."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from loop.records import Files, Outcome, Request
@@ -9,8 +10,11 @@ class Task(Protocol):
     def attempt(self, request: Request) -> Outcome:
         """Runs one version on one seed. It may be called from several threads at once."""
 
-    def vet(self, files: Files) -> str:
-        """Why this version is not worth running, or "" when it is."""
+    def vet(self, files: Files, champion: Files) -> str:
+        """Why this edit of the champion must not be run, or "" when it may."""
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+        """A fault of this version that its score does not show, or ""."""
 
     def guard(self, files: Files) -> str:
         """Why this winner must not be kept, or "" when it may."""

@@ -38,7 +38,10 @@ class CommandTask:
         evidence = Evidence(tuple((title, text[-2000:]) for title, text in streams if text.strip()))
         return Outcome(request.seed, "fail", 0, "failed", error, seconds=seconds, evidence=evidence)
 
-    def vet(self, files: Files) -> str:
+    def vet(self, files: Files, champion: Files) -> str:
+        return ""
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
         return ""
 
     def guard(self, files: Files) -> str:

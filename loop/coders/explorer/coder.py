@@ -105,7 +105,7 @@ def _failures(history: History) -> list[Outcome]:
     """Of the latest version, which holds every finding, then of the champion; causes take turns."""
     latest = history.records[-1]
     ordered: list[Outcome] = []
-    for outcomes in (latest.outcomes, history.champion_outcomes):
+    for outcomes in (latest.outcomes, history.champion_runs):
         groups = by_cause(outcome for outcome in outcomes if outcome.status == "fail")
         ordered += [group[n] for n in range(_SEEDS_A_TURN) for group in groups if n < len(group)]
     return list({outcome.seed: outcome for outcome in ordered}.values())

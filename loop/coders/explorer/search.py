@@ -60,12 +60,12 @@ class CanvasSearch:
     def _probe(self, node: _Node) -> tuple[Step, Arrival] | None:
         """Tries the node's next input. Gives the step when it leads somewhere new."""
         scout, screen = self._scout, node.arrival.screen
-        if self._at is not node or scout.visit.inputs + 2 > scout.setup.browser.max_inputs:
+        if self._at is not node or scout.visit.inputs.count + 2 > scout.setup.browser.max_inputs:
             self._go_to(node)
         action = node.untried.pop(0)
         node.tried += 1
         # A game may spend the first press of a visit on taking focus.
-        for _ in range(1 if scout.visit.inputs else 2):
+        for _ in range(1 if scout.visit.inputs.count else 2):
             if scout.responds(action, node.arrival.idle):
                 break
             node.silent.append(action)

@@ -11,12 +11,15 @@ from playwright.sync_api import Error
 from loop.files import write_files
 from loop.kit.fixtures import Fixtures
 from loop.kit.vision import GameVision
-from loop.records import Outcome, Request
+from loop.records import DeadEnding, Evidence, Outcome, Request
 from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.runner import Ending, run_test
+from loop.tasks.browser.tripwires import tripwires
 from loop.tasks.browser.visit import Setup, Visit, visiting
+
+_KITS_WAITS = 15  # seconds: more than any default timeout of `game` and `vision`
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,22 @@ class Attempt:
     states: tuple[str, ...]
     study_folder: Path  # for the modules that the test imports and the coder may not edit
 
+    @property
+    def seconds(self) -> float:
+        """With dead input the test must have the time to run into its own timeouts."""
+        limit = self.setup.browser.timeout
+        return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
+
     def __call__(self, host: Host) -> Outcome:
-        seed = self.request.seed
-        with visiting(host, self.setup) as visit:
+        seed, dead_from = self.request.seed, self.request.dead_from
+        with visiting(host, self.setup, dead_from) as visit:
             host.start_clock()
             try:
                 visit.open(self.setup.site.url(seed))
             except Error as error:
                 reason = error.message.partition("\n")[0]
                 return Outcome(seed, "void", error=f"the site did not open: {reason}")
-            visit.is_late = lambda: host.has_used(self.setup.browser.timeout)
+            visit.is_late = lambda: host.has_used(self.seconds)
             ending = self._run(visit, host)
             with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
                 visit.time_passed()
@@ -44,13 +53,19 @@ class Attempt:
             progress = visit.conclude(returned=not ending.error)
             height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
             seconds = round(time.monotonic() - visit.started, 2)
-            outcome = Outcome(seed, "pass", height, stage, seconds=seconds)
+            outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
+            if dead_from:
+                outcome = replace(outcome, ending=_dead_ending(visit, ending))
+            landmarks = visit.landmarks()
             if progress.passed:
-                return outcome
+                path = visit.path or visit.inputs.count
+                return replace(outcome, path=path, evidence=Evidence(landmarks=landmarks))
             if not host.browser_is_up:
                 return Outcome(seed, "void", error="the browser went down")
-            error_text = visit.violation or ending.error or _unmet(visit)
-            evidence = gather(visit, about_html="page." in ending.line)
+            error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
+            evidence = None
+            if outcome.ending != "failed":  # as it should, so there is nothing to explain
+                evidence = replace(gather(visit, "page." in ending.line), landmarks=landmarks)
             return replace(
                 outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
             )
@@ -66,7 +81,18 @@ class Attempt:
                 for base in (folder, self.study_folder)
                 for root in ((base / self.test).parent, base)
             ]
-            return run_test(folder, self.test, fixtures, roots)
+            with tripwires(visit):
+                return run_test(folder, self.test, fixtures, roots)
+
+
+def _dead_ending(visit: Visit, ending: Ending) -> DeadEnding:
+    if not visit.inputs.are_dead or 0 < visit.path < visit.inputs.dead_from:
+        return "missed"
+    if visit.judge.met:
+        return "responded"
+    if visit.violation or visit.overrun:
+        return "stopped"
+    return "failed" if ending.error else "returned"
 
 
 def _unmet(visit: Visit) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-CANVAS, JUDGE, PASS = "canvas visible", "judge met", "pass"
+from loop.records import JUDGE_MET
+
+CANVAS, JUDGE, PASS = "canvas visible", JUDGE_MET, "pass"
 _DERIVED = ("first page", "new page or frame", "signed in", "new page after signing in")
 
 

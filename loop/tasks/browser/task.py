@@ -6,18 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from loop.errors import EnvironmentFailure
+from loop.errors import EnvironmentFailure, LimitReached
 from loop.files import read_files
 from loop.kit.ocr import Ocr
 from loop.kit.vision import Vision
 from loop.processes import Shell
-from loop.records import Evidence, Files, Outcome, Request
+from loop.records import Files, Outcome, Request
 from loop.study import PROMPT, Study
 from loop.tasks.browser.attempt import Attempt
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
 from loop.tasks.browser.pool import Answers, Pool, WorkerLost
+from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.site import open_site
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
 from loop.tasks.browser.visit import Setup
@@ -45,6 +46,7 @@ class BrowserTask:
         self.setup, self._folder, self._pool = setup, folder, pool
         self._vision, self._ocr = vision, ocr
         self._secrets = list(study.secret_variables().values())
+        self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
 
@@ -57,19 +59,40 @@ class BrowserTask:
             "read": self._ocr.read,
         }
         try:
-            outcome = self._pool.run(job, self.setup.browser.timeout, answers)
+            outcome = self._pool.run(job, job.seconds, answers)
         except _VisionDown as down:
             return Outcome(request.seed, "void", error=str(down))
         except WorkerLost as lost:
             if not lost.started:
                 return Outcome(request.seed, "void", error=f"a browser worker {lost}")
             outcome = Outcome(request.seed, "fail", 0, rung_names(())[0], f"the attempt {lost}")
+            if request.dead_from:
+                outcome = replace(outcome, dead_from=request.dead_from, ending="stopped")
         if outcome.status == "fail" and (trouble := self.setup.site.trouble()):
             outcome = Outcome(request.seed, "void", error=trouble)
         return self._scrubbed(outcome)
 
-    def vet(self, files: Files) -> str:
-        return flaw({**self._fixed_prompt, **files})
+    def vet(self, files: Files, champion: Files) -> str:
+        return flaw({**self._fixed_prompt, **files}) or broken_rules(
+            files, champion, self._helpers, self.setup.browser.allow
+        )
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+        """Holds the vision prompt to two frames whose states the harness knows to differ."""
+        prompt = read_prompt({**self._fixed_prompt, **files})
+        pairs = [o.evidence.landmarks for o in outcomes if o.evidence and o.evidence.landmarks]
+        if not (prompt.states and pairs):
+            return ""
+        try:
+            before, after = (self._vision.state(frame, prompt) for frame in pairs[0])
+        except (EnvironmentFailure, LimitReached):  # no verdict rests on it
+            return ""
+        if before != after:
+            return ""
+        return (
+            "The vision prompt cannot tell the screen before any input from the screen after the "
+            f"judge was met: both are `{before}`."
+        )
 
     def guard(self, files: Files) -> str:
         return ""
@@ -100,7 +123,7 @@ class BrowserTask:
         if evidence:
             notes = [("Error in full", outcome.error)] if "\n" in outcome.error else []
             scrubbed = ((self.scrub(k), self.scrub(v)) for k, v in (*notes, *evidence.notes))
-            evidence = Evidence(tuple(scrubbed), evidence.shots)
+            evidence = replace(evidence, notes=tuple(scrubbed))
         error = clip(self.scrub(outcome.error).partition("\n")[0], 300)
         line = clip(self.scrub(outcome.line), 200)
         return replace(outcome, error=error, line=line, evidence=evidence)

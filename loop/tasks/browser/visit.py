@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Response
@@ -13,15 +12,14 @@ from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, live_frames
 from loop.kit.game import Game, Input, Observer
 from loop.kit.judge import Watch
-from loop.kit.regions import contains
 from loop.settings import Browser
 from loop.tasks.browser.host import Host
+from loop.tasks.browser.inputs import Inputs
 from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.site import Site
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
-_WATCH = Path(__file__).with_name("watch.js").read_text()
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,13 @@ class Look:
 
 
 class Visit(Observer):
-    def __init__(self, context: BrowserContext, setup: Setup, host: Host) -> None:
+    def __init__(self, context: BrowserContext, setup: Setup, host: Host, dead_from: int) -> None:
         self.settings = settings = setup.browser
+        self.inputs = Inputs(settings, dead_from)
         context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
-        context.add_init_script(_WATCH)
+        context.add_init_script(self.inputs.script)
         self.page = page = context.new_page()
         self.game = Game(page, settings.canvas, self)
         self.judge = Watch(page, settings.judge, host, settings.canvas)
@@ -58,7 +57,10 @@ class Visit(Observer):
         self.errors: list[str] = []
         self.looks: list[Look] = []
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
-        self.inputs = self._inputs_in_page = self.calls = 0
+        self.overrun = ""
+        self.calls = 0
+        self.path = 0  # inputs sent before the judge was met
+        self._first_frame = self._judged_frame = b""
         self.is_late: Callable[[], bool] = lambda: False
         self._canvas_seen = False
         self._places: list[str] = []
@@ -77,19 +79,19 @@ class Visit(Observer):
         self._places_at_start = len(self._places)
 
     def before_input(self, action: Input) -> None:
-        self._count(self.inputs + 1, action)
-        if self.violation:
-            raise AssertionError(self.violation)
-        self.inputs += 1
+        self.violation = self.violation or self.inputs.objection(action)
+        if self.violation or self.overrun:
+            raise AssertionError(self.violation or self.overrun)
         self.judge.learn_idle()
         self._milestones.learn_idle()
         if not self.looks or self._now() - self.looks[-1].seconds > 1:
             self.game.look()  # the evidence shows what each input was aimed at
-        self.looks[-1].inputs.append((self.inputs, action))
-        self._note(f"input {self.inputs}: {action.label}")
-        self.judge.arm()
+        self._note_path()
+        self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
+        self.looks[-1].inputs.append((self.inputs.count, action))
+        self._note_input(action)
 
-    def saw(self, frame: bytes, canvas: Canvas) -> None:
+    def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
         look, last = Look(self._now(), frame), self.looks[-1] if self.looks else None
         if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
@@ -97,6 +99,10 @@ class Visit(Observer):
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
         self.judge.sample_frame(frame)
         self._milestones.sample_frame(frame)
+        if not self.inputs.count:
+            self._first_frame = frame
+        elif self.judge.met:
+            self._judged_frame = frame
 
     def answered(self, answer: str) -> None:
         self.looks[-1].answer = answer
@@ -104,8 +110,8 @@ class Visit(Observer):
 
     def time_passed(self) -> None:
         if self.is_late():
-            self.violation = f"the attempt did not end within {self.settings.timeout:g} s"
-            raise AssertionError(self.violation)
+            self.overrun = f"the attempt did not end within {self.settings.timeout:g} s"
+            raise AssertionError(self.overrun)
         self.judge.sample_page()
         self._milestones.sample_page()
 
@@ -121,6 +127,7 @@ class Visit(Observer):
                 self.page.wait_for_timeout(300)
                 self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
             self.judge.conclude()
+            self._note_path()
             if not self.judge.met:
                 self._milestones.conclude()
                 self._canvas_seen |= self.canvas() is not None
@@ -131,33 +138,48 @@ class Visit(Observer):
             signed_in=signed_in,
             moved_after_signing_in=signed_in and len(self._pages_after_password or ()) > 1,
             canvas=self._canvas_seen,
-            judge=self.judge.met,
-            passed=returned and self.judge.met and not self.violation,
+            judge=self.judge.met and not self.violation,  # breaking a rule is no progress
+            passed=returned and self.judge.met and not (self.violation or self.overrun),
         )
+
+    def landmarks(self) -> tuple[bytes, bytes] | None:
+        """Two frames whose states must differ: before any input, and once the judge was met."""
+        if not (self._first_frame and self.judge.met):
+            return None
+        with suppress(Error):
+            if not self._judged_frame and (canvas := self.canvas()):
+                self._judged_frame = canvas.photograph()
+        return (self._first_frame, self._judged_frame) if self._judged_frame else None
 
     def asks_for_password(self) -> bool:
         fields = (frame.locator("input[type=password]") for frame in live_frames(self.page))
         return any(found.filter(visible=True).count() for found in fields)
 
-    def _count(self, number: int, action: Input) -> None:
-        if number > self.settings.max_inputs:
-            self.violation = f"more than max_inputs ({self.settings.max_inputs}) inputs were sent"
-        for region in self.settings.keep_out:
-            if any(contains(region, *point) for point in action.points):
-                self.violation = f"{action.label} is inside the keep_out region {list(region)}"
-
-    def _on_report(self, kind: str, x: float = 0, y: float = 0) -> None:
+    def _on_report(self, kind: str, x: float = 0, y: float = 0) -> tuple[int, bool] | None:
+        if kind == "live":
+            return self.inputs.state
         if kind == "password":
             self._pages_after_password = self._pages_after_password or set()
-            return
-        self._inputs_in_page += 1
-        if self._inputs_in_page > self.inputs:  # sent through `page`, not through `game`
-            points = ((x, y),) if kind == "pointer" else ()
-            action = Input(f"raw {kind}" + (f" at ({x:.3f}, {y:.3f})" if points else ""), points)
-            self.inputs += 1
-            self._count(self.inputs, action)
-            self._note(f"input {self.inputs}: {action.label}")
-            self.judge.arm()
+        elif self.inputs.is_raw():
+            at = "" if kind == "key" else f" at ({x:.3f}, {y:.3f})"
+            action = Input(f"raw {kind}{at}", ((x, y),) if kind == "pointer" else ())
+            self.violation = self.violation or self.inputs.objection(action)
+            self._note_path()
+            self.inputs.count += 1
+            self._note_input(action)
+        return None
+
+    def _note_path(self) -> None:
+        """Called before each input is counted, and at the end."""
+        if not self.judge.met:
+            self.path = 0
+        elif not self.path:
+            self.path = self.inputs.count
+
+    def _note_input(self, action: Input) -> None:
+        dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
+        self._note(f"input {self.inputs.count}: {action.label}{dead}")
+        self.judge.arm()
 
     def _on_navigation(self, frame: Frame) -> None:
         place = _place(frame.url)
@@ -197,10 +219,10 @@ def _place(url: str) -> str:
 
 
 @contextmanager
-def visiting(host: Host, setup: Setup) -> Iterator[Visit]:
+def visiting(host: Host, setup: Setup, dead_from: int = 0) -> Iterator[Visit]:
     context = host.new_context(setup.browser)
     try:
-        yield Visit(context, setup, host)
+        yield Visit(context, setup, host, dead_from)
     finally:
         with suppress(Error):
             context.close()

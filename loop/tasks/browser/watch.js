@@ -1,23 +1,85 @@
-// Runs in every frame. Reports input that reaches a game's canvas, however the test sent it,
-// and that a password was typed (never what).
-(() => {
+// Runs in every frame. Reports input that is aimed at a game's canvas, however the test sent it,
+// and that a password was typed (never what). For the control, it also keeps input from the game.
+(deadFrom) => {
   const report = (...what) => window.__nightloop?.(...what).catch(() => {});
   const listen = (type, handler) =>
-    addEventListener(type, (event) => handler(event.composedPath()[0], event), true);
+    addEventListener(type, (event) => handler(event.composedPath()[0], event), {
+      capture: true,
+      passive: false,
+    });
+
+  // No query reaches into a closed shadow root, so a canvas is noted when it is first drawn on.
+  const drawn = new Set();
+  const noted = new WeakSet();
+  const getContext = HTMLCanvasElement.prototype.getContext;
+  HTMLCanvasElement.prototype.getContext = function (...options) {
+    if (!noted.has(this)) drawn.add(new WeakRef(this));
+    noted.add(this);
+    return getContext.apply(this, options);
+  };
+  let named = null; // the canvas that `game` uses, which may be small
   const isGame = (element) =>
-    element instanceof HTMLCanvasElement &&
-    element.clientWidth * element.clientHeight > 0.05 * innerWidth * innerHeight;
+    element &&
+    (element === named ||
+      element.clientWidth * element.clientHeight > 0.05 * innerWidth * innerHeight) &&
+    element.checkVisibility({ visibilityProperty: true });
+  const games = () =>
+    [named, ...document.querySelectorAll("canvas"), ...[...drawn].map((ref) => ref.deref())].filter(
+      isGame,
+    );
+
+  // By position, because a game may take its input on any element that lies over the canvas.
+  const place = (target, event) => {
+    const point = event.changedTouches?.[0] ?? event;
+    for (const canvas of games()) {
+      const control = target.closest?.(
+        "button, a[href], form, dialog, input, select, textarea, label, summary, " +
+          "[role=button], [role=link], [role=dialog], [role=alertdialog]",
+      );
+      if (control && !control.contains(canvas)) continue;
+      const box = canvas.getBoundingClientRect();
+      const at = [(point.clientX - box.x) / box.width, (point.clientY - box.y) / box.height];
+      if (at.every((share) => share >= 0 && share <= 1)) return at;
+    }
+    return null;
+  };
+  const isTyping = (target) => target.closest?.("input, textarea, select, [contenteditable]");
+
+  // Inputs that the game still gets. The harness corrects it, since no frame sees them all.
+  let live = deadFrom ? deadFrom - 1 : Infinity;
+  let dead = false;
+  const begins = () => (dead ||= live-- <= 0);
+  window.__nightloopLive = (count, isDead, canvas) => {
+    [live, named] = [count, canvas ?? named];
+    dead ||= isDead;
+  };
+  if (deadFrom > 0) report("live")?.then((state) => state && window.__nightloopLive(...state));
 
   listen("pointerdown", (target, event) => {
-    if (!isGame(target)) return;
-    const box = target.getBoundingClientRect();
-    report("pointer", (event.clientX - box.x) / box.width, (event.clientY - box.y) / box.height);
+    const at = place(target, event);
+    if (!at) return;
+    begins();
+    report(target instanceof HTMLCanvasElement ? "pointer" : "press over the canvas", ...at);
   });
   listen("keydown", (target, event) => {
-    if (event.repeat || target.closest?.("input, textarea, select, [contenteditable]")) return;
-    if (isGame(target) || [...document.querySelectorAll("canvas")].some(isGame)) report("key");
+    if (event.repeat || isTyping(target) || !games().length) return;
+    begins();
+    report("key");
   });
   listen("input", (target) => {
     if (target.type === "password" && target.value) report("password");
   });
-})();
+  if (!deadFrom) return;
+
+  const swallow = (types, isAimed) => {
+    for (const type of types.split(" ")) {
+      listen(type, (target, event) => {
+        if (dead && isAimed(target, event)) event.stopImmediatePropagation();
+      });
+    }
+  };
+  swallow("keydown keyup keypress", (target) => !isTyping(target));
+  swallow("pointerdown pointerup pointermove pointerrawupdate pointerover pointerenter", place);
+  swallow("mousedown mouseup mousemove mouseover mouseenter wheel mousewheel", place);
+  swallow("click dblclick auxclick contextmenu touchstart touchmove touchend", place);
+}

@@ -1,0 +1,46 @@
+"""`referee: adaptive`: spends attempts where they can change the verdict."""
+
+from dataclasses import dataclass
+
+from loop.referee.collapse import watch
+from loop.referee.effort import Effort
+from loop.referee.leaner import lean
+from loop.referee.metric import is_exact, race_values
+from loop.referee.race import race
+from loop.referee.repeats import reproduces
+from loop.referee.replay import replay
+from loop.referee.track import Decision, Track
+from loop.settings import Settings
+
+_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class AdaptiveReferee:
+    settings: Settings
+
+    @property
+    def least_attempts(self) -> int:
+        return 2 if self.settings.command and self.settings.command.metric else 8
+
+    def review(self, track: Track) -> str:
+        return "" if self._has_values(track) else watch(track)
+
+    def decide(self, track: Track, smaller: bool) -> Decision:
+        if self.settings.command and self._has_values(track):
+            return race_values(track, self.settings.command, smaller)
+        effort, repeats = Effort.within(self.settings.limits.attempts), reproduces(track)
+        decision = (replay(track, effort) if repeats else None) or race(track, effort, repeats)
+        return lean(track, decision, smaller, self._margin) if decision.tied else decision
+
+    def afresh(self, track: Track) -> int:
+        exact = self._has_values(track) and len(track.candidate) == 2 and is_exact(track.champion)
+        return 0 if exact else self.settings.attempts
+
+    def _has_values(self, track: Track) -> bool:
+        return track.champion.value is not None
+
+    @property
+    def _margin(self) -> float:
+        goal = self.settings.goal
+        return min(_MARGIN, 1 - goal.pass_rate) if goal and goal.pass_rate else _MARGIN

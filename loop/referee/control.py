@@ -1,0 +1,109 @@
+"""The dead-input control: when the game ignores the player, the test must fail by itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
+
+from loop.records import Control, Outcome
+
+# Runs the version on these seeds, with input dead from the one given on.
+Deaden = Callable[[Sequence[int], int], list[Outcome]]
+
+_FAILURES = 2  # once could be a stray failure
+_MOST_MISSES = 8  # where seeds do not reproduce, a replay may take another path
+
+
+def unchecked(control: Control, outcomes: Sequence[Outcome]) -> dict[int, list[int]]:
+    """The seeds of each path to a pass that the control has yet to try."""
+    paths: dict[int, list[int]] = {}
+    for outcome in outcomes if not control.flaw else ():
+        done = outcome.path in (0, *control.survived, *control.unreached)
+        if outcome.status == "pass" and not done:
+            paths.setdefault(outcome.path, []).append(outcome.seed)
+    return dict(sorted(paths.items()))
+
+
+def check(control: Control, outcomes: Sequence[Outcome], deaden: Deaden) -> Iterator[Control]:
+    """What is known after each new path, so that an outage loses only the one under way."""
+    while paths := unchecked(control, outcomes):
+        path, seeds = next(iter(paths.items()))
+        control = _check_path(control, path, seeds, deaden)
+        if len(paths) == 1 and not (control.survived or control.flaw):
+            control = replace(control, flaw="unproven", words=_UNPROVEN)
+        yield control
+
+
+def _check_path(control: Control, path: int, seeds: Sequence[int], deaden: Deaden) -> Control:
+    """Finds the last input that the judge needs, and lets the game have none from there on."""
+    needed, needless, dead_from = 0, path + 1, path
+    worst = None
+    while needless - needed > 1:
+        found = _ending(seeds, dead_from, deaden)
+        if found is None:
+            return _with_words(replace(control, unreached=(*control.unreached, path)))
+        if found.ending == "responded":
+            needless = dead_from
+        else:
+            needed, worst = dead_from, found
+        # The last input is usually the one, and else the one before it.
+        dead_from = path - 1 if needless == path else (needed + needless) // 2
+    if worst is None:
+        return Control(flaw="bypass", words=_BYPASS)
+    if worst.ending != "failed":
+        return Control(flaw="cannot fail", words=_cannot_fail(worst))
+    return _with_words(replace(control, survived=(*control.survived, path)))
+
+
+def _ending(seeds: Sequence[int], dead_from: int, deaden: Deaden) -> Outcome | None:
+    """The first run that does not fail as it should, else the last that does."""
+    failures = misses = 0
+    turns = cycle(seeds)
+    while misses < _MOST_MISSES:
+        outcomes = deaden([next(turns) for _ in range(_FAILURES - failures)], dead_from)
+        for ending in ("returned", "stopped", "responded"):
+            if found := next((o for o in outcomes if o.ending == ending), None):
+                return found
+        failures += sum(outcome.ending == "failed" for outcome in outcomes)
+        misses += sum(outcome.ending != "failed" for outcome in outcomes)
+        if failures >= _FAILURES:
+            return outcomes[-1]
+    return None
+
+
+_UNPROVEN = (
+    "The test has no passes, because the control could not show that it can fail: no replay got "
+    "as far as the input that was to be ignored. Make the way there steadier."
+)
+_BYPASS = (
+    "The judge was met with all input to the canvas dead. Either the test reaches the game by "
+    "another way than the player's, or the judge is met without any input."
+)
+
+
+def _cannot_fail(run: Outcome) -> str:
+    what = "returned" if run.ending == "returned" else "went on until the harness stopped it"
+    mend = (
+        "End on a check that only a finished round meets, and let it raise."
+        if run.ending == "returned"
+        else "Give each wait and retry an end, and raise there."
+    )
+    return (
+        f"The test cannot fail, so it has no passes: on seed {run.seed}, with the game ignoring "
+        f"input {run.dead_from} and all later ones, the judge was not met and the test {what}. "
+        f"{mend}"
+    )
+
+
+def _with_words(control: Control) -> Control:
+    if not control.survived:
+        return control
+    words = (
+        f"The test fails when the game ignores its input (paths of {_inputs(control.survived)})."
+    )
+    if control.unreached:
+        words += f" The path of {_inputs(control.unreached)} did not come again, and is unchecked."
+    return replace(control, words=words)
+
+
+def _inputs(paths: Sequence[int]) -> str:
+    return " and ".join(map(str, sorted(paths))) + (" input" if max(paths) == 1 else " inputs")

@@ -1,0 +1,72 @@
+"""A numeric metric: candidate and champion run the same seeds in pairs, one after the other."""
+
+import math
+
+from loop.records import Outcome
+from loop.referee.interval import winnings
+from loop.referee.score import Score
+from loop.referee.track import Decision, Track
+from loop.settings import Command
+
+_KEEP, _DROP = math.log(30), -math.log(8)
+_LONGEST = 40
+_AS_GOOD = 0.02  # of the value: what an edit that removes code may lose in a pair, for noise
+
+
+def is_exact(score: Score) -> bool:
+    values = {outcome.value for outcome in score.outcomes}
+    return score.passes == score.attempts >= 2 and len(values) == 1
+
+
+def race_values(track: Track, command: Command, smaller: bool) -> Decision:
+    if is_exact(track.champion):
+        candidate = Score(track.run_candidate(track.new_seeds(2)))
+        if is_exact(candidate) or not candidate.passes:
+            return _exactly(candidate, track.champion, command, smaller)
+    pairs: list[tuple[Outcome, Outcome]] = []
+    for seed in track.new_seeds(_LONGEST):
+        pairs.append(track.run_pair(seed))
+        # A sign test, which heavy tails cannot sway.
+        wins = sum(_wins(mine, theirs, command) for mine, theirs in pairs)
+        level = sum(_is_level(mine, theirs, command) for mine, theirs in pairs) if smaller else 0
+        better, as_good = (winnings((n, len(pairs) - n), 0.5) for n in (wins, level))
+        if not _DROP < max(better, as_good) < _KEEP:
+            break
+    candidate, champion = Score(track.candidate), Score(theirs for _, theirs in pairs)
+    scores = f"{candidate}; beside it the champion had {champion}, and lost {wins} of {len(pairs)}"
+    if candidate.rate < champion.rate:
+        return Decision(False, f"Fewer passes: {scores} pairs.")
+    if better >= _KEEP:
+        return Decision(True, f"A better {command.metric}: {scores} pairs.")
+    if as_good >= _KEEP:
+        return Decision(True, f"Less code, and no worse: {scores} pairs.")
+    if not any(_is_level(mine, theirs, command) for mine, theirs in pairs):
+        return Decision(False, f"A worse {command.metric}: {scores} pairs.")
+    return Decision(False, f"A tie, as far as the attempts show: {scores} pairs.", tied=True)
+
+
+def _exactly(candidate: Score, champion: Score, command: Command, smaller: bool) -> Decision:
+    scores = f"{candidate}; the champion had {champion}."
+    if candidate.value is None or champion.value is None:
+        return Decision(False, f"Fewer passes: {scores}")
+    gain = command.gain(candidate.value, champion.value)
+    if gain < 0:
+        return Decision(False, f"A worse {command.metric}: {scores}")
+    if gain > 0 and gain >= command.least_gain(champion.value):
+        return Decision(True, f"A better {command.metric}: {scores}")
+    if smaller:
+        return Decision(True, f"Less code, and no worse: {scores}")
+    return Decision(False, f"A tie: {scores}", tied=True)
+
+
+def _wins(mine: Outcome, theirs: Outcome, command: Command) -> bool:
+    if mine.value is None or theirs.value is None:
+        return mine.value is not None
+    gain = command.gain(mine.value, theirs.value)
+    return gain > 0 and gain >= command.least_gain(theirs.value)
+
+
+def _is_level(mine: Outcome, theirs: Outcome, command: Command) -> bool:
+    if mine.value is None or theirs.value is None:
+        return mine.value is not None
+    return command.gain(mine.value, theirs.value) >= -_AS_GOOD * abs(theirs.value)

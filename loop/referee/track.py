@@ -1,0 +1,68 @@
+"""Where one experiment's attempts are run, and what is known of both versions so far."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from loop.records import History, Outcome, Role
+from loop.referee.score import Score
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int
+    rival: bool = False  # the champion runs it, not the candidate
+    role: Role = ""
+
+
+Measure = Callable[[Sequence[Run]], list[Outcome]]  # an outcome a run, in order, none of them void
+
+
+@dataclass(frozen=True)
+class Decision:
+    keep: bool
+    reason: str
+    tied: bool = False
+
+
+class Track:
+    def __init__(
+        self, history: History, measure: Measure, seeds: Iterator[int], width: int = 1
+    ) -> None:
+        """`width` attempts run at once, so asking for fewer saves no time."""
+        self.history, self.width = history, width
+        self._measure, self._seeds = measure, seeds
+        self.candidate: list[Outcome] = []
+        self.rivals: list[Outcome] = []
+        self._pairs = 0
+
+    @property
+    def champion(self) -> Score:
+        """On new seeds only, oldest first: a seed that was picked for its result says nothing."""
+        return Score(self.history.champion_outcomes + [o for o in self.rivals if not o.role])
+
+    @property
+    def champion_runs(self) -> list[Outcome]:
+        return Score(self.history.champion_runs + self.rivals).outcomes
+
+    def new_seeds(self, count: int) -> list[int]:
+        return list(islice(self._seeds, count))
+
+    def run(self, runs: Sequence[Run]) -> list[Outcome]:
+        outcomes = self._measure(runs) if runs else []
+        for run, outcome in zip(runs, outcomes, strict=True):
+            (self.rivals if run.rival else self.candidate).append(outcome)
+        return outcomes
+
+    def run_candidate(self, seeds: Sequence[int], role: Role = "") -> list[Outcome]:
+        return self.run([Run(seed, False, role) for seed in seeds])
+
+    def run_champion(self, seeds: Sequence[int], role: Role = "") -> list[Outcome]:
+        return self.run([Run(seed, True, role) for seed in seeds])
+
+    def run_pair(self, seed: int, role: Role = "") -> tuple[Outcome, Outcome]:
+        """The candidate's outcome and the champion's. They take turns to go first."""
+        self._pairs += 1
+        order = -1 if self._pairs % 2 else 1
+        mine, theirs = self.run([Run(seed, False, role), Run(seed, True, role)][::order])[::order]
+        return mine, theirs

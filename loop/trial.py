@@ -1,0 +1,106 @@
+"""All the attempts behind one entry of the notebook. No pass leaves it without the control."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from loop.bench import Bench
+from loop.errors import LimitReached
+from loop.records import Control, Entry, Evidence, Files, Outcome, Request
+from loop.referee.control import check, unchecked
+from loop.referee.track import Run
+
+E = TypeVar("E", bound=Entry)
+_UNCHECKED = "it was cut short before the control could show that this pass means something"
+
+
+class Trial:
+    def __init__(
+        self,
+        bench: Bench,
+        files: Files,
+        champion: Files | None = None,
+        room: float = math.inf,
+        control: Control | None = None,
+    ) -> None:
+        """`room` is in attempts. `control` is what is already known of `files`."""
+        self._bench, self.files, self._champion = bench, files, champion or {}
+        self.width = bench.workers
+        self.room, self.control = room, control or Control()
+        self.rivals: list[Outcome] = []
+        self.controls: list[Outcome] = []
+        self._own: list[Outcome] = []
+
+    @property
+    def left(self) -> float:
+        return self.room - len(self._own) - len(self.rivals) - len(self.controls)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """The version's own, with honest passes only."""
+        waiting = unchecked(self.control, self._own)
+        outcomes = [
+            replace(o, status="void", error=_UNCHECKED)
+            if o.status == "pass" and o.path in waiting
+            else o
+            for o in self._own
+        ]
+        if self.control.flaw:  # what the coder needs to see is the run with dead input
+            telling = [o for o in self.controls if o.ending in ("returned", "stopped")]
+            shown = (telling or self.controls or [Outcome(0, "void")])[-1].evidence
+            outcomes = [_showing(o, shown) if o.status == "pass" else o for o in outcomes]
+        return self.control.honest(outcomes)
+
+    def measure(
+        self, runs: Sequence[Run], goes_on: Callable[[Outcome], bool] = lambda outcome: True
+    ) -> list[Outcome]:
+        """Stops early, with fewer outcomes, after one that `goes_on` refuses."""
+        requests = [Request(self._champion if r.rival else self.files, r.seed) for r in runs]
+        outcomes = self._run(requests, runs, goes_on)
+        for control in check(self.control, self._own, self._deaden):
+            self.control = control
+        return [
+            outcome if runs[index].rival else self.control.honest([outcome])[0]
+            for index, outcome in sorted(outcomes.items())
+        ]
+
+    def fill(self, entry: E) -> E:
+        return replace(
+            entry,
+            outcomes=tuple(self.outcomes),
+            rivals=tuple(self.rivals),
+            controls=tuple(self.controls),
+            control=self.control,
+        )
+
+    def _deaden(self, seeds: Sequence[int], dead_from: int) -> list[Outcome]:
+        requests = [Request(self.files, seed, dead_from) for seed in seeds]
+        outcomes = self._run(requests, [Run(seed) for seed in seeds], lambda outcome: True)
+        return [outcome for _, outcome in sorted(outcomes.items())]
+
+    def _run(
+        self, requests: Sequence[Request], runs: Sequence[Run], goes_on: Callable[[Outcome], bool]
+    ) -> dict[int, Outcome]:
+        counted: dict[int, Outcome] = {}
+        going = True
+
+        def may_start(running: int) -> bool:
+            return going and running < self.left
+
+        for index, raw in self._bench.stream(requests, may_start):
+            run = runs[index]
+            outcome = replace(raw, role=run.role) if run.role else raw
+            own = self.controls if requests[index].dead_from else self._own
+            (self.rivals if run.rival else own).append(outcome)
+            self._bench.listener.attempted(outcome, run.rival)
+            if outcome.status != "void":
+                counted[index], going = outcome, going and goes_on(outcome)
+        if going and len(counted) < len(requests):
+            raise LimitReached("attempts", "limits.attempts leaves no room for more")
+        return counted
+
+
+def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
+    landmarks = outcome.evidence.landmarks if outcome.evidence else None
+    return replace(outcome, evidence=replace(evidence or Evidence(), landmarks=landmarks))
