@@ -22,7 +22,7 @@ class Contest:
         smaller: bool,
     ) -> None:
         self._referee, self._task, self._smaller, self.trial = referee, task, smaller, trial
-        self._track = Track(history, trial.measure, seeds, trial.width)
+        self._track = Track(history, trial.measure, seeds, referee.width(trial.workers))
         self._decision: Decision | None = None
 
     def review(self) -> str:

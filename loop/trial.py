@@ -26,7 +26,7 @@ class Trial:
     ) -> None:
         """`room` is in attempts. `control` is what is already known of `files`."""
         self._bench, self.files, self._champion = bench, files, champion or {}
-        self.width = bench.workers
+        self.workers = bench.workers
         self.room, self.control = room, control or Control()
         self.rivals: list[Outcome] = []
         self.controls: list[Outcome] = []
@@ -62,7 +62,7 @@ class Trial:
             self.control = control
         return [
             outcome if runs[index].rival else self.control.honest([outcome])[0]
-            for index, outcome in sorted(outcomes.items())
+            for index, outcome in outcomes.items()
         ]
 
     def fill(self, entry: E) -> E:
@@ -76,26 +76,30 @@ class Trial:
 
     def _deaden(self, seeds: Sequence[int], dead_from: int) -> list[Outcome]:
         requests = [Request(self.files, seed, dead_from) for seed in seeds]
-        outcomes = self._run(requests, [Run(seed) for seed in seeds], lambda outcome: True)
-        return [outcome for _, outcome in sorted(outcomes.items())]
+        runs = [Run(seed) for seed in seeds]
+        return list(self._run(requests, runs, lambda outcome: True).values())
 
     def _run(
         self, requests: Sequence[Request], runs: Sequence[Run], goes_on: Callable[[Outcome], bool]
     ) -> dict[int, Outcome]:
-        counted: dict[int, Outcome] = {}
+        seen: list[tuple[int, Outcome]] = []
         going = True
 
         def may_start(running: int) -> bool:
-            return going and running < self.left
+            return going and running + len(seen) < self.left
 
-        for index, raw in self._bench.stream(requests, may_start):
-            run = runs[index]
-            outcome = replace(raw, role=run.role) if run.role else raw
-            own = self.controls if requests[index].dead_from else self._own
-            (self.rivals if run.rival else own).append(outcome)
-            self._bench.listener.attempted(outcome, run.rival)
-            if outcome.status != "void":
-                counted[index], going = outcome, going and goes_on(outcome)
+        try:
+            for index, outcome in self._bench.stream(requests, may_start):
+                seen.append((index, replace(outcome, role=runs[index].role)))
+                self._bench.listener.attempted(outcome, runs[index].rival)
+                going = going and (outcome.status == "void" or goes_on(outcome))
+        finally:
+            # In the order asked for, so that no verdict depends on which worker was quicker.
+            seen.sort(key=lambda entry: entry[0])
+            for index, outcome in seen:
+                own = self.controls if requests[index].dead_from else self._own
+                (self.rivals if runs[index].rival else own).append(outcome)
+        counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
             raise LimitReached("attempts", "limits.attempts leaves no room for more")
         return counted

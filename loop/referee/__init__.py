@@ -10,6 +10,9 @@ class Referee(Protocol):
     def least_attempts(self) -> int:
         """An experiment is not begun with room for fewer."""
 
+    def width(self, workers: int) -> int:
+        """How many attempts to ask for at once, where one might have been enough."""
+
     def review(self, track: Track) -> str:
         """How the champion has collapsed since it was measured, or "" when it has not."""
 

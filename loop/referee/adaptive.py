@@ -23,13 +23,16 @@ class AdaptiveReferee:
     def least_attempts(self) -> int:
         return 2 if self.settings.command and self.settings.command.metric else 8
 
+    def width(self, workers: int) -> int:
+        return 1 + round(self._effort.ahead * (workers - 1))
+
     def review(self, track: Track) -> str:
-        return "" if self._has_values(track) else watch(track)
+        return "" if self._has_values(track) else watch(track, self._effort)
 
     def decide(self, track: Track, smaller: bool) -> Decision:
         if self.settings.command and self._has_values(track):
             return race_values(track, self.settings.command, smaller)
-        effort, repeats = Effort.within(self.settings.limits.attempts), reproduces(track)
+        effort, repeats = self._effort, reproduces(track)
         decision = (replay(track, effort) if repeats else None) or race(track, effort, repeats)
         return lean(track, decision, smaller, self._margin) if decision.tied else decision
 
@@ -39,6 +42,10 @@ class AdaptiveReferee:
 
     def _has_values(self, track: Track) -> bool:
         return track.champion.value is not None
+
+    @property
+    def _effort(self) -> Effort:
+        return Effort.within(self.settings.limits.attempts)
 
     @property
     def _margin(self) -> float:

@@ -12,6 +12,8 @@ class Effort:
     proof: float  # the log odds by which fresh seeds must bear out a replayed fix
     failing_seeds: float  # replayed before an edit is said to fix none
     passing_seeds: float  # replayed to tell an edit that fixes nothing from one that does harm
+    ahead: float  # the share of spare workers given attempts that may prove needless
+    suspicion: float  # the log odds of a collapse at which a failing champion is run again
 
     @classmethod
     def within(cls, budget: int | None) -> "Effort":
@@ -20,5 +22,9 @@ class Effort:
         return cls(*(tight + (ample - tight) * min(1, max(0, ease)) for tight, ample in ends))
 
 
-_TIGHT = Effort(1.1, 0.02, 0, 4, 1)
-_AMPLE = Effort(2.8, 0.006, 2, 8, 3)
+_TIGHT = Effort(
+    patience=1.1, luck=0.02, proof=0, failing_seeds=4, passing_seeds=1, ahead=0, suspicion=0.9
+)
+_AMPLE = Effort(
+    patience=2.8, luck=0.006, proof=2.8, failing_seeds=8, passing_seeds=3, ahead=1, suspicion=0
+)

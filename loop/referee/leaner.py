@@ -24,7 +24,9 @@ def lean(track: Track, tie: Decision, smaller: bool, margin: float) -> Decision:
     if not smaller and not _is_shorter_in_pairs(track):
         return tie
     gain = "Less code" if smaller else "A shorter attempt"
-    wanted, done = math.ceil(math.log(_RISK) / math.log(1 - margin)), 0
+    wanted = math.ceil(math.log(_RISK) / math.log(1 - margin))
+    so_far = Score(outcome for outcome in track.candidate if not outcome.role)
+    done = so_far.attempts if so_far.rate == 1 else 0
     while done < wanted:
         outcomes = track.run_candidate(track.new_seeds(min(track.width, wanted - done)))
         done += len(outcomes)

@@ -13,6 +13,7 @@ _LONGEST = 120
 _LUCK_TODAY = 8  # times the luck that is allowed against the champion's whole record
 _ODDS, _LEAST_HOPE = 5, 0.3  # the gain worth looking for: a ratio of odds, and a rate
 _PROMISING = 1.0
+_CHANGED = 0.02
 _WELL_KNOWN = 40  # attempts of the champion
 
 
@@ -63,8 +64,9 @@ def race(track: Track, effort: Effort, seeds_repeat: bool) -> Decision:
     today = [outcome for outcome in track.rivals if not outcome.role]
     unmatched: list[int] = []
     while True:
-        record = [*track.history.champion_outcomes, *today][-_WINDOW:]
-        now = _Standing(Score(mine), Score(record), Score(today))
+        now = _Standing(
+            Score(mine), _still_true(track.history.champion_outcomes, today), Score(today)
+        )
         promise = now.promise(bar := now.bar)
         leads = now.leads(now.champion, bar, effort.luck)
         # The champion's record is not enough: the site may have got easier for both.
@@ -84,8 +86,19 @@ def race(track: Track, effort: Effort, seeds_repeat: bool) -> Decision:
             unmatched += seeds
 
 
+def _still_true(record: list[Outcome], today: list[Outcome]) -> Score:
+    """The champion's recent attempts, or only today's if it does plainly better than it did."""
+    past, now = Score(record[-_WINDOW:]), Score(today)
+    bars = {height(outcome) for outcome in today}
+    if any(luck(now.tally(bar), past.tally(bar)) < _CHANGED for bar in bars):
+        return now
+    return Score([*record, *today][-_WINDOW:])
+
+
 def _dropped(now: _Standing) -> Decision:
-    if luck(now.champion.tally(), now.candidate.tally()) < 0.05:
+    expected = now.champion.rate * now.candidate.attempts
+    no_pass_where_due = not now.candidate.passes and expected >= min(2, now.candidate.attempts / 3)
+    if no_pass_where_due or luck(now.champion.tally(), now.candidate.tally()) < 0.05:
         return Decision(False, f"Fewer passes: {now}")
     if not now.champion.passes and now.champion.lead_on_ladder(now.candidate) >= 0.5:
         return Decision(False, f"Got less far: {now}")

@@ -14,6 +14,9 @@ class SimpleReferee:
     least_attempts: int
     command: Command | None = None
 
+    def width(self, workers: int) -> int:
+        return workers
+
     def review(self, track: Track) -> str:
         return ""
 
