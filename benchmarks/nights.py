@@ -1,0 +1,188 @@
+"""Simulated nights. The driver, the referee and the certificate are the product's own.
+
+Only the site, the coder and the notebook's disk are stood in for. A version is a true pass rate.
+"""
+
+import json
+import random
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from loop.assembly import choose_referee
+from loop.bench import Bench, Listener
+from loop.coders import Situation
+from loop.driver import Driver
+from loop.errors import LimitReached
+from loop.meter import Meter
+from loop.models import Ledger
+from loop.notebook.notebook import Notebook
+from loop.records import Certificate, Files, History, Outcome, Proposal, Record, Request
+from loop.settings import Settings
+from loop.study import Study
+
+FILE = "version.json"
+
+
+@dataclass(frozen=True)
+class World:
+    fixed: float  # the share of attempts whose outcome the seed decides
+    mix: tuple[float, ...] = (0.15, 0.4, 0.3, 0.15)  # better, no effect, worse, broken
+    trading: float = 0  # the share of proposals that also trade some seeds for others
+    drift: float = 0  # the most that the site takes off a pass rate, in a slow swing
+    start: float = 0.2
+
+
+@dataclass(frozen=True)
+class Version:
+    """Each seed has a place on a circle, and a version passes those on one arc of it."""
+
+    rate: float
+    turn: float = 0  # where the arc begins
+    serial: int = 0
+
+    @property
+    def text(self) -> str:
+        return json.dumps(vars(self))
+
+    @classmethod
+    def of(cls, text: str | bytes) -> "Version":
+        return cls(**json.loads(text))
+
+
+class Site:
+    """A `Task`. `attempts` is its clock."""
+
+    def __init__(self, world: World, night: int) -> None:
+        self._world, self._night, self.attempts = world, night, 0
+        self._chance = random.Random(f"site {night}")
+        self._phase = self._chance.random()
+
+    def passes(self, version: Version, seed: int) -> bool:
+        self.attempts += 1
+        place = self._chance.random()
+        if self._chance.random() < self._world.fixed:
+            place = random.Random(seed + (self._night << 32)).random()
+        swing = abs(2 * ((self.attempts / 300 + self._phase) % 1) - 1)
+        return (place - version.turn) % 1 < version.rate * (1 - self._world.drift * swing)
+
+    def attempt(self, request: Request) -> Outcome:
+        passed = self.passes(Version.of(request.files[FILE]), request.seed)
+        return Outcome(request.seed, "pass" if passed else "fail", int(passed))
+
+    def vet(self, files: Files, champion: Files) -> str:
+        return ""
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+        return ""
+
+    def guard(self, files: Files) -> str:
+        return ""
+
+    def describe(self) -> str:
+        return ""
+
+
+class Proposer:
+    """A `Coder`. A night's nth proposal is the same whoever judges it."""
+
+    name = "simulated"
+
+    def __init__(self, world: World, night: int) -> None:
+        self._world, self._chance = world, random.Random(f"coder {night}")
+        self.made: list[tuple[Version, Version]] = []  # parent, child
+
+    def edit(self, parent: Version) -> Version:
+        size, trade, shift = (self._chance.random() for _ in range(3))
+        gap = 1 - parent.rate
+        rates = (
+            parent.rate + gap * (0.3 + 0.6 * size),
+            parent.rate,
+            parent.rate * (0.7 + 0.28 * size),
+            0,
+        )
+        rate = self._chance.choices(rates, self._world.mix)[0]
+        # Turning the arc fixes up to all of the failing seeds, and breaks as many others.
+        turn = parent.turn + (gap * (0.3 + 0.7 * shift) if trade < self._world.trading else 0)
+        self.made.append((parent, Version(rate, turn % 1, len(self.made) + 1)))
+        return self.made[-1][1]
+
+    def propose(self, situation: Situation) -> Proposal:
+        child = self.edit(Version.of(situation.notebook.champion[FILE]))
+        return Proposal(str(child.serial), changes={FILE: child.text.encode()})
+
+
+class _Pages:
+    """As much of a `Notebook` as the driver uses, in memory."""
+
+    folder = Path(__file__).with_name("nowhere")
+
+    def __init__(self, champion: Files) -> None:
+        self.champion, self.history = champion, History()
+
+    def paths(self) -> list[str]:
+        return [FILE]
+
+    def add(self, record: Record, candidate: Files, patch: str) -> None:
+        self.history = replace(self.history, records=(*self.history.records, record))
+        self.champion = candidate if record.verdict == "keep" else self.champion
+
+    def add_certificate(self, certificate: Certificate) -> None:
+        self.history = replace(self.history, certificates=(*self.history.certificates, certificate))
+
+
+class _AtOnce(Executor):
+    def submit(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(call(*args, **kwargs))
+        return future
+
+
+@dataclass(frozen=True)
+class Night:
+    final: Version
+    made: list[tuple[Version, Version]]
+    kept: set[int]  # serials
+    attempts: int
+    claimed: bool | None  # it said that the goal was reached; None if it never says
+    history: History | None = None
+
+
+def make_driver(site: Site, first: Version, night: int, workers: int = 1, **values: Any) -> Driver:
+    """`values` are settings of program.md."""
+    settings = Settings.model_validate({"edit": FILE, "command": {"run": "-"}, **values})
+    study = Study(_Pages.folder, "simulated", settings, "", b"", {})
+    notebook, listener = cast(Notebook, _Pages({FILE: first.text.encode()})), Listener()
+    return Driver(
+        study=study,
+        notebook=notebook,
+        task=site,
+        referee=choose_referee(settings),
+        situation=Situation(study, notebook, ""),
+        bench=Bench(site, _AtOnce(), workers, listener),
+        meter=Meter(Ledger(_Pages.folder / "ledger", 0)),
+        listener=listener,
+        seed=night,
+        vision="",
+        task_digest="",
+    )
+
+
+def run_night(world: World, night: int, workers: int = 1, **values: Any) -> Night:
+    site, proposer = Site(world, night), Proposer(world, night)
+    driver = make_driver(site, Version(world.start), night, workers, **values)
+    with suppress(LimitReached):
+        driver.run(proposer)
+    return summarise(
+        driver, site, proposer, any(c.granted for c in driver.notebook.history.certificates)
+    )
+
+
+def summarise(driver: Driver, site: Site, proposer: Proposer, claimed: bool) -> Night:
+    history = driver.notebook.history
+    kept = {int(record.summary) for record in history.records if record.verdict == "keep"}
+    final = Version.of(driver.notebook.champion[FILE])
+    return Night(final, proposer.made, kept, site.attempts, claimed, history)
