@@ -121,7 +121,8 @@ class Driver:
         history = self.notebook.history
         room = attempts_left(self.study.settings.limits, history)
         room -= self.certifier.reserve().attempts
-        trial = Trial(self.bench, candidate.files, self.notebook.champion, room)
+        champion = self.notebook.champion, history.control(history.champion)
+        trial = Trial(self.bench, candidate.files, room, champion=champion)
         seeds = self._seeds("experiment")
         return Contest(self.referee, self.task, history, trial, seeds, candidate.smaller)
 

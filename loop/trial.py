@@ -20,12 +20,13 @@ class Trial:
         self,
         bench: Bench,
         files: Files,
-        champion: Files | None = None,
         room: float = math.inf,
         control: Control | None = None,
+        champion: tuple[Files, Control] | None = None,
     ) -> None:
         """`room` is in attempts. `control` is what is already known of `files`."""
-        self._bench, self.files, self._champion = bench, files, champion or {}
+        self._bench, self.files = bench, files
+        self._champion, self._champions_control = champion or ({}, Control())
         self.workers = bench.workers
         self.room, self.control = room, control or Control()
         self.rivals: list[Outcome] = []
@@ -90,6 +91,8 @@ class Trial:
 
         try:
             for index, outcome in self._bench.stream(requests, may_start):
+                if runs[index].rival:
+                    (outcome,) = self._champions_control.honest([outcome])
                 seen.append((index, replace(outcome, role=runs[index].role)))
                 self._bench.listener.attempted(outcome, runs[index].rival)
                 going = going and (outcome.status == "void" or goes_on(outcome))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from loop.referee.collapse import watch
 from loop.referee.effort import Effort
 from loop.referee.leaner import lean
-from loop.referee.metric import is_exact, race_values
+from loop.referee.metric import is_exact, race_values, watch_value
 from loop.referee.race import race
 from loop.referee.repeats import reproduces
 from loop.referee.replay import replay
@@ -21,13 +21,13 @@ class AdaptiveReferee:
 
     @property
     def least_attempts(self) -> int:
-        return 2 if self.settings.command and self.settings.command.metric else 8
+        return 3 if self.settings.command and self.settings.command.metric else 8
 
     def width(self, workers: int) -> int:
         return 1 + round(self._effort.ahead * (workers - 1))
 
     def review(self, track: Track) -> str:
-        return "" if self._has_values(track) else watch(track, self._effort)
+        return watch_value(track) if self._has_values(track) else watch(track, self._effort)
 
     def decide(self, track: Track, smaller: bool) -> Decision:
         if self.settings.command and self._has_values(track):

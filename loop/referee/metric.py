@@ -18,10 +18,25 @@ def is_exact(score: Score) -> bool:
     return score.passes == score.attempts >= 2 and len(values) == 1
 
 
+def watch_value(track: Track) -> str:
+    """A champion that is not raced is run once, in case its exact value has become another."""
+    before = track.champion
+    if not is_exact(before) or track.run_champion(track.new_seeds(1))[0].value == before.value:
+        return ""
+    track.run_champion(track.new_seeds(2))
+    if len({outcome.value for outcome in track.rivals}) > 1:
+        return ""  # it is noisy after all, and will be raced
+    after = Score(track.rivals)
+    return f"The champion went from {before} to {after}, so something else has changed."
+
+
 def race_values(track: Track, command: Command, smaller: bool) -> Decision:
     if is_exact(track.champion):
-        candidate = Score(track.run_candidate(track.new_seeds(2)))
-        if is_exact(candidate) or not candidate.passes:
+        (first,) = track.run_candidate(track.new_seeds(1))
+        if not (decision := _exactly(Score([first]), track.champion, command, smaller)).keep:
+            return decision
+        # The edit may have brought noise, or failures, with it.
+        if is_exact(candidate := Score([first, *track.run_candidate(track.new_seeds(1))])):
             return _exactly(candidate, track.champion, command, smaller)
     pairs: list[tuple[Outcome, Outcome]] = []
     for seed in track.new_seeds(_LONGEST):

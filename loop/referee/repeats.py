@@ -29,8 +29,8 @@ def reproduces(track: Track) -> bool:
         if sum(len(runs) - 1 for runs in seeds) >= _MOST_PROBES:
             break
         # The rarer ending says more when it repeats.
-        runs = min(seeds, key=lambda r: (len(r) // 3, (r[0].status == "pass") == usual, len(r)))
-        track.run_champion([runs[0].seed], "replay")
+        best = sorted(seeds, key=lambda r: (len(r) // 3, (r[0].status == "pass") == usual, len(r)))
+        track.run_champion([runs[0].seed for runs in best[: track.width]], "replay")
     return evidence > 0
 
 

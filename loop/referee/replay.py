@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 from loop.records import Outcome
 from loop.referee.effort import Effort
@@ -13,7 +14,8 @@ from loop.referee.track import Decision, Run, Track
 _ENOUGH_FIXED = 3
 # Of two equal versions, one passes a seed while the other fails it at most one time in four.
 _BY_LUCK, _BY_A_FIX = 0.25, 0.85
-_CONFIRMED, _UNCONFIRMED = math.log(35), -math.log(12)
+_CONFIRMED, _UNCONFIRMED = math.log(35), -math.log(12)  # three wins; two other results
+_MOST_PAIRS = 12
 _FEWEST_CHECKS, _MOST_CHECKS = 8, 30
 _BELIED = -2.5
 
@@ -34,7 +36,7 @@ def replay(track: Track, effort: Effort) -> Decision | None:
     checks = round(2 / (share * (1 - rate(champion.tally()))))
     checks = min(_MOST_CHECKS, max(_FEWEST_CHECKS, checks))
     passing = passing_seeds(track)[: checks // 2]
-    if any(_is_broken(track, outcome) for outcome in track.run_candidate(passing, "replay")):
+    if _breaks_any(track, track.run_candidate(passing, "replay")):
         return None
     fresh = _bear_out(track, effort, min(map(height, fixed)), share, checks - len(passing))
     if fresh is None:
@@ -61,16 +63,34 @@ def _screen(track: Track, failing: Sequence[Outcome]) -> tuple[list[Outcome], in
 
 def _confirm(track: Track, fixed: Sequence[Outcome]) -> bool:
     """Both versions run those seeds again, because the screen picked them for looking good."""
-    wins = others = 0
-    turns = list(fixed)
-    while True:
-        target = turns.pop(0)
-        won = _wins(track, target.seed, height(target), champion_first=(wins + others) % 2 == 1)
-        turns += [target] if won or not turns else []
-        wins, others = wins + won, others + (not won)
-        evidence = support((wins, others), _BY_A_FIX, _BY_LUCK)
-        if not _UNCONFIRMED < evidence < _CONFIRMED or wins + others >= 12:
-            return evidence >= _CONFIRMED
+    turns, results, evidence = list(fixed), list[bool](), 0.0
+    while _UNCONFIRMED < evidence < _CONFIRMED and len(results) < _MOST_PAIRS:
+        batch = list(islice(cycle(turns), min(track.width, 3)))
+        won = _wins(track, batch, champion_first=len(results) % 2 == 1)
+        # A seed that did not hold was luck, and would count against the others again and again.
+        waiting = [target for target in turns if target not in batch]
+        turns = waiting + [t for t, ok in zip(batch, won, strict=True) if ok] or turns
+        results += won
+        evidence = support((results.count(True), results.count(False)), _BY_A_FIX, _BY_LUCK)
+    return evidence >= _CONFIRMED
+
+
+def _wins(track: Track, targets: Sequence[Outcome], champion_first: bool) -> list[bool]:
+    """Whether the candidate alone repeats each of its results."""
+    order = champion_first, not champion_first
+
+    def favours(run: Run, outcome: Outcome, target: Outcome) -> bool:
+        return (height(outcome) >= height(target)) != run.rival
+
+    if len(targets) == 1:  # the first run may spare the second
+        runs = [Run(targets[0].seed, rival, "replay") for rival in order]
+        return [all(favours(run, track.run([run])[0], targets[0]) for run in runs)]
+    runs = [Run(target.seed, rival, "replay") for target in targets for rival in order]
+    ran = list(zip(runs, track.run(runs), strict=True))
+    return [
+        all(favours(run, outcome, target) for run, outcome in ran[2 * index : 2 * index + 2])
+        for index, target in enumerate(targets)
+    ]
 
 
 def _bear_out(track: Track, effort: Effort, bar: float, share: float, least: int) -> Score | None:
@@ -79,7 +99,7 @@ def _bear_out(track: Track, effort: Effort, bar: float, share: float, least: int
     fresh: list[Outcome] = []
     while True:
         batch = track.run_candidate(track.new_seeds(max(track.width, least - len(fresh))))
-        if any(_is_broken(track, outcome) for outcome in batch):
+        if _breaks_any(track, batch):
             return None
         fresh += batch
         evidence = support(Score(fresh).tally(bar), before + (1 - before) * share, before)
@@ -89,25 +109,13 @@ def _bear_out(track: Track, effort: Effort, bar: float, share: float, least: int
             return Score(fresh)
 
 
-def _wins(track: Track, seed: int, bar: float, champion_first: bool) -> bool:
-    """Whether only the candidate reaches the bar. The first run may spare the second."""
-    if track.width > 1:
-        mine, theirs = track.run_pair(seed, "replay")
-        return height(mine) >= bar > height(theirs)
-    return all(
-        (height(track.run([Run(seed, rival, "replay")])[0]) >= bar) != rival
-        for rival in (champion_first, not champion_first)
-    )
-
-
-def _is_broken(track: Track, outcome: Outcome) -> bool:
-    """Whether the champion gets further on this seed twice. Once may be a stray failure."""
-    if outcome.status == "pass":
-        return False
-    theirs = track.run_champion([outcome.seed], "replay")[0]
-    if height(theirs) <= height(outcome):
-        return False
-    return height(track.run_candidate([outcome.seed], "replay")[0]) < height(theirs)
+def _breaks_any(track: Track, outcomes: Sequence[Outcome]) -> bool:
+    """Whether the candidate gets less far on a seed than the champion twice: once may be luck."""
+    failures = [outcome for outcome in outcomes if outcome.status != "pass"]
+    theirs = track.run_champion([failure.seed for failure in failures], "replay")
+    ahead = [old for old, new in zip(theirs, failures, strict=True) if height(old) > height(new)]
+    again = track.run_candidate([old.seed for old in ahead], "replay")
+    return any(height(new) < height(old) for old, new in zip(ahead, again, strict=True))
 
 
 def _no_fix(track: Track, effort: Effort, tried: int, fell: int, seemed: bool) -> Decision:
@@ -118,4 +126,5 @@ def _no_fix(track: Track, effort: Effort, tried: int, fell: int, seemed: bool) -
     checked = track.run_candidate(passing_seeds(track)[: round(effort.passing_seeds)], "replay")
     broke = len(checked) - Score(checked).passes
     words += f", broke {broke} of {len(checked)} passing ones" if checked else ""
-    return Decision(False, f"{words}. The champion has {track.champion}.", tied=not broke)
+    verdict = f"{words}." if broke else f"A tie. {words}."
+    return Decision(False, f"{verdict} The champion has {track.champion}.", tied=not broke)
