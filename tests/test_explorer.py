@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study
 
@@ -11,7 +9,9 @@ def test_the_explorer_tells_the_whole_story_on_the_practice_site(tmp_path):
     program = study / "program.md"
     # Fewer attempts than the demo's. The seeds of `--seed 1` include a bonus round.
     program.write_text(
-        program.read_text().replace("pass_rate: 0.95}", "pass_rate: 0.75}\nattempts: 3")
+        program.read_text().replace(
+            "pass_rate: 0.95}", "pass_rate: 0.7}\nattempts: 3\nreferee: simple"
+        )
     )
     summary = nightloop_json(study, "run", "--seed", 1, "--experiments", 12)
     log = nightloop_json(study, "log")
@@ -47,10 +47,8 @@ def test_the_explorer_builds_on_the_steps_that_already_work(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_ends_on_59_fresh_passes(tmp_path):
+def test_the_demo_ends_certified(tmp_path):
     summary = nightloop_json(tmp_path, "demo", "study")
     assert (summary["stop_reason"], summary["kept"] >= 3) == ("goal", True)
-    folder = "nightloop/practice:experiments/practice/certificates"
-    last = git(tmp_path / "study", "ls-tree", "--name-only", folder).split()[-1]
-    outcomes = json.loads(git(tmp_path / "study", "show", f"{folder}/{last}"))["outcomes"]
-    assert len({o["seed"] for o in outcomes if o["status"] == "pass"}) == 59
+    certificate = nightloop_json(tmp_path / "study", "log")[-1]["certificate"]
+    assert certificate["interval"][0] >= 0.95

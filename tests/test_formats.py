@@ -1,9 +1,13 @@
 """What a release stored must open in every later one."""
 
+import json
 import shutil
 
 import pytest
-from studies import ROOT, git, nightloop, nightloop_json
+from studies import ROOT, game_test, git, nightloop, nightloop_json, page_study, write
+
+from loop.assembly import task_digest
+from loop.study import load_study
 
 
 @pytest.fixture
@@ -24,6 +28,26 @@ def test_a_format_1_notebook_opens_whole(sample):
     shown = nightloop(sample, "show", 8, "--name", "sample").stdout
     assert "Certificate granted: 59/59" in shown
     assert "+++ b/sandbox/test_spin.py" in shown
+
+
+def test_a_run_goes_on_from_format_1_and_takes_no_pass_on_trust(tmp_path):
+    hollow = game_test("game.press(0.85, 0.5)", "game.wait(500)")
+    study = page_study(tmp_path, hollow, goal={"pass_rate": 0.5})
+    old = json.loads((ROOT / "experiments/sample/0000/record.json").read_text())
+    old["outcomes"] = json.loads((ROOT / "experiments/sample/0008/record.json").read_text())[
+        "outcomes"
+    ]
+    old["task"] = task_digest(load_study(study), "local")
+    git(study, "switch", "-qc", "nightloop/s")
+    write(study, {"experiments/s/0000/record.json": json.dumps(old)})
+    git(study, "add", "-A")
+    git(study, "commit", "-qm", "baseline 000: The start")
+    git(study, "switch", "-q", "main")
+    assert not nightloop_json(study, "run", "--experiments", 0, status=1)["certified"]
+    assert [(row["summary"], row["passes"]) for row in nightloop_json(study, "log")] == [
+        ("The start", 10),
+        ("Measure the champion with the dead-input control", 0),
+    ]
 
 
 def test_a_later_format_asks_for_an_upgrade(sample):

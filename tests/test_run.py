@@ -40,7 +40,7 @@ def test_a_night_keeps_gains_reverts_losses_and_tells_it_in_git(study, tmp_path)
         "certified": False,
         "experiments": 4,
         "kept": 2,
-        "attempts": 8,
+        "attempts": 2 + 3 + 2 + 3,
         "usd": 0,
     }
     log = nightloop_json(study, "log")
@@ -99,7 +99,7 @@ def test_a_lucky_score_does_not_end_the_search(tmp_path):
     # The first 14 attempts of the night pass whatever the version; later ones need the fix.
     run = f"echo >>{tmp_path}/count; [ $(wc -l <{tmp_path}/count) -le 14 ] || cat fix"
     settings = {"edit": ["fix"], "command": {"run": run}, "goal": {"pass_rate": 0.95}}
-    study = make_study(tmp_path / "study", settings, {})
+    study = make_study(tmp_path / "study", settings | {"referee": "simple"}, {})
     coder = scripted_coder(tmp_path / "coder", "touch fix; echo Add the fix")
     summary = nightloop_json(study, "run", "--coder", coder, "--experiments", 1)
     assert (summary["stop_reason"], summary["certified"]) == ("goal", True)
@@ -113,6 +113,29 @@ def test_a_lucky_score_does_not_end_the_search(tmp_path):
         *("certificate granted for 001", "1", "keep 001: Add the fix"),
         *("certificate refused for 000", "0"),
     ]
+
+
+@pytest.mark.parametrize("metric", [{}, {"metric": "n", "direction": "higher"}])
+def test_a_champion_that_collapses_is_measured_again_before_the_edit_is_judged(tmp_path, metric):
+    site = tmp_path / "site"
+    site.write_text("old")
+    right = f"cmp -s answer {site}"
+    run = f"{right} && echo METRIC n=5 || echo METRIC n=1" if metric else right
+    settings = {"edit": "answer", "command": {"run": run, **metric}}
+    study = make_study(tmp_path / "study", settings, {"answer": "old"})
+    turns = f"printf new >{site}; printf new >answer; echo Follow the site", "echo x >answer"
+    coder = scripted_coder(tmp_path / "coder", *turns)
+    assert nightloop_json(study, "run", "--coder", coder, "--experiments", 2)["experiments"] == 2
+    assert verdicts(study) == ["baseline", "baseline", "keep", "revert"]
+    assert "so something else has changed" in nightloop(study, "show", 1).stdout
+
+
+def test_a_sleep_is_dropped_at_equal_results(tmp_path):
+    settings = {"edit": "run.sh", "command": {"run": "sh run.sh"}}
+    study = make_study(tmp_path / "study", settings, {"run.sh": "true\nsleep 0\n"})
+    coder = scripted_coder(tmp_path / "coder", "echo '# A note' >>run.sh", "echo true >run.sh")
+    nightloop(study, "run", "--coder", coder, "--experiments", 2)
+    assert verdicts(study) == ["baseline", "revert", "keep"]
 
 
 def test_a_resumed_run_takes_in_prose_and_measures_a_changed_task_again(study, tmp_path):
@@ -132,7 +155,7 @@ def test_a_resumed_run_takes_in_prose_and_measures_a_changed_task_again(study, t
 
 
 @pytest.mark.parametrize(
-    ("limits", "experiments"), [({"plateau": 2}, 2), ({"attempts": 5}, 1), ({"hours": 1e-9}, 0)]
+    ("limits", "experiments"), [({"plateau": 2}, 2), ({"attempts": 6}, 1), ({"hours": 1e-9}, 0)]
 )
 def test_a_limit_that_comes_before_the_goal_is_named(tmp_path, limits, experiments):
     study = number_study(tmp_path / "study", limits=limits, goal={"value": 9})
