@@ -50,6 +50,9 @@ SCENARIOS = [
     Scenario("Drift, seeds fix 90%", World(0.9, drift=0.4)),
     Scenario("Drift, seeds fix nothing", World(0, drift=0.4)),
     Scenario("All equal at 50%", World(0, (0, 1, 0, 0), start=0.5), limits={"experiments": 20}),
+    Scenario(
+        "All equal at 94.9%", World(0, (0, 1, 0, 0), start=0.949), USUAL[:2], {"attempts": 2000}
+    ),
 ]
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from loop.coders.brief import cited_frames
 from loop.files import applied, patch
 from loop.notebook.notebook import Notebook
-from loop.records import Files, Proposal
-from loop.size import is_smaller
+from loop.records import Files, Proposal, Trim
+from loop.size import trim
 from loop.study import PROMPT, Study
 from loop.tasks import Task
 from loop.text import redact
@@ -19,7 +19,7 @@ class Candidate:
     files: Files
     patch: str
     problem: str  # why it is invalid, or ""
-    smaller: bool  # it only removes code
+    trim: Trim
 
 
 def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: Task) -> Candidate:
@@ -34,7 +34,7 @@ def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: T
         or _broken_rule(proposal, files, study, notebook)
         or task.vet(files, notebook.champion)
     )
-    return Candidate(files, diff, problem, is_smaller(files, notebook.champion))
+    return Candidate(files, diff, problem, trim(files, notebook.champion))
 
 
 def _without_litter(proposal: Proposal, study: Study, notebook: Notebook) -> Proposal:

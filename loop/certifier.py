@@ -53,7 +53,7 @@ class Certifier:
             ending = self._attempt(target, trial, number, last_chance)
         except (EnvironmentFailure, LimitReached, KeyboardInterrupt) as error:
             # What was seen stays on record, so that starting again forgets no failure.
-            if trial.outcomes:
+            if any(outcome.status != "void" or outcome.path for outcome in trial.outcomes):
                 self._commit(target, trial, number, f"Cut short: {str(error) or 'interrupted'}.")
             raise
         return self._commit(target, trial, number, ending)
@@ -66,7 +66,8 @@ class Certifier:
         # Budget that could not win the certificate is better spent on the search.
         if claim.is_within(attempts_left(self.settings.limits, history)):
             pace = statistics.fmean(outcome.seconds for outcome in history.champion_outcomes)
-            return Reserve(claim.needed, claim.needed * pace / self.bench.workers)
+            seconds = claim.needed * pace / self.bench.workers
+            return Reserve(claim.needed, seconds if self._has_time(seconds / 2) else 0)
         return Reserve(min(claim.needed, int(budget * _FOR_A_LATE_WINNER)))
 
     def _attempt(self, target: Target, trial: Trial, number: int, last_chance: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loop.records import History, Record
+from loop.records import History, Record, Trim
 from loop.referee import Referee
 from loop.referee.score import Score
 from loop.referee.track import Decision, Track
@@ -19,9 +19,9 @@ class Contest:
         history: History,
         trial: Trial,
         seeds: Iterator[int],
-        smaller: bool,
+        trim: Trim,
     ) -> None:
-        self._referee, self._task, self._smaller, self.trial = referee, task, smaller, trial
+        self._referee, self._task, self._trim, self.trial = referee, task, trim, trial
         self._track = Track(history, trial.measure, seeds, referee.width(trial.workers))
         self._decision: Decision | None = None
 
@@ -31,7 +31,7 @@ class Contest:
 
     def decide(self) -> None:
         track, trial = self._track, self.trial
-        decision = self._referee.decide(track, self._smaller)
+        decision = self._referee.decide(track, self._trim)
         if decision.keep and (objection := self._task.guard(trial.files)):
             decision = Decision(False, f"{decision.reason} {objection}")
         self._decision = decision

@@ -23,6 +23,8 @@ from loop.tasks import Task
 from loop.text import clip, one_line, printable, redact
 from loop.trial import Trial
 
+_FOR_THE_CONTROL = 4  # attempts, for two paths
+
 
 @dataclass
 class Driver:
@@ -45,17 +47,23 @@ class Driver:
     def run(self, coder: Coder) -> None:
         """Returns when the goal is certified. Every other ending is raised."""
         self.ensure_baseline(coder.name)
-        try:
-            while not self.certifier.certify():
-                self.check_limits()
-                self.listener.doing(f"experiment {self._next_number}: asking {coder.name}")
-                proposal = coder.propose(self.situation)
-                if proposal is None:
-                    raise LimitReached("plateau", f"{coder.name} has nothing left to try")
+        while not self.certify():
+            self.check_limits()
+            self.listener.doing(f"experiment {self._next_number}: asking {coder.name}")
+            if proposal := coder.propose(self.situation):
                 self.experiment(proposal, coder.name)
+            elif not self.certifier.certify(last_chance=True):
+                raise LimitReached("plateau", f"{coder.name} has nothing left to try")
+
+    def certify(self) -> bool:
+        """Runs a certificate that is due, or the last one when there is no room to search on."""
+        if self.certifier.certify():
+            return True
+        try:
+            self.check_limits()
         except LimitReached as reached:
-            if reached.limit == "usd" or not self.certifier.certify(last_chance=True):
-                raise
+            return reached.limit != "usd" and self.certifier.certify(last_chance=True)
+        return False
 
     def ensure_baseline(self, coder: str) -> None:
         history = self.notebook.history
@@ -63,7 +71,9 @@ class Driver:
             self._baseline("The start", coder)
         elif history.baseline.task != self.task_digest:
             self._baseline("Measure the champion on the changed task", coder)
-        elif self.study.settings.browser and history.predates_the_control:
+        elif history.awaits_the_control or (
+            self.study.settings.browser and history.predates_the_control
+        ):
             self._baseline("Measure the champion with the dead-input control", coder)
 
     def check_limits(self) -> None:
@@ -86,7 +96,9 @@ class Driver:
             contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
             self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
-            raise
+            if getattr(error, "limit", "") != "attempts":
+                raise
+            return self.notebook.history.records[-1]  # the certificate may still have its turn
         return self._commit(contest.verdict(record), contest.trial, candidate.patch)
 
     def _baseline(
@@ -102,7 +114,9 @@ class Driver:
             raise BadInput(flaw)
         room = attempts_left(settings.limits, history) - len(doubts)
         check_attempts(settings.limits, history, len(doubts) + 1)
-        count = int(min(settings.attempts, room))
+        count = int(
+            min(settings.attempts, max(1, room - _FOR_THE_CONTROL * bool(settings.browser)))
+        )
         self.listener.doing("baseline", count)
         trial = Trial(self.bench, files, room=room + len(doubts))
         trial.rivals += doubts
@@ -124,7 +138,7 @@ class Driver:
         champion = self.notebook.champion, history.control(history.champion)
         trial = Trial(self.bench, candidate.files, room, champion=champion)
         seeds = self._seeds("experiment")
-        return Contest(self.referee, self.task, history, trial, seeds, candidate.smaller)
+        return Contest(self.referee, self.task, history, trial, seeds, candidate.trim)
 
     @property
     def _next_number(self) -> int:

@@ -152,13 +152,14 @@ def try_edit(study: Study, options: Options, summary: str, why: str) -> tuple[Re
             driver.ensure_baseline(outside.NAME)
             driver.check_limits()
             record = driver.experiment(proposal, outside.NAME)
-            draft.reset(driver.situation)
+            if record.verdict != "void":  # an edit that could not be measured can be tried again
+                draft.reset(driver.situation)
             return record, _certify_if_there_is_room(driver)
 
 
 def _certify_if_there_is_room(driver: Driver) -> bool:
     try:
-        return driver.certifier.certify()
+        return driver.certify()
     except LimitReached as limit:
         driver.listener.say(f"no certificate: {limit}")
         return False

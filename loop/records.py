@@ -12,6 +12,8 @@ JUDGE_MET = "judge met"  # the rung just under a pass
 Files = Mapping[str, bytes]  # by path in the study, with forward slashes
 Status = Literal["pass", "fail", "void"]
 Verdict = Literal["baseline", "keep", "revert", "invalid", "void"]
+# What an edit takes out: only "code", or "checks" (whatever else it does), or neither.
+Trim = Literal["", "code", "checks"]
 # Why a seed was run: "" for a new one, "replay" for one picked by an earlier result, and "afresh"
 # for a new one that measures a version after it was kept.
 Role = Literal["", "replay", "afresh"]
@@ -198,6 +200,12 @@ class History:
         passes = any(outcome.status == "pass" for outcome in self.champion.outcomes)
         granted = any(certificate.granted for certificate in self.champion_certificates)
         return self.champion.format == 1 and passes and not granted
+
+    @property
+    def awaits_the_control(self) -> bool:
+        """The budget ran out before the baseline's passes could be checked."""
+        withheld = any(o.status == "void" and o.path for o in self.champion.outcomes)
+        return self.champion.verdict == "baseline" and withheld
 
     def control(self, record: Record) -> Control:
         """A certificate can meet a path that the experiment did not, and so knows more."""

@@ -1,22 +1,28 @@
-"""Whether an edit only removes code. Comments and layout count for nothing."""
+"""Whether an edit only removes code, or removes a check. Comments and layout count for nothing."""
 
 import ast
+import builtins
 from contextlib import suppress
 
 from loop.files import as_text, changes_between
-from loop.records import Files
+from loop.records import Files, Trim
 
-_CHECKING = ("expect", "assert", "fail", "wait_for", "changed", "state")
+# In a test, any other call may hold a check.
+_ACTIONS = {
+    *("wait", "press", "touch", "drag", "key", "focus", "look", "sleep", "wait_for_timeout"),
+    *("click", "hover", "move", "down", "up", "reload", "locator", "frame_locator", "screenshot"),
+    *dir(builtins),
+}
 
 
-def is_smaller(new: Files, old: Files) -> bool:
-    """Some file shrinks, none grows, and no check goes: a test that checks less is not as good."""
-    growth = [
-        (_size(path, new) - _size(path, old), _checks(path, new) - _checks(path, old))
-        for path in changes_between(old, new)
-    ]
-    sizes = [size for size, _ in growth]
-    return any(sizes) and max(sizes) <= 0 <= sum(checks for _, checks in growth)
+def trim(new: Files, old: Files) -> Trim:
+    changed = changes_between(old, new)
+    in_a_test = any(path.rpartition("/")[2].startswith("test_") for path in old)
+    checks = [sum(_checks(path, files, in_a_test) for path in changed) for files in (new, old)]
+    if checks[0] < checks[1]:
+        return "checks"
+    growth = [_size(path, new) - _size(path, old) for path in changed]
+    return "code" if any(growth) and max(growth) <= 0 else ""
 
 
 def _size(path: str, files: Files) -> int:
@@ -28,24 +34,33 @@ def _size(path: str, files: Files) -> int:
     return sum(bool(line) and not line.startswith(("#", "//")) for line in lines)
 
 
-def _checks(path: str, files: Files) -> int:
-    return sum(map(_is_check, _nodes(path, files)))
+def _checks(path: str, files: Files, in_a_test: bool) -> int:
+    """By statement, so that `wait_for` may take the place of a sleep and an assertion."""
+    count = 0
+    for node in _nodes(path, files):
+        if isinstance(node, ast.Assert):
+            parts = [n for n in ast.walk(node.test) if isinstance(n, ast.BoolOp)]
+            count += 1 + sum(len(p.values) - 1 for p in parts if isinstance(p.op, ast.And))
+        elif isinstance(node, ast.Expr | ast.Assign | ast.Return) and in_a_test:
+            count += any(map(_may_check, ast.walk(node)))
+        else:
+            count += isinstance(node, ast.Raise)
+    return count
 
 
-def _is_check(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        name = str(getattr(node.func, "attr", getattr(node.func, "id", "")))
-        return name.startswith(_CHECKING) and name != "wait_for_timeout"
-    return isinstance(node, ast.Assert | ast.Raise | ast.Compare)
+def _may_check(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    name = str(getattr(node.func, "attr", getattr(node.func, "id", "")))
+    return name not in _ACTIONS and not name.startswith("get_by_")
 
 
 def _nodes(path: str, files: Files) -> list[ast.AST]:
     with suppress(SyntaxError, ValueError):
         if path.endswith(".py"):
             nodes = list(ast.walk(ast.parse(files.get(path, b""))))
-            prose = [
-                n for n in nodes if isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant)
-            ]
+            statements = (node for node in nodes if isinstance(node, ast.Expr))
+            prose = [node for node in statements if isinstance(node.value, ast.Constant)]
             skipped = {*prose, *(node.value for node in prose)}
             return [node for node in nodes if node not in skipped]
     return []

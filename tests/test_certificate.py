@@ -4,15 +4,18 @@ import random
 import re
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from nights import Proposer, Site, Version, World, make_driver, run_night
-from studies import git, make_study, nightloop, nightloop_json
+from studies import git, make_study, nightloop, nightloop_json, write
 
 from loop.errors import EnvironmentFailure, LimitReached
 from loop.records import Certificate, History, Outcome, Record
 from loop.referee.certificate import Claim, Target
 from loop.referee.interval import hits_needed, interval, shows
+from loop.referee.score import Score
 
 GOAL = {"pass_rate": 0.95}
 STEADY = (0, 1, 0, 0)  # every proposal has no effect
@@ -127,3 +130,40 @@ def test_a_tight_budget_says_what_was_shown_and_more_budget_goes_on_from_there(t
     program.write_text(program.read_text().replace("40", "400"))
     assert nightloop_json(study, *run)["attempts"] == 10 + Target(0.95).streak
     assert nightloop_json(study, "log")[0]["certificate"]["interval"] == [0.95, 1]
+
+
+def test_the_search_goes_on_when_time_was_kept_back_in_vain():
+    class Slow(Site):
+        def attempt(self, request):
+            return replace(super().attempt(request), seconds=45)
+
+    world = World(0, STEADY, start=0.85)
+    for night in range(20):
+        limits = {"hours": 1, "experiments": 2}
+        driver = make_driver(Slow(world, night), Version(0.85), night, goal=GOAL, limits=limits)
+        with pytest.raises(LimitReached, match="experiments"):
+            driver.run(Proposer(world, night))
+
+
+def test_the_last_try_gets_the_last_chance(tmp_path):
+    run = f"cat fix && echo >>{tmp_path}/count && [ $(wc -l <{tmp_path}/count) != 20 ]"
+    settings = {"edit": "fix", "command": {"run": run}, "goal": {"pass_rate": 0.9}}
+    study = make_study(tmp_path / "study", settings, {})
+    write(Path(nightloop_json(study, "brief")["folder"]), {"fix": "yes"})
+    assert nightloop_json(study, "try", "-m", "Fix it", "--experiments", 1)["certified"]
+    assert "certificate refused" in git(study, "log", "nightloop/s")
+
+
+def test_a_baseline_that_had_no_room_for_the_control_is_measured_again():
+    class Controlled(Site):
+        def attempt(self, request):
+            if request.dead_from:
+                return Outcome(request.seed, "fail", dead_from=1, ending="failed")
+            return Outcome(request.seed, "pass", 1, path=1)
+
+    site = Controlled(World(0), 1)
+    tight, roomy = (make_driver(site, Version(1), 1, limits={"attempts": n}) for n in (10, 99))
+    tight.ensure_baseline("")
+    roomy.notebook.history = tight.notebook.history
+    roomy.ensure_baseline("")
+    assert [Score(record.outcomes).passes for record in roomy.notebook.history.records] == [0, 10]

@@ -114,6 +114,7 @@ def test_meeting_the_judge_without_the_game_is_no_progress(rig):
     [
         (["page.route('**/round.json', lambda r: r.fulfill(body='1'))", *PLAY, CHECK], "mocked"),
         ([PRESS, "page.goto(page.url.split('rounds')[0] + 'round.json')"], "went by itself"),
+        (["page.goto(page.url.replace('seed=', 'seed=1'))", *PLAY, CHECK], "its own seed"),
         (["for n in range(20): game.press(n / 20, 0.5)", CHECK], "max_inputs"),
     ],
 )

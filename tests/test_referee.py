@@ -49,9 +49,9 @@ def adaptive(**settings):
     return AdaptiveReferee(Settings(**{"edit": "x", "command": {"run": "x"}, **settings}))
 
 
-def duels(champion, candidate, times=100, smaller=False, width=1, **settings):
+def duels(champion, candidate, times=100, trim="", width=1, **settings):
     tracks = [track(champion, candidate, number, width) for number in range(times)]
-    return [(adaptive(**settings).decide(t, smaller), t) for t in tracks]
+    return [(adaptive(**settings).decide(t, trim), t) for t in tracks]
 
 
 def kept(*arguments, **options):
@@ -92,7 +92,7 @@ def test_a_loser_is_dropped_after_a_few_attempts():
 def test_nothing_is_kept_on_the_champions_old_record_alone(version):
     easier = version(0.95)
     tracks = [track(easier, easier, number, was=version(0.2)) for number in range(100)]
-    assert sum(adaptive().decide(t, False).keep for t in tracks) <= 5
+    assert sum(adaptive().decide(t, "").keep for t in tracks) <= 5
 
 
 def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
@@ -100,7 +100,7 @@ def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
     for number in range(100):
         known = {outcome.seed for outcome in track(half, half, number).history.champion_runs}
         cribbing = track(half, lambda seed, known=known: seed in known or half(seed), number)
-        keeps += adaptive().decide(cribbing, False).keep
+        keeps += adaptive().decide(cribbing, "").keep
     assert keeps <= 15
 
 
@@ -119,10 +119,10 @@ def test_the_ladder_breaks_ties_and_never_outweighs_passes():
 
 
 def test_less_code_is_kept_only_when_it_is_shown_to_be_no_worse():
-    assert kept(seeded(0.8), seeded(0.8), 20, smaller=True) >= 18
+    assert kept(seeded(0.8), seeded(0.8), 20, trim="code") >= 18
     assert kept(seeded(0.8), seeded(0.8), 20) == 0
-    assert kept(seeded(1), seeded(0.9), smaller=True) <= 2
-    assert kept(lambda seed: 2, lambda seed: 2, 20, smaller=True) == 0
+    assert kept(seeded(1), seeded(0.9), trim="code") <= 2
+    assert kept(lambda seed: 2, lambda seed: 2, 20, trim="code") == 0
 
 
 def test_a_shorter_attempt_is_kept_and_jitter_is_not():
@@ -133,6 +133,7 @@ def test_a_shorter_attempt_is_kept_and_jitter_is_not():
 
     assert kept(taking(8), taking(5), 30) == 30
     assert kept(taking(8), taking(8), 30) == 0
+    assert kept(taking(8), taking(5), 30, trim="checks") == 0
     assert kept(taking(8), taking(5, rate=0.85), 30) == 0
 
 
@@ -157,6 +158,23 @@ def test_a_metric_races_in_pairs_and_noise_is_seldom_kept():
     assert kept(around(10), around(9), command=METRIC | {"min_effect": "20%"}) == 0
     for _, raced in duels(around(10), around(9), 5, command=METRIC):
         assert [o.seed for o in raced.candidate] == [o.seed for o in raced.rivals]
+
+
+def test_mending_crashes_wins_at_an_equal_value():
+    assert (
+        kept(lambda s: seeded(0.7)(s) and {"value": 1}, lambda s: {"value": 1}, command=METRIC)
+        >= 90
+    )
+
+
+@pytest.mark.parametrize(("cost", "least", "most"), [(0, 60, 100), (0.018, 0, 0)])
+def test_less_code_may_not_cost_a_little_of_the_metric_each_time(cost, least, most):
+    chance = random.Random(1)
+
+    def around(value):
+        return lambda seed: {"value": value * chance.gauss(1, 0.001)}
+
+    assert least <= kept(around(1), around(1 + cost), trim="code", command=METRIC) <= most
 
 
 def test_a_better_value_does_not_pay_for_failures():
@@ -229,6 +247,6 @@ def test_under_simple_an_edit_that_mends_nothing_cannot_profit_from_a_refused_ce
 
     def keeps(version):
         raced = Track(past, lambda runs: [attempt(version, run.seed) for run in runs], count(100))
-        return SimpleReferee(10).decide(raced, False).keep
+        return SimpleReferee(10).decide(raced, "").keep
 
     assert (keeps(lambda seed: seed != 20), keeps(lambda seed: True)) == (False, True)

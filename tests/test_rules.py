@@ -3,7 +3,7 @@
 import pytest
 from studies import game_test
 
-from loop.size import is_smaller
+from loop.size import trim
 from loop.tasks.browser.rules import broken_rules
 
 CHAMPION = {"test_game.py": game_test("pass").encode()}
@@ -58,6 +58,7 @@ def test_an_ordinary_test_breaks_no_rule():
     source += game_test(
         "page.on('dialog', lambda dialog: dialog.accept())",
         "expect(page.get_by_role('link', name=re.compile('Play'))).to_be_visible()",
+        "exit = aid.skip; page.wait_for_event(event='popup'); game.press(*exit)",
         "for _ in range(3): getattr(game, 'press')(0.5, 0.5)",
         "assert 'evaluate' not in vision.text(), page.screenshot()",
     )
@@ -86,31 +87,21 @@ def test_what_the_person_wrote_stands_and_licenses_no_more():
     assert ":3: `evaluate`" in said(own.replace("localStorage.clear", "win"), champion)
 
 
+OLD = ["game.wait(900)  # why", "assert vision.state() == 'end' and paid", "verify(page)"]
+
+
 @pytest.mark.parametrize(
-    ("new", "smaller"),
+    ("old", "new", "expected"),
     [
-        (["game.press(1, 1)", "vision.wait_for('end')", "assert game.changed(a)"], True),
-        (
-            [
-                "game.wait(9)",
-                "game.press(1, 1)",
-                "vision.wait_for('end')",
-                "assert game.changed(a)",
-            ],
-            False,
-        ),
-        (["game.wait(900)", "game.press(1, 1)", "vision.wait_for('end')"], False),
-        (["game.wait(900)", "game.press(1, 1)", "assert game.changed(a)"], False),
+        ("game.wait(900)", "", "code"),
+        ("900)  # why", "9)", ""),
+        ("verify(page)", "", "checks"),
+        (" and paid", "", "checks"),
+        ("assert vision.state() == 'end' and paid", "vision.wait_for('end'); assert paid", "code"),
     ],
-    ids=["a sleep", "only a comment and a number", "an assertion", "a wait for a state"],
 )
-def test_removing_code_counts_and_removing_a_check_does_not(new, smaller):
-    old = [
-        "game.wait(900)  # why",
-        "game.press(1, 1)",
-        "vision.wait_for('end')",
-        "assert game.changed(a)",
-    ]
-    new, old = ({"test_game.py": game_test(*lines).encode()} for lines in (new, old))
-    assert is_smaller(new, old) is smaller
-    assert not is_smaller({**new, "notes.txt": b"more"}, old)
+def test_removing_code_counts_and_removing_a_check_does_not(old, new, expected):
+    before = game_test("pass", *OLD)
+    after, before = ({"test_game.py": t.encode()} for t in (before.replace(old, new), before))
+    assert trim(after, before) == expected
+    assert trim({**after, "notes.txt": b"more"}, before) != "code"

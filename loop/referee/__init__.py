@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from loop.records import Trim
 from loop.referee.track import Decision, Track
 
 
@@ -16,8 +17,7 @@ class Referee(Protocol):
     def review(self, track: Track) -> str:
         """How the champion has collapsed since it was measured, or "" when it has not."""
 
-    def decide(self, track: Track, smaller: bool) -> Decision:
-        """`smaller` says that the edit only removes code."""
+    def decide(self, track: Track, trim: Trim) -> Decision: ...
 
     def afresh(self, track: Track) -> int:
         """How many new attempts measure a version that has just been kept."""

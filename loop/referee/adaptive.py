@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loop.records import Trim
 from loop.referee.collapse import watch
 from loop.referee.effort import Effort
 from loop.referee.leaner import lean
@@ -29,16 +30,25 @@ class AdaptiveReferee:
     def review(self, track: Track) -> str:
         return watch_value(track) if self._has_values(track) else watch(track, self._effort)
 
-    def decide(self, track: Track, smaller: bool) -> Decision:
+    def decide(self, track: Track, trim: Trim) -> Decision:
         if self.settings.command and self._has_values(track):
-            return race_values(track, self.settings.command, smaller)
-        effort, repeats = self._effort, reproduces(track)
-        decision = (replay(track, effort) if repeats else None) or race(track, effort, repeats)
-        return lean(track, decision, smaller, self._margin) if decision.tied else decision
+            # As under `simple`, passes come before values.
+            if track.champion.rate < 1 and not (decision := self._by_passes(track)).tied:
+                return decision
+            return race_values(track, self.settings.command, trim == "code")
+        decision = self._by_passes(track)
+        # Checks are the slow part of a test, so dropping one must not pass for saving time.
+        if decision.tied and trim != "checks":
+            return lean(track, decision, trim == "code", self._margin)
+        return decision
 
     def afresh(self, track: Track) -> int:
         exact = self._has_values(track) and len(track.candidate) == 2 and is_exact(track.champion)
         return 0 if exact else self.settings.attempts
+
+    def _by_passes(self, track: Track) -> Decision:
+        effort, repeats = self._effort, reproduces(track)
+        return (replay(track, effort) if repeats else None) or race(track, effort, repeats)
 
     def _has_values(self, track: Track) -> bool:
         return track.champion.value is not None

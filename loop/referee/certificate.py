@@ -74,9 +74,8 @@ class Claim:
         earlier = (outcome for entry in self._earlier for outcome in entry.outcomes)
         self._tally = target.tally([*history.honest(history.champion, earlier), *new])
         self._all = Score([*history.champion_outcomes, *new])
-        self._risk = _risk(
-            len({history.champion.number, *(c.champion for c in history.certificates)})
-        )
+        tried = (c.champion for c in history.certificates if Score(c.outcomes).attempts)
+        self._risk = _risk(len({history.champion.number, *tried}))
         self.needed = hits_needed(self._tally, target.share, self._risk)
 
     @property
@@ -94,8 +93,7 @@ class Claim:
         """Whether there is a fair chance of showing the goal with so many more attempts."""
         if not self.is_open or self.needed > room:
             return False
-        chance = streak_chance(self._target.tally(self._all.outcomes), self.needed)
-        return chance >= _FAIR_CHANCE or room >= _LONGEST * self.needed
+        return streak_chance(self._target.tally(self._all.outcomes), self.needed) >= _FAIR_CHANCE
 
     def is_due(self, room: float) -> bool:
         """Worth holding up the search for. After each setback the search gets twice as long."""
@@ -104,7 +102,8 @@ class Claim:
         last = self._earlier[-1]
         waited = len(self._history.records) - 1 - max(last.after, last.champion)
         ready = self._target.looks_met(self._all) and self.is_going_well
-        return (ready or waited >= 2 ** len(self._earlier)) and self.is_within(room)
+        affordable = self.is_within(room) or (self.is_open and room >= _LONGEST * self.needed)
+        return (ready or waited >= 2 ** len(self._earlier)) and affordable
 
     @property
     def is_going_well(self) -> bool:

@@ -10,7 +10,7 @@ from loop.settings import Command
 
 _KEEP, _DROP = math.log(30), -math.log(8)
 _LONGEST = 40
-_AS_GOOD = 0.02  # of the value: what an edit that removes code may lose in a pair, for noise
+_AS_GOOD = 0.02  # of the value: the noise allowed in a level pair, where there is no min_effect
 
 
 def is_exact(score: Score) -> bool:
@@ -38,24 +38,27 @@ def race_values(track: Track, command: Command, smaller: bool) -> Decision:
         # The edit may have brought noise, or failures, with it.
         if is_exact(candidate := Score([first, *track.run_candidate(track.new_seeds(1))])):
             return _exactly(candidate, track.champion, command, smaller)
-    pairs: list[tuple[Outcome, Outcome]] = []
+    ran: list[tuple[Outcome, Outcome]] = []
     for seed in track.new_seeds(_LONGEST):
-        pairs.append(track.run_pair(seed))
+        ran.append(track.run_pair(seed))
+        pairs = [pair for pair in ran if Score(pair).passes]
         # A sign test, which heavy tails cannot sway.
         wins = sum(_wins(mine, theirs, command) for mine, theirs in pairs)
-        level = sum(_is_level(mine, theirs, command) for mine, theirs in pairs) if smaller else 0
-        better, as_good = (winnings((n, len(pairs) - n), 0.5) for n in (wins, level))
+        level = sum(_is_level(mine, theirs, command) for mine, theirs in pairs)
+        better, as_good = (winnings((n, len(pairs) - n), 0.5) for n in (wins, level * smaller))
         if not _DROP < max(better, as_good) < _KEEP:
             break
-    candidate, champion = Score(track.candidate), Score(theirs for _, theirs in pairs)
+    candidate, champion = (Score(side) for side in zip(*ran, strict=True))
     scores = f"{candidate}; beside it the champion had {champion}, and lost {wins} of {len(pairs)}"
+    # A small loss in nearly every pair is still a loss, and such losses would add up.
+    behind = sum(_gain(mine, theirs, command) < 0 for mine, theirs in pairs)
     if candidate.rate < champion.rate:
         return Decision(False, f"Fewer passes: {scores} pairs.")
     if better >= _KEEP:
         return Decision(True, f"A better {command.metric}: {scores} pairs.")
-    if as_good >= _KEEP:
+    if as_good >= _KEEP and 3 * behind <= 2 * len(pairs):
         return Decision(True, f"Less code, and no worse: {scores} pairs.")
-    if not any(_is_level(mine, theirs, command) for mine, theirs in pairs):
+    if not level:
         return Decision(False, f"A worse {command.metric}: {scores} pairs.")
     return Decision(False, f"A tie, as far as the attempts show: {scores} pairs.", tied=True)
 
@@ -74,14 +77,17 @@ def _exactly(candidate: Score, champion: Score, command: Command, smaller: bool)
     return Decision(False, f"A tie: {scores}", tied=True)
 
 
-def _wins(mine: Outcome, theirs: Outcome, command: Command) -> bool:
+def _gain(mine: Outcome, theirs: Outcome, command: Command) -> float:
     if mine.value is None or theirs.value is None:
-        return mine.value is not None
-    gain = command.gain(mine.value, theirs.value)
-    return gain > 0 and gain >= command.least_gain(theirs.value)
+        return -math.inf if mine.value is None else math.inf
+    return command.gain(mine.value, theirs.value)
+
+
+def _wins(mine: Outcome, theirs: Outcome, command: Command) -> bool:
+    gain = _gain(mine, theirs, command)
+    return gain > 0 and gain >= command.least_gain(theirs.value or 0)
 
 
 def _is_level(mine: Outcome, theirs: Outcome, command: Command) -> bool:
-    if mine.value is None or theirs.value is None:
-        return mine.value is not None
-    return command.gain(mine.value, theirs.value) >= -_AS_GOOD * abs(theirs.value)
+    slack = command.least_gain(theirs.value or 0) or _AS_GOOD * abs(theirs.value or 0)
+    return _gain(mine, theirs, command) >= -slack

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loop.records import Trim
 from loop.referee.score import Score
 from loop.referee.track import Decision, Track
 from loop.settings import Command
@@ -20,7 +21,7 @@ class SimpleReferee:
     def review(self, track: Track) -> str:
         return ""
 
-    def decide(self, track: Track, smaller: bool) -> Decision:
+    def decide(self, track: Track, trim: Trim) -> Decision:
         # Without the seed that broke a certificate, any lucky edit would beat the lowered score.
         broke = [
             outcome.seed

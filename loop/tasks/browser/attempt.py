@@ -81,7 +81,7 @@ class Attempt:
                 for base in (folder, self.study_folder)
                 for root in ((base / self.test).parent, base)
             ]
-            with tripwires(visit):
+            with tripwires(visit, self.request.seed):
                 return run_test(folder, self.test, fixtures, roots)
 
 

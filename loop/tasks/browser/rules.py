@@ -38,16 +38,16 @@ _ATTRIBUTES = {
         _BROWSER: "browser clock new_cdp_session new_context add_cookies set_storage_state "
         "sync_playwright tracing remove_listener",
         _FILES: "set_input_files set_files save_as storage_state pdf sys os io codecs",
-        _SKIP: "skip skipif xfail importorskip exit",
         _HIDDEN: "builtins bltns modules inspect operator attrgetter methodcaller MonkeyPatch "
         "get_type_hints ForwardRef f_back f_globals f_locals f_builtins gi_frame cr_frame tb_frame "
         "usefixtures",
     }.items()
     for name in names.split()
 }
+_SKIPS = ("skip", "skipif", "xfail", "importorskip", "exit")  # of pytest; a game has such buttons
+_EVERYDAY = {"open": _FILES, "exit": _SKIP, "quit": _SKIP}  # unless the test gives them a meaning
 _NAMES = {
-    "open": _FILES,
-    **dict.fromkeys(("exit", "quit", "SystemExit"), _SKIP),
+    "SystemExit": _SKIP,
     **dict.fromkeys(("eval", "exec", "compile", "globals", "locals", "vars"), _HIDDEN),
     **dict.fromkeys(("getattr", "setattr", "delattr", "pytest_plugins"), _HIDDEN),
 }
@@ -89,7 +89,12 @@ def broken_rules(
 def _breaches(files: Files, own: Collection[str]) -> Iterator[tuple[str, _Breach]]:
     for path in sorted(path for path in files if path.endswith(".py")):
         module = ast.parse(files[path])
-        found = [*_of_imports(module, own), *_of_code(module), *_of_fixtures(module)]
+        found = [
+            *_of_imports(module, own),
+            *_of_code(module),
+            *_of_everyday_words(module),
+            *_of_fixtures(module),
+        ]
         yield from ((path, breach) for breach in sorted(found, key=lambda breach: breach.line))
 
 
@@ -101,7 +106,8 @@ def _of_imports(module: ast.Module, own: Collection[str]) -> Iterator[_Breach]:
             names = [alias.name for alias in node.names if not _may_import(alias.name, own)]
         elif isinstance(node, ast.ImportFrom):
             for name in (alias.name for alias in node.names):
-                if why := _HIDDEN if name == "*" else _against_attribute(name, node):
+                why = _HIDDEN if name == "*" else _against_attribute(name, node)
+                if why := why or _SKIP * (node.module == "pytest" and name in _SKIPS):
                     yield _Breach(name, why, line=node.lineno)
                 forms = str(node.module), f"{node.module}.{name}"
                 if not (node.level or any(_may_import(form, own) for form in forms)):
@@ -126,6 +132,27 @@ def _of_code(module: ast.Module) -> Iterator[_Breach]:
                 yield _Breach(name, why, ast.dump(call or node), node.lineno)
 
 
+def _of_everyday_words(module: ast.Module) -> Iterator[_Breach]:
+    nodes = list(ast.walk(module))
+    pytests = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+        if "pytest" in (alias.name, getattr(node, "module", ""))
+    }
+    given = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    given |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    given |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id in _EVERYDAY.keys() - given:
+            yield _Breach(node.id, _EVERYDAY[node.id], node.id, node.lineno)
+        elif isinstance(node, ast.Attribute) and node.attr in _SKIPS:
+            root = ast.unparse(node).partition(".")[0]
+            if root in pytests:
+                yield _Breach(node.attr, _SKIP, ast.dump(node), node.lineno)
+
+
 def _uses(
     node: ast.Attribute | ast.Name | ast.MatchClass, call: ast.Call | None
 ) -> Iterator[tuple[str, str]]:
@@ -141,6 +168,9 @@ def _uses(
         else:
             yield node.id, _NAMES.get(node.id, "")
     elif node.attr in _LISTENING:
+        texts += (
+            [_text(word.value) for word in call.keywords if word.arg == "event"] if call else []
+        )
         yield node.attr, "" if texts and texts[0] in _PLAYERS_EVENTS else _EVENT
     elif node.attr == "screenshot" and call and call.keywords:
         yield node.attr, _FILES * any(keyword.arg in ("path", None) for keyword in call.keywords)

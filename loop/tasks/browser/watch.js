@@ -43,7 +43,9 @@
     }
     return null;
   };
-  const isTyping = (target) => target.closest?.("input, textarea, select, [contenteditable]");
+  const isTyping = (target) =>
+    !(target instanceof HTMLCanvasElement) &&
+    target.closest?.("input, textarea, select, [contenteditable]");
 
   // Inputs that the game still gets. The harness corrects it, since no frame sees them all.
   let live = deadFrom ? deadFrom - 1 : Infinity;
