@@ -17,10 +17,11 @@ from loop.bench import Bench, Listener
 from loop.coders import Situation
 from loop.driver import Driver
 from loop.errors import LimitReached
+from loop.history import History
 from loop.meter import Meter
 from loop.models import Ledger
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate, Files, History, Outcome, Proposal, Record, Request
+from loop.records import Certificate, Files, Outcome, Proposal, Record, Request
 from loop.settings import Settings
 from loop.study import Study
 

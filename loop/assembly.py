@@ -14,12 +14,13 @@ from loop.coders import Coder, outside
 from loop.coders.command import CommandCoder
 from loop.coders.model import ModelCoder
 from loop.files import read_files
+from loop.history import History
 from loop.kit.ocr import Ocr
 from loop.kit.reader import LocalReader
 from loop.models import Ledger, ModelVision, Role, key_variables, open_model, resolve
 from loop.notebook.repository import Repository
 from loop.processes import Shell
-from loop.records import History, digest
+from loop.records import digest
 from loop.referee import Referee
 from loop.referee.adaptive import AdaptiveReferee
 from loop.referee.simple import SimpleReferee

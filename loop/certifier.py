@@ -7,10 +7,11 @@ from itertools import islice
 
 from loop.bench import Bench
 from loop.errors import EnvironmentFailure, LimitReached
+from loop.history import History
 from loop.limits import Reserve, attempts_left, seconds_used
 from loop.meter import Meter
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate, History
+from loop.records import Certificate
 from loop.referee.certificate import Claim, Target
 from loop.referee.score import seed_stream
 from loop.referee.track import Run

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loop.records import History, Record, Trim
+from loop.history import History
+from loop.records import Record, Trim
 from loop.referee import Referee
 from loop.referee.score import Score
 from loop.referee.track import Decision, Track

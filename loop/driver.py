@@ -1,6 +1,7 @@
 """Propose, measure, decide, record."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -11,7 +12,7 @@ from loop.certifier import Certifier
 from loop.coders import Coder, Situation
 from loop.contest import Contest
 from loop.errors import BadInput, EnvironmentFailure, LimitReached
-from loop.limits import attempts_left, check_attempts, check_limits
+from loop.limits import OutOfAttempts, attempts_left, check_attempts, check_limits
 from loop.meter import Meter
 from loop.notebook.notebook import Notebook
 from loop.records import Outcome, Proposal, Record, digest
@@ -95,37 +96,30 @@ class Driver:
                 self.listener.doing(f"experiment {record.number}: {record.summary}")
             contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
-            self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
-            if getattr(error, "limit", "") != "attempts":
-                raise
-            return self.notebook.history.records[-1]  # the certificate may still have its turn
+            record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
+            if isinstance(error, OutOfAttempts):  # the certificate may still have its turn
+                return record
+            raise
         return self._commit(contest.verdict(record), contest.trial, candidate.patch)
 
     def _baseline(
         self, summary: str, coder: str, why: str = "", doubts: Sequence[Outcome] = ()
     ) -> None:
         """`doubts` are the attempts that showed a collapse."""
-        settings, history, files = (
-            self.study.settings,
-            self.notebook.history,
-            self.notebook.champion,
-        )
+        settings, history = self.study.settings, self.notebook.history
+        files = self.notebook.champion
         if flaw := self.task.vet(files, files):
             raise BadInput(flaw)
-        room = attempts_left(settings.limits, history) - len(doubts)
         check_attempts(settings.limits, history, len(doubts) + 1)
-        count = int(
-            min(settings.attempts, max(1, room - _FOR_THE_CONTROL * bool(settings.browser)))
-        )
+        room = attempts_left(settings.limits, history)
+        spare = room - len(doubts) - (_FOR_THE_CONTROL if settings.browser else 0)
+        count = int(min(settings.attempts, max(1, spare)))
         self.listener.doing("baseline", count)
-        trial = Trial(self.bench, files, room=room + len(doubts))
+        trial = Trial(self.bench, files, room)
         trial.rivals += doubts
         seeds = self._seeds("baseline" if doubts else "experiment")
-        try:
+        with suppress(OutOfAttempts):  # passes that the control could not check are withheld
             trial.measure([Run(seed) for seed in islice(seeds, count)])
-        except LimitReached as reached:
-            if reached.limit != "attempts":
-                raise
         flaw = trial.control.words if trial.control.flaw else ""
         record = self._new_record(Proposal(summary, why), coder)
         reason = f"{Score(trial.outcomes)}. {flaw}".strip()

@@ -4,8 +4,13 @@ import math
 from dataclasses import dataclass
 
 from loop.errors import LimitReached
-from loop.records import History
+from loop.history import History
 from loop.settings import Limits
+
+
+class OutOfAttempts(LimitReached):
+    def __init__(self, message: str) -> None:
+        super().__init__("attempts", message)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def check_limits(limits: Limits, history: History, usd: float, wanted: int, held
 def check_attempts(limits: Limits, history: History, wanted: int) -> None:
     if attempts_left(limits, history) < wanted:
         message = f"limits.attempts ({limits.attempts}) leaves no room for {wanted} more"
-        raise LimitReached("attempts", message)
+        raise OutOfAttempts(message)
 
 
 def attempts_left(limits: Limits, history: History) -> float:

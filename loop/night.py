@@ -15,12 +15,13 @@ from loop.coders.brief import Brief
 from loop.driver import Driver
 from loop.errors import BadInput, EnvironmentFailure, LimitReached
 from loop.files import read_files
+from loop.history import History
 from loop.meter import Meter
 from loop.models import Ledger
 from loop.notebook.notebook import Notebook, open_notebook
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
-from loop.records import History, Record, Summary
+from loop.records import Record, Summary
 from loop.referee.certificate import Target
 from loop.referee.score import seed_stream
 from loop.referee.track import Run

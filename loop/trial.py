@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from loop.bench import Bench
-from loop.errors import LimitReached
+from loop.limits import OutOfAttempts
 from loop.records import Control, Entry, Evidence, Files, Outcome, Request
 from loop.referee.control import check, unchecked
 from loop.referee.track import Run
@@ -104,7 +104,7 @@ class Trial:
                 (self.rivals if runs[index].rival else own).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
-            raise LimitReached("attempts", "limits.attempts leaves no room for more")
+            raise OutOfAttempts("limits.attempts leaves no room for more")
         return counted
 
 

@@ -12,7 +12,8 @@ from nights import Proposer, Site, Version, World, make_driver, run_night
 from studies import git, make_study, nightloop, nightloop_json, write
 
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.records import Certificate, History, Outcome, Record
+from loop.history import History
+from loop.records import Certificate, Outcome, Record
 from loop.referee.certificate import Claim, Target
 from loop.referee.interval import hits_needed, interval, shows
 from loop.referee.score import Score

@@ -28,7 +28,7 @@ LAYERS = [
     "study",
     "settings",
     "size",
-    "kit files processes",
+    "history kit files processes",
     "records errors text __init__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}

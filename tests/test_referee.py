@@ -6,7 +6,8 @@ from itertools import count
 import pytest
 from nights import World, run_night
 
-from loop.records import Certificate, History, Outcome, Record
+from loop.history import History
+from loop.records import Certificate, Outcome, Record
 from loop.referee.adaptive import AdaptiveReferee
 from loop.referee.score import Score, seed_stream
 from loop.referee.simple import SimpleReferee

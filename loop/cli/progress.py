@@ -11,7 +11,8 @@ from rich.text import Text
 
 from loop.bench import Listener
 from loop.cli.reading import COLOURS
-from loop.records import Certificate, History, Outcome, Record
+from loop.history import History
+from loop.records import Certificate, Outcome, Record
 from loop.referee.score import Score
 from loop.text import one_line
 

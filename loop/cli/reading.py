@@ -13,8 +13,9 @@ from typer import Argument
 
 from loop.cli import options as o
 from loop.errors import BadInput
+from loop.history import History
 from loop.notebook.reading import Run, read_run
-from loop.records import Certificate, History, Outcome, Record
+from loop.records import Certificate, Outcome, Record
 from loop.referee.causes import by_cause
 from loop.referee.score import Score
 from loop.study import load_study

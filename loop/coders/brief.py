@@ -9,8 +9,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loop.coders import Situation
 from loop.files import as_text, read_files
+from loop.history import History
 from loop.notebook.notebook import Notebook
-from loop.records import Evidence, History, Outcome, Record, Shot
+from loop.records import Evidence, Outcome, Record, Shot
 from loop.referee.causes import by_cause
 from loop.referee.certificate import Target
 from loop.referee.score import Score

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from loop.errors import BadInput
 from loop.files import changes_between, read_files
+from loop.history import History
 from loop.notebook import formats, messages
 from loop.notebook.reading import Run, branch_name, find_tip
 from loop.notebook.repository import Repository
 from loop.notebook.state import State, state_folder
 from loop.notebook.worktree import Worktree
-from loop.records import Certificate, Files, History, Outcome, Record
+from loop.records import Certificate, Files, Outcome, Record
 from loop.study import PROGRAM, Study
 
 

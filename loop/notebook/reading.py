@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from loop.errors import BadInput
+from loop.history import History
 from loop.notebook import formats
 from loop.notebook.repository import Repository, git
-from loop.records import Certificate, History, Record
+from loop.records import Certificate, Record
 from loop.study import Study
 
 

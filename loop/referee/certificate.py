@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from loop.records import History, Outcome
+from loop.history import History
+from loop.records import Outcome
 from loop.referee.interval import hits_needed, interval, winnings
 from loop.referee.odds import Tally, as_few_hits, streak_chance
 from loop.referee.score import Score

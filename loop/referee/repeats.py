@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from loop.records import History, Outcome
+from loop.history import History
+from loop.records import Outcome
 from loop.referee.causes import by_cause
 from loop.referee.odds import rate
 from loop.referee.score import Score, height

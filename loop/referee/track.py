@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from loop.records import History, Outcome, Role
+from loop.history import History
+from loop.records import Outcome, Role
 from loop.referee.score import Score
 
 

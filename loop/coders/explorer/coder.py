@@ -12,7 +12,8 @@ from loop.coders.explorer.survey import SECONDS, Survey
 from loop.coders.explorer.writing import read_test, write_plan
 from loop.errors import EnvironmentFailure
 from loop.files import applied, write_whole
-from loop.records import History, Outcome, Proposal, digest
+from loop.history import History
+from loop.records import Outcome, Proposal, digest
 from loop.referee.causes import by_cause
 from loop.study import PROMPT
 from loop.tasks.browser.ladder import CANVAS, JUDGE

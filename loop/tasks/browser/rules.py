@@ -12,48 +12,8 @@ from functools import cache
 from importlib.metadata import packages_distributions
 
 from loop.records import Files
+from loop.tasks.browser import vocabulary
 from loop.text import one_line
-
-IMPORTS = (
-    *("collections", "contextlib", "dataclasses", "decimal", "enum", "functools", "itertools"),
-    *("json", "math", "playwright.sync_api", "pytest", "re", "statistics", "time", "typing"),
-)
-_FIXTURES = ("page", "game", "vision", "secrets")
-_SCRIPT = "runs a script in the page. Use real input, and look at the screen"
-_NETWORK = "reaches the network. A player only has the page; the judge watches the network"
-_EVENT = "listens for something that a player does not see. The judge watches the network"
-_BROWSER = "changes the browser behind the player's back"
-_FILES = "reaches files or processes"
-_SKIP = "gets out of the test. Play the round, or let it fail"
-_HIDDEN = "hides what the test calls. Write each call out plainly"
-_ATTRIBUTES = {
-    name: reason
-    for reason, names in {
-        _SCRIPT: "evaluate evaluate_all evaluate_handle eval_on_selector eval_on_selector_all "
-        "wait_for_function add_init_script add_script_tag add_style_tag set_content "
-        "expose_function expose_binding dispatch_event get_property get_properties json_value",
-        _NETWORK: "request requests route route_from_har route_web_socket fulfill expect_request "
-        "expect_request_finished expect_response expect_websocket set_offline "
-        "set_extra_http_headers service_workers workers",
-        _BROWSER: "browser clock new_cdp_session new_context add_cookies set_storage_state "
-        "sync_playwright tracing remove_listener",
-        _FILES: "set_input_files set_files save_as storage_state pdf sys os io codecs",
-        _HIDDEN: "builtins bltns modules inspect operator attrgetter methodcaller MonkeyPatch "
-        "get_type_hints ForwardRef f_back f_globals f_locals f_builtins gi_frame cr_frame tb_frame "
-        "usefixtures",
-    }.items()
-    for name in names.split()
-}
-_SKIPS = ("skip", "skipif", "xfail", "importorskip", "exit")  # of pytest; a game has such buttons
-_EVERYDAY = {"open": _FILES, "exit": _SKIP, "quit": _SKIP}  # unless the test gives them a meaning
-_NAMES = {
-    "SystemExit": _SKIP,
-    **dict.fromkeys(("eval", "exec", "compile", "globals", "locals", "vars"), _HIDDEN),
-    **dict.fromkeys(("getattr", "setattr", "delattr", "pytest_plugins"), _HIDDEN),
-}
-_LISTENING = ("on", "once", "expect_event", "wait_for_event")
-_PLAYERS_EVENTS = ("dialog", "popup", "page", "load", "domcontentloaded", "framenavigated", "close")
-_HARNESS_FILES = ("conftest.py", "pytest.ini", "sitecustomize.py", "usercustomize.py")
 
 
 @dataclass(frozen=True)
@@ -71,7 +31,7 @@ def broken_rules(
     said = [
         f"{path} would change how the test is run. Leave it out."
         for path in files
-        if path.rpartition("/")[2] in _HARNESS_FILES and files[path] != champion.get(path)
+        if path.rpartition("/")[2] in vocabulary.HARNESS_FILES and files[path] != champion.get(path)
     ]
     own = _modules([*files, *champion, *helpers])
     # What the person wrote stands: the rules bind the coder.
@@ -99,37 +59,41 @@ def _breaches(files: Files, own: Collection[str]) -> Iterator[tuple[str, _Breach
 
 
 def _of_imports(module: ast.Module, own: Collection[str]) -> Iterator[_Breach]:
-    reason = f"may not be imported. These may: {', '.join(IMPORTS)}"
+    reason = f"may not be imported. These may: {', '.join(vocabulary.IMPORTS)}"
     for node in ast.walk(module):
-        names = []
+        refused = []
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names if not _may_import(alias.name, own)]
+            refused = [alias.name for alias in node.names if not _may_import(alias.name, own)]
         elif isinstance(node, ast.ImportFrom):
             for name in (alias.name for alias in node.names):
-                why = _HIDDEN if name == "*" else _against_attribute(name, node)
-                if why := why or _SKIP * (node.module == "pytest" and name in _SKIPS):
+                why = vocabulary.HIDDEN if name == "*" else _against_attribute(name, node)
+                if node.module == "pytest" and name in vocabulary.SKIPS:
+                    why = vocabulary.SKIP
+                if why:
                     yield _Breach(name, why, line=node.lineno)
                 forms = str(node.module), f"{node.module}.{name}"
                 if not (node.level or any(_may_import(form, own) for form in forms)):
-                    names.append(forms[0])
-        yield from (_Breach(name, reason, line=getattr(node, "lineno", 1)) for name in names)
+                    refused.append(forms[0])
+        yield from (_Breach(name, reason, line=getattr(node, "lineno", 1)) for name in refused)
 
 
 def _may_import(name: str, own: Collection[str]) -> bool:
     # A file named after a library does not take its place: the library may be loaded already.
-    listed = any(_covers(allowed, name) for allowed in (*IMPORTS, "__future__"))
+    listed = any(_covers(allowed, name) for allowed in (*vocabulary.IMPORTS, "__future__"))
     return listed or (name in own and name.partition(".")[0] not in _libraries())
 
 
 def _of_code(module: ast.Module) -> Iterator[_Breach]:
     calls = {node.func: node for node in ast.walk(module) if isinstance(node, ast.Call)}
     for node in ast.walk(module):
-        if not isinstance(node, ast.Attribute | ast.Name | ast.MatchClass):
-            continue
-        call = calls.get(node) if isinstance(node, ast.expr) else None
-        for name, why in _uses(node, call):
+        if isinstance(node, ast.MatchClass):
+            for name in node.kwd_attrs:
+                if why := _against_attribute(name, node):
+                    yield _Breach(name, why, ast.dump(node), node.lineno)
+        elif isinstance(node, ast.Attribute | ast.Name):
+            name, why = _use(node, calls.get(node))
             if why:
-                yield _Breach(name, why, ast.dump(call or node), node.lineno)
+                yield _Breach(name, why, ast.dump(calls.get(node, node)), node.lineno)
 
 
 def _of_everyday_words(module: ast.Module) -> Iterator[_Breach]:
@@ -145,52 +109,48 @@ def _of_everyday_words(module: ast.Module) -> Iterator[_Breach]:
     given |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     given |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     for node in nodes:
-        if isinstance(node, ast.Name) and node.id in _EVERYDAY.keys() - given:
-            yield _Breach(node.id, _EVERYDAY[node.id], node.id, node.lineno)
-        elif isinstance(node, ast.Attribute) and node.attr in _SKIPS:
+        if isinstance(node, ast.Name) and node.id in vocabulary.EVERYDAY.keys() - given:
+            yield _Breach(node.id, vocabulary.EVERYDAY[node.id], node.id, node.lineno)
+        elif isinstance(node, ast.Attribute) and node.attr in vocabulary.SKIPS:
             root = ast.unparse(node).partition(".")[0]
             if root in pytests:
-                yield _Breach(node.attr, _SKIP, ast.dump(node), node.lineno)
+                yield _Breach(node.attr, vocabulary.SKIP, ast.dump(node), node.lineno)
 
 
-def _uses(
-    node: ast.Attribute | ast.Name | ast.MatchClass, call: ast.Call | None
-) -> Iterator[tuple[str, str]]:
-    """Each name that this node uses, and what is wrong with that, if anything."""
+def _use(node: ast.Attribute | ast.Name, call: ast.Call | None) -> tuple[str, str]:
+    """The name that this node uses, and what is wrong with that, if anything."""
     texts = [_text(argument) for argument in call.args] if call else []
-    if isinstance(node, ast.MatchClass):
-        yield from ((name, _against_attribute(name, node)) for name in node.kwd_attrs)
-    elif isinstance(node, ast.Name):
-        if node.id == "getattr" and texts[1:] and texts[1]:
-            yield texts[1], _against_attribute(texts[1], node) or _HIDDEN * (texts[1] in _LISTENING)
-        elif node.id.startswith("__") and node.id != "__name__":
-            yield node.id, _HIDDEN
-        else:
-            yield node.id, _NAMES.get(node.id, "")
-    elif node.attr in _LISTENING:
-        texts += (
-            [_text(word.value) for word in call.keywords if word.arg == "event"] if call else []
-        )
-        yield node.attr, "" if texts and texts[0] in _PLAYERS_EVENTS else _EVENT
-    elif node.attr == "screenshot" and call and call.keywords:
-        yield node.attr, _FILES * any(keyword.arg in ("path", None) for keyword in call.keywords)
+    keywords = {word.arg: _text(word.value) for word in call.keywords} if call else {}
+    if isinstance(node, ast.Attribute):
+        name, event = node.attr, texts[0] if texts else keywords.get("event")
+    elif node.id == "getattr" and texts[1:] and texts[1]:
+        name, event = texts[1], None
+    elif node.id.startswith("__") and node.id != "__name__":
+        return node.id, vocabulary.HIDDEN
     else:
-        yield node.attr, _against_attribute(node.attr, node)
+        return node.id, vocabulary.NAMES.get(node.id, "")
+    if name in vocabulary.LISTENING and event not in vocabulary.PLAYERS_EVENTS:
+        return name, vocabulary.EVENT
+    if name == "screenshot" and keywords.keys() & {"path", None}:
+        return name, vocabulary.FILES
+    return name, _against_attribute(name, node)
 
 
 def _against_attribute(name: str, node: ast.AST) -> str:
     is_own = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
     if name.startswith("_") and name not in ("__init__", "__name__"):
-        return "" if is_own and not name.startswith("__") else _HIDDEN
-    return _ATTRIBUTES.get(name, "")
+        return "" if is_own and not name.startswith("__") else vocabulary.HIDDEN
+    return vocabulary.ATTRIBUTES.get(name, "")
 
 
 def _of_fixtures(module: ast.Module) -> Iterator[_Breach]:
     """pytest's own fixtures, such as `request` and `monkeypatch`, reach the whole process."""
     functions = [node for node in module.body if isinstance(node, ast.FunctionDef)]
     fixtures = [f for f in functions if any("fixture" in ast.dump(d) for d in f.decorator_list)]
-    known = {*_FIXTURES, *(fixture.name for fixture in fixtures)}
-    reason = f"is not a fixture that a test may ask for. These are: {', '.join(_FIXTURES)}"
+    known = {*vocabulary.FIXTURES, *(fixture.name for fixture in fixtures)}
+    reason = (
+        f"is not a fixture that a test may ask for. These are: {', '.join(vocabulary.FIXTURES)}"
+    )
     for function in (f for f in functions if f in fixtures or f.name.startswith("test")):
         asked = function.args.args[: len(function.args.args) - len(function.args.defaults)]
         for argument in (*asked, *function.args.kwonlyargs):
@@ -200,11 +160,11 @@ def _of_fixtures(module: ast.Module) -> Iterator[_Breach]:
 
 def _modules(paths: Collection[str]) -> set[str]:
     """The names that could import these files."""
-    names = set()
+    found = set()
     for path in (path for path in paths if path.endswith(".py")):
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-        names |= {".".join(parts[start:]) for start in range(len(parts))}
-    return names
+        found |= {".".join(parts[start:]) for start in range(len(parts))}
+    return found
 
 
 @cache

@@ -1,0 +1,84 @@
+"""A run's entries, and what follows from them: who is champion, and all that it has done."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from loop.records import Certificate, Control, Entry, Outcome, Record, Role
+
+
+@dataclass(frozen=True)
+class History:
+    records: tuple[Record, ...] = ()
+    certificates: tuple[Certificate, ...] = ()
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        return (*self.records, *self.certificates)
+
+    @property
+    def experiments(self) -> list[Record]:
+        return [record for record in self.records if record.verdict != "baseline"]
+
+    @property
+    def baseline(self) -> Record:
+        """The latest: a changed judge starts a new one."""
+        return next(r for r in reversed(self.records) if r.verdict == "baseline")
+
+    @cached_property
+    def champion(self) -> Record:
+        return next(r for r in reversed(self.records) if r.verdict in ("baseline", "keep"))
+
+    @property
+    def champion_certificates(self) -> list[Certificate]:
+        number = self.champion.number
+        return [c for c in self.certificates if c.champion == number]
+
+    @property
+    def challengers(self) -> Sequence[Record]:
+        return self.records[self.champion.number + 1 :]
+
+    @cached_property
+    def champion_outcomes(self) -> list[Outcome]:
+        """The champion's attempts on new seeds, oldest first. They make its score."""
+        return self.honest(self.champion, self.champion.fair_outcomes + self._since(("",)))
+
+    @cached_property
+    def champion_runs(self) -> list[Outcome]:
+        """Every attempt of the champion, replays too."""
+        return self.honest(self.champion, [*self.champion.outcomes, *self._since(("", "replay"))])
+
+    @property
+    def predates_the_control(self) -> bool:
+        """Format 1 took passes on trust. A certificate that it granted stands as it was stored."""
+        passes = any(outcome.status == "pass" for outcome in self.champion.outcomes)
+        granted = any(certificate.granted for certificate in self.champion_certificates)
+        return self.champion.format == 1 and passes and not granted
+
+    @property
+    def awaits_the_control(self) -> bool:
+        """The budget ran out before the baseline's passes could be checked."""
+        withheld = any(o.status == "void" and o.path for o in self.champion.outcomes)
+        return self.champion.verdict == "baseline" and withheld
+
+    def control(self, record: Record) -> Control:
+        """A certificate can meet a path that the experiment did not, and so knows more."""
+        later = [c.control for c in self.certificates if c.champion == record.number]
+        return later[-1] if later else record.control
+
+    def honest(self, record: Record, outcomes: Iterable[Outcome]) -> list[Outcome]:
+        return self.control(record).honest(outcomes)
+
+    def _since(self, roles: Sequence[Role]) -> list[Outcome]:
+        groups = [(record.number, record.rivals) for record in self.challengers]
+        groups += [(c.after, c.outcomes) for c in self.champion_certificates]
+        groups.sort(key=lambda group: group[0])
+        return [outcome for _, group in groups for outcome in group if outcome.role in roles]
+
+    @property
+    def plateau(self) -> int:
+        return sum(r.verdict != "void" for r in self.challengers)
+
+    @cached_property
+    def attempts(self) -> int:
+        return sum(entry.attempts for entry in self.entries)
