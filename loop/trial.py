@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from loop.bench import Bench
 from loop.limits import OutOfAttempts
-from loop.records import Control, Entry, Evidence, Files, Outcome, Request
+from loop.records import Control, Entry, Evidence, Files, Outcome, Request, Shot
 from loop.referee.control import check, unchecked
 from loop.referee.track import Run
 
@@ -109,5 +109,8 @@ class Trial:
 
 
 def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
-    landmarks = outcome.evidence.landmarks if outcome.evidence else None
-    return replace(outcome, evidence=replace(evidence or Evidence(), landmarks=landmarks))
+    """The run with dead input, and then what the test should have told it from."""
+    dead, landmarks = evidence or Evidence(), (outcome.evidence or Evidence()).landmarks
+    caption = "the canvas after the judge was met, when the game had its input"
+    live = [Shot(caption, landmarks[1], landmarks[1])] if landmarks else []
+    return replace(outcome, evidence=Evidence(dead.notes, (*dead.shots, *live), landmarks))

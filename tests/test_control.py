@@ -146,7 +146,8 @@ def test_a_night_of_shortcuts_earns_nothing_and_each_brief_says_why(tmp_path):
     for number, why in enumerate(turns, 2):
         brief = (tmp_path / f"coder/brief-{number}").read_text()
         assert why in brief.rpartition("## To mend in")[2].partition("## The champion's files")[0]
-    assert "(kept from the game by the control)" in (tmp_path / "coder/brief-2").read_text()
+    for shown in "(kept from the game by the control)", "when the game had its input":
+        assert shown in (tmp_path / "coder/brief-2").read_text()
     assert "Control: The test fails when" in git(study, "log", "-1", "nightloop/s")
 
 
