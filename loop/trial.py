@@ -113,4 +113,5 @@ def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
     dead, landmarks = evidence or Evidence(), (outcome.evidence or Evidence()).landmarks
     caption = "the canvas after the judge was met, when the game had its input"
     live = [Shot(caption, landmarks[1], landmarks[1])] if landmarks else []
-    return replace(outcome, evidence=Evidence(dead.notes, (*dead.shots, *live), landmarks))
+    notes = tuple((f"{title}, in the control's run", text) for title, text in dead.notes)
+    return replace(outcome, evidence=Evidence(notes, (*dead.shots, *live), landmarks))

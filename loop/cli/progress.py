@@ -65,7 +65,9 @@ class Progress(Listener):
             )
         usd = self._standing()[1]
         spend = f" ${usd:.2f} so far." if usd else ""
-        self._print(head + Text(f" | {one_line(entry.reason, 2000)}{spend}", "dim"))
+        words = entry.control.words
+        control = f" {words}" if words not in entry.reason and isinstance(entry, Record) else ""
+        self._print(head + Text(f" | {one_line(entry.reason + control, 2000)}{spend}", "dim"))
         if isinstance(entry, Record) and entry.remark:
             self.say(entry.remark)
 
