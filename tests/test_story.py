@@ -74,9 +74,9 @@ def test_the_story_ends_certified_though_some_steps_tie(tmp_path):
     turns = [version(STEPS[: count + 1]) for count in range(len(STEPS))]
     coder = scripted_coder(tmp_path / "coder", *turns)
     summary = nightloop_json(study, "run", "--coder", coder, "--experiments", len(STEPS))
-    log = dict(zip(STEPS, nightloop_json(study, "log")[1:], strict=True))
+    log = {row["summary"].removeprefix("Find: "): row for row in nightloop_json(study, "log")}
     assert summary["certified"]
     assert "tie" in log["focus"]["reason"]
     # It plays the round, and takes the screen before it for a result.
     assert (log["wait"]["passes"], "cannot fail" in log["wait"]["reason"]) == (0, True)
-    assert [log[step]["verdict"] for step in ("login", "wait", "bonus")] == ["keep"] * 3
+    assert [log[step]["verdict"] for step in ("login", "game", "bonus")] == ["keep"] * 3
