@@ -107,6 +107,7 @@ def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
 
 def test_an_edit_that_fixes_some_seeds_and_breaks_more_is_not_kept():
     assert kept(seeded(0.7), seeded(0.5, start=0.5)) <= 2
+    assert kept(seeded(0.85), seeded(0.8, start=0.2)) <= 5
     assert kept(seeded(0.3), seeded(0.9, start=0.1)) >= 90
 
 
