@@ -51,7 +51,7 @@ SCENARIOS = [
     Scenario("Drift, seeds fix nothing", World(0, drift=0.4)),
     Scenario("All equal at 50%", World(0, (0, 1, 0, 0), start=0.5), limits={"experiments": 20}),
     Scenario(
-        "All equal at 94.9%", World(0, (0, 1, 0, 0), start=0.949), USUAL[:2], {"attempts": 2000}
+        "All equal at 94.9%", World(0, (0, 1, 0, 0), start=0.949), USUAL[:2], {"attempts": 600}
     ),
 ]
 

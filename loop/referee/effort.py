@@ -26,5 +26,5 @@ _TIGHT = Effort(
     patience=1.1, luck=0.02, proof=0, failing_seeds=4, passing_seeds=1, ahead=0, suspicion=0.9
 )
 _AMPLE = Effort(
-    patience=2.8, luck=0.006, proof=2.8, failing_seeds=8, passing_seeds=3, ahead=1, suspicion=0
+    patience=2.8, luck=0.002, proof=2.8, failing_seeds=8, passing_seeds=3, ahead=1, suspicion=0
 )

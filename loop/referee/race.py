@@ -14,6 +14,7 @@ _LUCK_TODAY = 8  # times the luck that is allowed against the champion's whole r
 _ODDS, _LEAST_HOPE = 5, 0.3  # the gain worth looking for: a ratio of odds, and a rate
 _PROMISING = 1.0
 _CHANGED = 0.02
+_IN_REACH = 0.08
 _WELL_KNOWN = 40  # attempts of the champion
 
 
@@ -47,11 +48,11 @@ class _Standing:
             and self.candidate.lead_on_ladder(self.champion) > 0
         )
 
-    def is_out_of_reach(self, bar: float, rarity: float) -> bool:
+    def is_out_of_reach(self, bar: float) -> bool:
         """The champion fails too seldom for any lead to show within a race."""
         misses = self.candidate.tally(bar)[1]
         best = luck((_LONGEST - misses, misses), self.champion.tally(bar))
-        return self.champion.attempts >= _WELL_KNOWN and best > 4 * rarity
+        return self.champion.attempts >= _WELL_KNOWN and best > _IN_REACH
 
     def __str__(self) -> str:
         today = self.today
@@ -72,7 +73,7 @@ def race(track: Track, effort: Effort, seeds_repeat: bool) -> Decision:
         # The champion's record is not enough: the site may have got easier for both.
         if leads and now.leads(now.today, bar, _LUCK_TODAY * effort.luck) and now.is_no_worse(bar):
             return Decision(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
-        hopeless = len(mine) >= 3 and now.is_out_of_reach(bar, effort.luck)
+        hopeless = len(mine) >= 3 and now.is_out_of_reach(bar)
         if promise < -effort.patience or hopeless or len(mine) >= _LONGEST:
             return _dropped(now)
         behind = promise > _PROMISING and 2 * len(today) < len(mine)
