@@ -4,23 +4,14 @@ from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study
 from loop.scaffold import write_demo
 
 
-def test_the_explorer_tells_the_whole_story_on_the_practice_site(tmp_path):
+def test_the_explorer_finds_its_way_to_the_practice_sites_game(tmp_path):
     study = write_demo(tmp_path / "demo", layout=2)
     program = study / "program.md"
-    # Fewer attempts than the demo's. The seeds of `--seed 1` include a bonus round.
-    program.write_text(
-        program.read_text().replace(
-            "pass_rate: 0.95}", "pass_rate: 0.7}\nattempts: 3\nreferee: simple"
-        )
-    )
-    summary = nightloop_json(study, "run", "--seed", 1, "--experiments", 12)
-    log = nightloop_json(study, "log")
-    assert (summary["certified"], log[0]["passes"]) == (True, 0)
-    assert summary["kept"] >= 3
-    assert "if state ==" in git(study, "show", "nightloop/practice:sandbox/test_spin.py")
-    # The winner is a real test: it fails on a game that has stopped responding.
-    program.write_text(program.read_text().replace("--layout 2", "--layout 2 --fault frozen-game"))
-    assert nightloop_json(study, "check", "--champion", "--attempts", 1, status=1)["passes"] == 0
+    # The whole night takes a quarter of an hour, and is behind --slow.
+    program.write_text(program.read_text().replace("goal:", "attempts: 1\nreferee: simple\ngoal:"))
+    summary = nightloop_json(study, "run", "--seed", 1, "--experiments", 3, status=1)
+    assert summary["kept"] >= 2
+    assert "0/1 (canvas visible)" in nightloop(study, "log").stdout.splitlines()[-1]
 
 
 def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
@@ -41,7 +32,7 @@ def test_the_explorer_builds_on_the_steps_that_already_work(tmp_path):
     own = 'page.get_by_label("Passphrase").fill("op3n s&same")', 'page.keyboard.press("Enter")'
     browser = {"url": "http://127.0.0.1:{port}/login.html"}
     page_study(tmp_path, game_test(*own, "game.wait_for_canvas(500)"), browser=browser)
-    nightloop(tmp_path, "run", "--workers", 1, "--experiments", 2)
+    nightloop(tmp_path, "run", "--workers", 2, "--experiments", 2)
     assert nightloop_json(tmp_path, "log")[-1]["passes"] == 1
     assert own[0] in git(tmp_path, "show", "nightloop/s:test_game.py")
 
@@ -52,3 +43,10 @@ def test_the_demo_ends_certified(tmp_path):
     assert (summary["stop_reason"], summary["kept"] >= 3) == ("goal", True)
     certificate = nightloop_json(tmp_path / "study", "log")[-1]["certificate"]
     assert certificate["interval"][0] >= 0.95
+    study, program = tmp_path / "study", tmp_path / "study/program.md"
+    assert "if state ==" in git(study, "show", "nightloop/practice:sandbox/test_spin.py")
+    # The winner is a real test: it fails on a game that has stopped responding.
+    program.write_text(
+        program.read_text().replace("--port {port}", "--port {port} --fault frozen-game")
+    )
+    assert nightloop_json(study, "check", "--champion", "--attempts", 1, status=1)["passes"] == 0

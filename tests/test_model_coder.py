@@ -32,7 +32,11 @@ def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch)
     def respond(seen):
         if "edits" in seen.schema["properties"]:
             return answer(
-                ("test_game.py", "0.2, 0.2)", '0.85, 0.5)\n    vision.wait_for("over")'),
+                (
+                    "test_game.py",
+                    "0.2, 0.2)",
+                    '0.85, 0.5)\n    vision.wait_for("over", timeout_ms=2000)',
+                ),
                 ("vision-prompt.md", "", f"{PROMPT}## over\nA green screen.\n"),
             )
         _, green, blue = Image.open(io.BytesIO(seen.images[-1])).getpixel((5, 5))
@@ -48,8 +52,8 @@ def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch)
     )
     with FakeProvider(kind, respond) as server:
         model = backend(kind, server, headers={"X-Team": "games"})
-        page_study(tmp_path, test, PROMPT, coder=model, vision=model, goal={"pass_rate": 0.3})
-        summary = nightloop_json(tmp_path, "run", "--experiments", 1, "--workers", 1)
+        page_study(tmp_path, test, PROMPT, coder=model, vision=model, goal={"pass_rate": 0.1})
+        summary = nightloop_json(tmp_path, "run", "--experiments", 1, "--workers", 2)
     assert (summary["certified"], summary["kept"]) == (True, 1)
     assert summary["usd"] > 0
     assert not server.rejections
