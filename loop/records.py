@@ -47,12 +47,21 @@ class Shot:
 
 
 @dataclass(frozen=True)
+class Landmarks:
+    """Frames of an attempt whose states the harness knows, whatever vision says."""
+
+    untouched: bytes  # before any input
+    waiting: bytes  # before the last input that came before the judge was met
+    judged: bytes  # after it was met
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a coder needs to understand one failure. It stays out of git."""
 
     notes: tuple[tuple[str, str], ...] = ()  # title, text
     shots: tuple[Shot, ...] = ()
-    landmarks: tuple[bytes, bytes] | None = None  # frames before any input and after the judge
+    landmarks: Landmarks | None = None
 
 
 @dataclass(frozen=True)

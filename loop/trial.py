@@ -112,6 +112,6 @@ def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
     """The run with dead input, and then what the test should have told it from."""
     dead, landmarks = evidence or Evidence(), (outcome.evidence or Evidence()).landmarks
     caption = "the canvas after the judge was met, when the game had its input"
-    live = [Shot(caption, landmarks[1], landmarks[1])] if landmarks else []
+    live = [Shot(caption, landmarks.judged, landmarks.judged)] if landmarks else []
     notes = tuple((f"{title}, in the control's run", text) for title, text in dead.notes)
     return replace(outcome, evidence=Evidence(notes, (*dead.shots, *live), landmarks))

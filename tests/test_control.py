@@ -81,6 +81,13 @@ def test_a_test_that_cannot_fail_stays_on_the_rung_below_a_pass(rig, ending, pro
     assert ("both are `result`" in remark, bool(remark)) == (prompt != PROMPT,) * 2
 
 
+def test_a_prompt_that_takes_ready_for_a_result_is_named_behind_a_title_screen(rig):
+    prompt = '## title\nIt says "TITLE".\n## over\nIt says "READY" or "RESULT".\n'
+    lines = PRESS, "vision.wait_for('over')", PRESS, "game.wait(300)", "vision.wait_for('over')"
+    trial = tried(rig, *lines, prompt=prompt)
+    assert "the screen before input 2 from" in rig.task.remark(trial.files, trial.outcomes)
+
+
 def test_checking_one_path_does_not_cover_the_other(rig):
     only_plain = f"if page.title() == 'bonus': {PRESS}; game.wait(300); return"
     trial = tried(rig, PRESS, PRESS, only_plain, "game.wait(300)", CHECK, seeds=(PLAIN, BONUS))

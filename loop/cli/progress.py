@@ -17,14 +17,13 @@ from loop.referee.score import Score
 from loop.text import one_line
 
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}
+_WITH_DEAD_INPUT = {"failed": "pass", "returned": "fail", "stopped": "fail"}  # it should fail
 
 
 def _mark(outcome: Outcome) -> tuple[str, str]:
-    if outcome.ending:  # with dead input, failing is the right thing to do
-        return _MARKS[
-            {"failed": "pass", "returned": "fail", "stopped": "fail"}.get(outcome.ending, "void")
-        ]
-    return _MARKS[outcome.status]
+    return _MARKS[
+        _WITH_DEAD_INPUT.get(outcome.ending, "void") if outcome.ending else outcome.status
+    ]
 
 
 class Progress(Listener):

@@ -1,7 +1,7 @@
 """The browser task, as the parent process sees it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -78,21 +78,24 @@ class BrowserTask:
         )
 
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
-        """Holds the vision prompt to two frames whose states the harness knows to differ."""
+        """Holds the vision prompt to frames whose states the harness knows to differ."""
         prompt = read_prompt({**self._fixed_prompt, **files})
-        pairs = [o.evidence.landmarks for o in outcomes if o.evidence and o.evidence.landmarks]
-        if not (prompt.states and pairs):
+        seen = [(o, o.evidence.landmarks) for o in outcomes if o.evidence and o.evidence.landmarks]
+        if not (prompt.states and seen):
             return ""
-        try:
-            before, after = (self._vision.state(frame, prompt) for frame in pairs[0])
-        except (EnvironmentFailure, LimitReached):  # no verdict rests on it
-            return ""
-        if before != after:
-            return ""
-        return (
-            "The vision prompt cannot tell the screen before any input from the screen after the "
-            f"judge was met: both are `{before}`."
-        )
+        outcome, frames = max(seen, key=lambda pair: pair[0].path > 0)
+        earlier = {"before any input": frames.untouched}
+        if outcome.path and outcome.status == "fail":  # the control took its pass: is this why?
+            earlier[f"before input {outcome.path}"] = frames.waiting
+        with suppress(EnvironmentFailure, LimitReached):  # no verdict rests on it
+            answer = self._vision.state(frames.judged, prompt)
+            for when, frame in earlier.items():
+                if self._vision.state(frame, prompt) == answer:
+                    return (
+                        f"The vision prompt cannot tell the screen {when} from the screen after "
+                        f"the judge was met: both are `{answer}`."
+                    )
+        return ""
 
     def guard(self, files: Files) -> str:
         return ""

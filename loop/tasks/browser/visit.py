@@ -12,6 +12,7 @@ from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, live_frames
 from loop.kit.game import Game, Input, Observer
 from loop.kit.judge import Watch
+from loop.records import Landmarks
 from loop.settings import Browser
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.inputs import Inputs
@@ -142,14 +143,15 @@ class Visit(Observer):
             passed=returned and self.judge.met and not (self.violation or self.overrun),
         )
 
-    def landmarks(self) -> tuple[bytes, bytes] | None:
-        """Two frames whose states must differ: before any input, and once the judge was met."""
+    def landmarks(self) -> Landmarks | None:
         if not (self._first_frame and self.judge.met):
             return None
         with suppress(Error):
             if not self._judged_frame and (canvas := self.canvas()):
                 self._judged_frame = canvas.photograph()
-        return (self._first_frame, self._judged_frame) if self._judged_frame else None
+        aimed = (look.frame for look in self.looks if self.path in dict(look.inputs))
+        frames = self._first_frame, next(aimed, self._first_frame), self._judged_frame
+        return Landmarks(*frames) if self._judged_frame else None
 
     def asks_for_password(self) -> bool:
         fields = (frame.locator("input[type=password]") for frame in live_frames(self.page))
