@@ -29,7 +29,7 @@ class Bench:
         self.workers, self.listener = workers, listener
 
     def stream(
-        self, requests: Sequence[Request], may_start: Callable[[int], bool] = lambda running: True
+        self, requests: Sequence[Request], may_start: Callable[[int], bool]
     ) -> Iterator[tuple[int, Outcome]]:
         """Every outcome as it comes, voids too, with the index of its request.
 

@@ -31,8 +31,10 @@ class History:
 
     @property
     def champion_certificates(self) -> list[Certificate]:
-        number = self.champion.number
-        return [c for c in self.certificates if c.champion == number]
+        return self.certificates_of(self.champion)
+
+    def certificates_of(self, record: Record) -> list[Certificate]:
+        return [c for c in self.certificates if c.champion == record.number]
 
     @property
     def challengers(self) -> Sequence[Record]:
@@ -63,8 +65,8 @@ class History:
 
     def control(self, record: Record) -> Control:
         """A certificate can meet a path that the experiment did not, and so knows more."""
-        later = [c.control for c in self.certificates if c.champion == record.number]
-        return later[-1] if later else record.control
+        later = self.certificates_of(record)
+        return later[-1].control if later else record.control
 
     def honest(self, record: Record, outcomes: Iterable[Outcome]) -> list[Outcome]:
         return self.control(record).honest(outcomes)

@@ -90,6 +90,10 @@ class Control:
     flaw: Literal["", "cannot fail", "bypass", "unproven"] = ""
     words: str = ""
 
+    def news(self, reason: str) -> str:
+        """Its words, unless the entry's reason has said them: a flaw is part of the result."""
+        return "" if self.words in reason else self.words
+
     def honest(self, outcomes: Iterable[Outcome]) -> list[Outcome]:
         """A version with a flaw has no passes. One that went round the game got nowhere."""
         return [self._demoted(o) if self.flaw and o.status == "pass" else o for o in outcomes]

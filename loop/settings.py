@@ -188,6 +188,10 @@ class Command(_Settings):
     def gain(self, new: float, old: float) -> float:
         return old - new if self.direction == "lower" else new - old
 
+    def is_better(self, new: float, old: float) -> bool:
+        gain = self.gain(new, old)
+        return gain > 0 and gain >= self.least_gain(old)
+
     def least_gain(self, old: float) -> float:
         amount = float(self.min_effect.rstrip("% "))
         return abs(old) * amount / 100 if self.min_effect.endswith("%") else amount

@@ -57,8 +57,7 @@ class Trial:
         self, runs: Sequence[Run], goes_on: Callable[[Outcome], bool] = lambda outcome: True
     ) -> list[Outcome]:
         """Stops early, with fewer outcomes, after one that `goes_on` refuses."""
-        requests = [Request(self._champion if r.rival else self.files, r.seed) for r in runs]
-        outcomes = self._run(requests, runs, goes_on)
+        outcomes = self._run(runs, goes_on)
         for control in check(self.control, self._own, self._deaden):
             self.control = control
         return [
@@ -76,13 +75,17 @@ class Trial:
         )
 
     def _deaden(self, seeds: Sequence[int], dead_from: int) -> list[Outcome]:
-        requests = [Request(self.files, seed, dead_from) for seed in seeds]
         runs = [Run(seed) for seed in seeds]
-        return list(self._run(requests, runs, lambda outcome: True).values())
+        return list(self._run(runs, lambda outcome: True, dead_from).values())
 
     def _run(
-        self, requests: Sequence[Request], runs: Sequence[Run], goes_on: Callable[[Outcome], bool]
+        self, runs: Sequence[Run], goes_on: Callable[[Outcome], bool], dead_from: int = 0
     ) -> dict[int, Outcome]:
+        requests = [
+            Request(self._champion if run.rival else self.files, run.seed, dead_from)
+            for run in runs
+        ]
+        own = self.controls if dead_from else self._own
         seen: list[tuple[int, Outcome]] = []
         going = True
 
@@ -100,7 +103,6 @@ class Trial:
             # In the order asked for, so that no verdict depends on which worker was quicker.
             seen.sort(key=lambda entry: entry[0])
             for index, outcome in seen:
-                own = self.controls if requests[index].dead_from else self._own
                 (self.rivals if runs[index].rival else own).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):

@@ -64,9 +64,9 @@ class Progress(Listener):
             )
         usd = self._standing()[1]
         spend = f" ${usd:.2f} so far." if usd else ""
-        words = entry.control.words
-        control = f" {words}" if words not in entry.reason and isinstance(entry, Record) else ""
-        self._print(head + Text(f" | {one_line(entry.reason + control, 2000)}{spend}", "dim"))
+        control = entry.control.news(entry.reason) if isinstance(entry, Record) else ""
+        result = one_line(f"{entry.reason} {control}", 2000)
+        self._print(head + Text(f" | {result}{spend}", "dim"))
         if isinstance(entry, Record) and entry.remark:
             self.say(entry.remark)
 

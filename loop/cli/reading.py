@@ -26,7 +26,7 @@ COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magen
 
 def row(run: Run, record: Record) -> dict[str, object]:
     score = Score(run.history.honest(record, record.outcomes))
-    certificates = [c for c in run.history.certificates if c.champion == record.number]
+    certificates = run.history.certificates_of(record)
     return {
         "number": record.number,
         "verdict": record.verdict,
@@ -122,7 +122,7 @@ def show(
         more |= {"control": record.control.words, "remark": record.remark}
         o.print_json(row(run, record) | more)
         return
-    control = record.control.words
+    control = record.control.news(record.reason)
     lines = [
         f"{record.verdict} {record.number:03}: {record.summary}",
         f"commit {run.commit(record.number)[:12]}, coder {record.coder}, {record.finished}, "
@@ -130,11 +130,11 @@ def show(
         "",
         *([f"Why: {record.why}"] if record.why else []),
         f"Result: {record.reason}",
-        *([f"Control: {control}"] if control and control not in record.reason else []),
+        *([f"Control: {control}"] if control else []),
         *([f"Note: {record.remark}"] if record.remark else []),
         *failure_lines(record.outcomes),
     ]
-    for certificate in (c for c in run.history.certificates if c.champion == record.number):
+    for certificate in run.history.certificates_of(record):
         lines += [_certificate_line(certificate), *failure_lines(certificate.outcomes)]
     print(printable("\n".join(lines)), end="\n\n" if patch else "\n")
     if (console := _console()).is_terminal and patch:

@@ -24,9 +24,8 @@ def _failures(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def _result(entry: Entry, reason: str) -> list[str]:
-    """A flaw that the control found is the result, and is said there."""
-    words = entry.control.words
-    control = _paragraph("Control", words) if words and words not in reason else []
+    words = entry.control.news(reason)
+    control = _paragraph("Control", words) if words else []
     return [*_paragraph("Result", reason), *control]
 
 

@@ -67,10 +67,9 @@ def _exactly(candidate: Score, champion: Score, command: Command, smaller: bool)
     scores = f"{candidate}; the champion had {champion}."
     if candidate.value is None or champion.value is None:
         return Decision(False, f"Fewer passes: {scores}")
-    gain = command.gain(candidate.value, champion.value)
-    if gain < 0:
+    if command.gain(candidate.value, champion.value) < 0:
         return Decision(False, f"A worse {command.metric}: {scores}")
-    if gain > 0 and gain >= command.least_gain(champion.value):
+    if command.is_better(candidate.value, champion.value):
         return Decision(True, f"A better {command.metric}: {scores}")
     if smaller:
         return Decision(True, f"Less code, and no worse: {scores}")
@@ -84,8 +83,9 @@ def _gain(mine: Outcome, theirs: Outcome, command: Command) -> float:
 
 
 def _wins(mine: Outcome, theirs: Outcome, command: Command) -> bool:
-    gain = _gain(mine, theirs, command)
-    return gain > 0 and gain >= command.least_gain(theirs.value or 0)
+    if mine.value is None or theirs.value is None:
+        return mine.value is not None
+    return command.is_better(mine.value, theirs.value)
 
 
 def _is_level(mine: Outcome, theirs: Outcome, command: Command) -> bool:

@@ -84,12 +84,7 @@ def _earlier_reigns(history: History) -> list[list[Outcome]]:
         if record.verdict in ("baseline", "keep"):
             # The replays that won it the title were picked for repeating.
             reigns.append(record.fair_outcomes)
-            reigns[-1] += [
-                outcome
-                for certificate in history.certificates
-                if certificate.champion == record.number
-                for outcome in certificate.outcomes
-            ]
+            reigns[-1] += [o for c in history.certificates_of(record) for o in c.outcomes]
     return [Score(reign).outcomes for reign in reigns[:-1]]
 
 

@@ -41,10 +41,9 @@ class SimpleReferee:
             better = candidate.rate > champion.rate
             return Decision(better, f"{'More' if better else 'Fewer'} passes: {scores}.")
         if self.command and candidate.value is not None and champion.value is not None:
-            gain = self.command.gain(candidate.value, champion.value)
-            if gain < 0:
+            if self.command.gain(candidate.value, champion.value) < 0:
                 return Decision(False, f"A worse {self.command.metric}: {scores}.")
-            if gain > 0 and gain >= self.command.least_gain(champion.value):
+            if self.command.is_better(candidate.value, champion.value):
                 return Decision(True, f"A better {self.command.metric}: {scores}.")
         lead = candidate.lead_on_ladder(champion)
         if abs(lead) >= _RELIABLY:
