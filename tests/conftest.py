@@ -1,7 +1,9 @@
 import os
 
 import pytest
+from playwright.sync_api import sync_playwright
 
+from loop.kit.browser import launch
 from loop.models import KEY_VARIABLES
 
 
@@ -23,3 +25,9 @@ def clean_environment(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        yield browser

@@ -5,12 +5,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
 from studies import PAGES
 from websockets.sync.server import serve
 
 from loop.kit import pixels
-from loop.kit.browser import launch
 from loop.kit.conditions import Condition, url_matches
 from loop.kit.game import Game
 from loop.kit.judge import Watch
@@ -47,12 +45,6 @@ def site():
         query = f"?ws=ws://127.0.0.1:{sockets.socket.getsockname()[1]}"
         yield f"http://127.0.0.1:{web.server_port}/{{}}.html{query}"
         web.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright, launch(playwright) as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -14,9 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
-from playwright.sync_api import sync_playwright
 
-from loop.kit.browser import launch
 from sandbox import make_server
 from sandbox.layout import make_layout
 from sandbox.slot import deal
@@ -44,12 +42,6 @@ def serve(monkeypatch):
             return stack.enter_context(client)
 
         yield start
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright, launch(playwright) as browser:
-        yield browser
 
 
 @pytest.fixture

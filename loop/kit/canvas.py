@@ -1,58 +1,71 @@
-"""Finds the game's canvas, in any frame, and photographs it."""
+"""Finds the game's canvas, in any frame or shadow root, and brings it into view."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from playwright.sync_api import ElementHandle, Error, FloatRect, Frame, Page
+from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
 
+from .camera import photograph
+from .geometry import Geometry, measure
+
+_NOTE_CANVASES = Path(__file__).with_name("canvases.js").read_text()
 # Smaller canvases are logos, charts and thumbnails. `browser.canvas` names a small game.
 _SMALLEST_SHARE = 0.05
-_AREAS = """all => all.map(element => {
-    const box = element.getBoundingClientRect();
-    return element.checkVisibility({visibilityProperty: true}) ? box.width * box.height : 0;
-})"""
+_LARGEST = """all => {
+    const area = element => {
+        const box = element.getBoundingClientRect();
+        const parked = box.right + scrollX <= 0 && document.dir !== 'rtl';
+        const shown = element.checkVisibility({visibilityProperty: true, opacityProperty: true});
+        return shown && !parked ? box.width * box.height : 0;
+    };
+    const areas = all.map(area);
+    return areas.some(Boolean) ? all[areas.indexOf(Math.max(...areas))] : null;
+}"""
+_ALL = """() => {
+    const under = root => [...root.querySelectorAll('*')].flatMap(
+        e => e.localName === 'canvas' ? [e] : e.shadowRoot ? under(e.shadowRoot) : []);
+    return [...under(document), ...(window.__nightloopCanvases?.all() ?? [])];
+}"""
+_CENTRE = "e => e.scrollIntoView({block: 'center', inline: 'center', behavior: 'instant'})"
 
 
 @dataclass(frozen=True)
 class Canvas:
     frame: Frame
     element: ElementHandle
-    box: FloatRect  # in the page's viewport
+    geometry: Geometry
 
     def point(self, x: float, y: float) -> tuple[float, float]:
-        box = self.box
-        return (
-            box["x"] + min(x * box["width"], box["width"] - 1),
-            box["y"] + min(y * box["height"], box["height"] - 1),
-        )
-
-    @property
-    def in_view(self) -> bool:
-        size, box = self.frame.page.viewport_size, self.box
-        return size is None or (
-            min(box["x"], box["y"]) >= -1
-            and box["x"] + box["width"] <= size["width"] + 1
-            and box["y"] + box["height"] <= size["height"] + 1
-        )
+        return self.geometry.point(x, y)
 
     def scrolled_into_view(self) -> "Canvas":
-        if self.in_view:
+        if self.geometry.in_view:
             return self
-        self.element.evaluate(
-            "e => e.scrollIntoView({block: 'center', inline: 'center', behavior: 'instant'})"
-        )
-        # A cross-origin frame asks its parent to scroll, which takes a moment.
-        self.frame.page.wait_for_timeout(100)
-        return Canvas(self.frame, self.element, self.element.bounding_box() or self.box)
+        self.element.evaluate(_CENTRE)
+        return self._after_scrolling()
+
+    def scrolled_to(self, x: float, y: float) -> "Canvas":
+        """For a canvas that is larger than the screen, or than its frame."""
+        if self.geometry.shows(x, y):
+            return self
+        left, top = self.geometry.point(x, y) - self.geometry.bounds[:2]
+        # As a trial, this only scrolls.
+        self.element.hover(position={"x": left, "y": top}, force=True, trial=True)
+        return self._after_scrolling()
 
     def photograph(self) -> bytes:
-        # `toDataURL` is black on WebGL, and an element's own screenshot is three times as slow.
-        shown = self.scrolled_into_view()
-        if not shown.in_view:
-            return self.element.screenshot(type="jpeg", quality=85, scale="css")
-        return self.frame.page.screenshot(
-            clip=shown.box, type="jpeg", quality=85, scale="css", caret="initial"
-        )
+        return photograph(self.frame.page, self.element, self.scrolled_into_view().geometry)
+
+    def _after_scrolling(self) -> "Canvas":
+        if self.frame.parent_frame:  # one of another origin asks its parent, which takes a moment
+            self.frame.page.wait_for_timeout(100)
+        return replace(self, geometry=measure(self.frame, self.element))
+
+
+def prepare(context: BrowserContext) -> None:
+    """Call it before the game loads. Without it, closed shadow roots and slow timers go unseen."""
+    context.add_init_script(_NOTE_CANVASES)
 
 
 def live_frames(page: Page) -> list[Frame]:
@@ -66,12 +79,15 @@ def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:
     best, most = None, 0 if selector else _SMALLEST_SHARE * size["width"] * size["height"]
     for frame in live_frames(page):
         with suppress(Error):  # the frame navigated while it was being read
-            matches = frame.locator(selector or "canvas")
-            areas = matches.evaluate_all(_AREAS)
-            if not any(areas):
-                continue
-            element = matches.nth(areas.index(max(areas))).element_handle(timeout=2000)
-            box = element.bounding_box()
-            if box and box["width"] * box["height"] > most:
-                best, most = Canvas(frame, element, box), box["width"] * box["height"]
+            if element := _largest(frame, selector):
+                geometry = measure(frame, element)
+                width, height = geometry.size
+                if geometry.visible and width * height > most:
+                    best, most = Canvas(frame, element, geometry), width * height
     return best
+
+
+def _largest(frame: Frame, selector: str | None) -> ElementHandle | None:
+    if selector is None:
+        return frame.evaluate_handle(f"() => ({_LARGEST})(({_ALL})())").as_element()
+    return frame.evaluate_handle(_LARGEST, frame.locator(selector).element_handles()).as_element()

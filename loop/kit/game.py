@@ -1,25 +1,23 @@
 """The `game` fixture. Its docstrings are the coder's reference, so they are kept exact."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from playwright.sync_api import Error, Page
 
 from . import pixels
+from .camera import devtools
 from .canvas import Canvas, find_canvas
+from .loading import Loading
 from .regions import WHOLE, edges
 
 _GAP_MS = 120  # inputs closer together than this get lost
 _POLL_MS = 150
-_FOR_FRAMES = """([ms, frames]) => Promise.all([
-    new Promise(done => setTimeout(done, ms)),
-    new Promise(done => {
-        const next = () => frames-- > 0 ? requestAnimationFrame(next) : done();
-        next();
-        setTimeout(done, 2000);
-    }),
-]).then(() => null)"""
+_FOR_FRAMES = Path(__file__).with_name("pace.js").read_text()
+_LOADING_SECONDS, _BLANK_SECONDS = 5, 3  # the most that the first input waits for each
 _FOCUS = """element => {
     window.focus();
     if (!element.hasAttribute('tabindex')) element.tabIndex = -1;
@@ -51,13 +49,13 @@ class Game:
     ) -> None:
         self._page, self._selector = page, selector
         self._observer = observer or Observer()
-        self._last_input = 0.0
+        self._loading = Loading(page)
+        self._first_seen = self._last_input = 0.0
 
     def press(self, x: float, y: float, hold_ms: float = 100) -> None:
         """Real mouse input: move, down, hold, up. x and y are fractions of the canvas, 0 to 1."""
         canvas = self._begin(Input(f"press({x:g}, {y:g}, hold_ms={hold_ms:g})", ((x, y),)))
-        self._page.mouse.move(*canvas.point(x, y))
-        self._hold(canvas, 0, frames=1)
+        self._hover(canvas, x, y)
         self._page.mouse.down()
         self._hold(canvas, hold_ms)
         self._page.mouse.up()
@@ -66,33 +64,35 @@ class Game:
     def touch(self, x: float, y: float, hold_ms: float = 100) -> None:
         """As `press`, with a finger."""
         canvas = self._begin(Input(f"touch({x:g}, {y:g}, hold_ms={hold_ms:g})", ((x, y),)))
-        left, top = canvas.point(x, y)
-        # Playwright's own tap cannot be held.
-        session = self._page.context.new_cdp_session(self._page)
-        send = "Input.dispatchTouchEvent"
-        session.send(send, {"type": "touchStart", "touchPoints": [{"x": left, "y": top}]})
+        self._after_release(canvas)
+        self._finger("touchStart", *canvas.point(x, y))
         self._hold(canvas, hold_ms)
-        session.send(send, {"type": "touchEnd", "touchPoints": []})
-        session.detach()
+        self._finger("touchEnd")
         self._end()
 
     def drag(self, x1: float, y1: float, x2: float, y2: float, duration_ms: float = 300) -> None:
         """Holds the mouse down from one point to another."""
         canvas = self._begin(Input(f"drag({x1:g}, {y1:g}, {x2:g}, {y2:g})", ((x1, y1), (x2, y2))))
-        self._page.mouse.move(*canvas.point(x1, y1))
+        self._hover(canvas, x1, y1)
         self._page.mouse.down()
-        for step in range(1, 9):
-            self._hold(canvas, duration_ms / 8, frames=1)
-            share = step / 8
-            self._page.mouse.move(*canvas.point(x1 + (x2 - x1) * share, y1 + (y2 - y1) * share))
-        self._hold(canvas, 0)
+        self._travel(canvas, (x1, y1), (x2, y2), duration_ms, self._page.mouse.move)
         self._page.mouse.up()
+        self._end()
+
+    def swipe(self, x1: float, y1: float, x2: float, y2: float, duration_ms: float = 200) -> None:
+        """As `drag`, with a finger."""
+        canvas = self._begin(Input(f"swipe({x1:g}, {y1:g}, {x2:g}, {y2:g})", ((x1, y1), (x2, y2))))
+        self._after_release(canvas)
+        self._finger("touchStart", *canvas.point(x1, y1))
+        self._travel(canvas, (x1, y1), (x2, y2), duration_ms, partial(self._finger, "touchMove"))
+        self._finger("touchEnd")
         self._end()
 
     def key(self, name: str, hold_ms: float = 100) -> None:
         """Gives the canvas the keyboard and holds a key: "Space", "Enter", "ArrowLeft", "a"."""
         canvas = self._begin(Input(f"key({name!r})"))
         canvas.element.evaluate(_FOCUS)
+        self._after_release(canvas)
         self._page.keyboard.down(name)
         self._hold(canvas, hold_ms)
         self._page.keyboard.up(name)
@@ -157,7 +157,18 @@ class Game:
             if time.monotonic() > deadline:
                 raise AssertionError(f"no game canvas was visible in any frame of {self._page.url}")
             self.wait(2 * _POLL_MS)
+        self._first_seen = self._first_seen or time.monotonic()
         return canvas
+
+    def _let_it_load(self) -> None:
+        """A visible canvas is not a ready game, and input that comes too early is lost."""
+        canvas = self._canvas()
+        while (waited := time.monotonic() - self._first_seen) < _LOADING_SECONDS and (
+            self._loading.goes_on
+            or (waited < _BLANK_SECONDS and pixels.is_blank(canvas.photograph()))
+        ):
+            self.wait(100)
+            canvas = self._canvas()
 
     def _begin(self, action: Input) -> Canvas:
         if not all(0 <= value <= 1 for point in action.points for value in point):
@@ -165,9 +176,41 @@ class Game:
                 f"{action.label}: give fractions of the canvas from 0 to 1, not pixels"
             )
         self.wait(_GAP_MS - (time.monotonic() - self._last_input) * 1000)
-        canvas = self._canvas().scrolled_into_view()
+        if not self._last_input:
+            self._let_it_load()
+        self._canvas()
         self._observer.before_input(action)
-        return canvas
+        # Measured last: the observer takes its time, and its looks may scroll the page.
+        canvas = self._canvas().scrolled_into_view()
+        return canvas.scrolled_to(*action.points[0]) if action.points else canvas
+
+    def _hover(self, canvas: Canvas, x: float, y: float) -> None:
+        """Some engines find what is under the pointer a frame before they take its press."""
+        self._page.mouse.move(*canvas.point(x, y))
+        self._hold(canvas, 0, frames=1)
+
+    def _after_release(self, canvas: Canvas) -> None:
+        """An engine that never saw the last input end takes this one for more of the same."""
+        if time.monotonic() - self._last_input < 1.5:
+            self._hold(canvas, 0, frames=1)
+
+    def _finger(self, kind: str, *point: float) -> None:
+        # Playwright's own tap can be neither held nor moved.
+        points = [{"x": point[0], "y": point[1]}] if point else []
+        devtools(self._page).send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    def _travel(
+        self,
+        canvas: Canvas,
+        start: tuple[float, float],
+        end: tuple[float, float],
+        ms: float,
+        move: Callable[[float, float], None],
+    ) -> None:
+        for step in range(1, 9):
+            self._hold(canvas, ms / 8, frames=1)
+            move(*canvas.point(*(a + (b - a) * step / 8 for a, b in zip(start, end, strict=True))))
+        self._hold(canvas, 0)
 
     def _end(self) -> None:
         self._last_input = time.monotonic()
@@ -176,6 +219,6 @@ class Game:
     def _hold(self, canvas: Canvas, ms: float, frames: int = 2) -> None:
         # Engines that poll input once a frame miss a press shorter than that frame.
         try:
-            canvas.frame.evaluate(_FOR_FRAMES, [ms, frames])
+            canvas.element.evaluate(_FOR_FRAMES, [ms, frames])
         except Error:  # the input itself led away from the frame
             self._page.wait_for_timeout(ms)

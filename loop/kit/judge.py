@@ -7,9 +7,9 @@ from typing import Protocol
 
 from playwright.sync_api import Error, Frame, Page, Response, WebSocket
 
-from . import pixels
-from .canvas import find_canvas, live_frames
+from .canvas import Canvas, find_canvas, live_frames
 from .conditions import Condition, url_matches
+from .idle import Idle, watch_idle
 
 
 class Witness(Protocol):
@@ -28,7 +28,7 @@ class Watch:
         self._conditions = conditions
         self._hits = dict.fromkeys(conditions, 0)
         self._errors: dict[Condition, str] = {}
-        self._idle: dict[Condition, pixels.Idle] = {}
+        self._idle: dict[Condition, Idle] = {}
         self.armed = False
         page.context.on("response", self._on_response)
         page.on("websocket", self._on_socket)
@@ -41,11 +41,12 @@ class Watch:
         """For `changes`: watches what the canvas does with no input. Call it before the first."""
         regions = {c: c.changes for c in self._conditions if c.changes}
         if regions and not self._idle and (canvas := find_canvas(self._page, self._selector)):
-            frames = []
-            for _ in range(6):
-                self._page.wait_for_timeout(100)
-                frames.append(canvas.photograph())
-            self._idle = {c: pixels.Idle(frames, region) for c, region in regions.items()}
+            frames = watch_idle(lambda: self._photograph(canvas), self._page.wait_for_timeout)
+            self._idle = {c: Idle(frames, region) for c, region in regions.items()}
+
+    def _photograph(self, last_seen: Canvas) -> bytes:
+        """A game that is starting may yet resize its canvas, or replace it."""
+        return (find_canvas(self._page, self._selector) or last_seen).photograph()
 
     def holds(self, condition: Condition) -> bool:
         hits = self._hits[condition]

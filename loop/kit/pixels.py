@@ -1,7 +1,6 @@
 """Compares frames. A frame is JPEG or PNG bytes; it is compared as a small grid of colours."""
 
 import io
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -46,16 +45,6 @@ def difference(a: bytes, b: bytes, region: Edges = WHOLE) -> float:
     return float(differing(a, b, region).mean())
 
 
-class Idle:
-    """What a screen does when left alone, so that its animation is not taken for a response."""
-
-    def __init__(self, frames: Sequence[bytes], region: Edges = WHOLE) -> None:
-        self._last, self._region = frames[-1], region
-        changes = [differing(self._last, frame, region) for frame in frames]
-        self._moving = np.logical_or.reduce(changes)
-        # Things that drift leave the masked area, so a response must also outdo the drift.
-        self._floor = min(0.15, max(0.005, *(float(change.mean()) for change in changes)))
-
-    def broken_by(self, frame: bytes) -> bool:
-        fresh = differing(self._last, frame, self._region) & ~self._moving
-        return float(fresh.mean()) > self._floor
+def is_blank(frame: bytes) -> bool:
+    cells = grid(frame)[4:-4, 4:-4]  # without a border
+    return bool(np.ptp(cells, axis=(0, 1)).max() <= _NOISE // 3)

@@ -10,6 +10,7 @@ from playwright.sync_api import Error
 from loop.coders.explorer.plan import Action, Move, Screen, Step
 from loop.coders.explorer.screens import alike, common_lines, phrases
 from loop.kit import pixels
+from loop.kit.idle import Idle
 from loop.kit.ocr import Line
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.visit import Setup, Visit, visiting
@@ -26,7 +27,7 @@ class OutOfTime(Exception):
 @dataclass(frozen=True)
 class Arrival:
     screen: Screen
-    idle: pixels.Idle
+    idle: Idle
     judged: bool  # the judge is met
     passing: tuple[tuple[Line, ...], ...]  # words seen before it was
 
@@ -89,7 +90,7 @@ class Scout:
         ):
             self.visit.game.wait(150)
 
-    def responds(self, action: Action, idle: pixels.Idle) -> bool:
+    def responds(self, action: Action, idle: Idle) -> bool:
         calls = self.visit.calls
         self.act(action)
         self.visit.game.wait(350)
@@ -129,7 +130,7 @@ class Scout:
                 wait_ms=same[0].wait_ms,
                 drift=max(pixels.difference(now.frame, other.frame) for other in same),
             )
-            return Arrival(screen, pixels.Idle([s.frame for s in same]), judged, tuple(passing))
+            return Arrival(screen, Idle([s.frame for s in same]), judged, tuple(passing))
 
     def _observe(self) -> Screen:
         frame = self.visit.game.look()

@@ -81,7 +81,7 @@ def _describe_frame(visit: Visit, frame: Frame) -> str:
     where = "page" if frame.parent_frame is None else _selector(frame)
     text = f"{where}: {frame.url.partition('?')[0]}"
     if (canvas := visit.canvas()) and canvas.frame is frame:
-        text += f" (holds the game's canvas, {canvas.box['width']:.0f}x{canvas.box['height']:.0f})"
+        text += " (holds the game's canvas, {:.0f}x{:.0f})".format(*canvas.geometry.size)
     return one_line(text)
 
 

@@ -1,5 +1,6 @@
 // Runs in every frame. Reports input that is aimed at a game's canvas, however the test sent it,
-// and that a password was typed (never what). For the control, it also keeps input from the game.
+// a lost WebGL context, and that a password was typed (never what). For the control, it also keeps
+// input from the game. It runs after the kit's canvases.js.
 (deadFrom) => {
   const report = (...what) => window.__nightloop?.(...what).catch(() => {});
   const listen = (type, handler) =>
@@ -8,25 +9,18 @@
       passive: false,
     });
 
-  // No query reaches into a closed shadow root, so a canvas is noted when it is first drawn on.
-  const drawn = new Set();
-  const noted = new WeakSet();
-  const getContext = HTMLCanvasElement.prototype.getContext;
-  HTMLCanvasElement.prototype.getContext = function (...options) {
-    if (!noted.has(this)) drawn.add(new WeakRef(this));
-    noted.add(this);
-    return getContext.apply(this, options);
-  };
   let named = null; // the canvas that `game` uses, which may be small
   const isGame = (element) =>
     element &&
     (element === named ||
       element.clientWidth * element.clientHeight > 0.05 * innerWidth * innerHeight) &&
     element.checkVisibility({ visibilityProperty: true });
-  const games = () =>
-    [named, ...document.querySelectorAll("canvas"), ...[...drawn].map((ref) => ref.deref())].filter(
-      isGame,
-    );
+  const drawn = window.__nightloopCanvases;
+  const games = () => [named, ...document.querySelectorAll("canvas"), ...drawn.all()].filter(isGame);
+
+  // Engines make and drop small contexts to learn what the browser can do.
+  drawn.onContext = (canvas) =>
+    canvas.addEventListener("webglcontextlost", () => isGame(canvas) && report("context lost"));
 
   // By position, because a game may take its input on any element that lies over the canvas.
   const place = (target, event) => {
@@ -37,6 +31,11 @@
           "[role=button], [role=link], [role=dialog], [role=alertdialog]",
       );
       if (control && !control.contains(canvas)) continue;
+      // Offsets are in the canvas's own directions, however it is turned.
+      if (target === canvas && "offsetX" in event) {
+        const [x, y] = [event.offsetX + canvas.clientLeft, event.offsetY + canvas.clientTop];
+        return [x / canvas.offsetWidth, y / canvas.offsetHeight];
+      }
       const box = canvas.getBoundingClientRect();
       const at = [(point.clientX - box.x) / box.width, (point.clientY - box.y) / box.height];
       if (at.every((share) => share >= 0 && share <= 1)) return at;

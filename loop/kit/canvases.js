@@ -1,0 +1,57 @@
+// Runs in every frame before the page's own scripts. It notes each canvas that is drawn on, since
+// no query reaches into a closed shadow root, and when it is drawn on, which is the game's pace.
+(() => {
+  if (window.__nightloopCanvases) return;
+  const facts = new WeakMap();
+  const all = [];
+  const factsOf = (canvas) => {
+    if (!facts.has(canvas)) {
+      facts.set(canvas, { context: "", refused: "", paints: [], count: 0 });
+      all.push(new WeakRef(canvas));
+    }
+    return facts.get(canvas);
+  };
+  const after = (prototype, name, note) => {
+    const original = prototype?.[name];
+    if (!original) return;
+    prototype[name] = function (...options) {
+      const result = original.apply(this, options);
+      note(this, result, options);
+      return result;
+    };
+  };
+
+  after(HTMLCanvasElement.prototype, "transferControlToOffscreen", (canvas) => {
+    factsOf(canvas).context = "offscreen";
+  });
+  after(HTMLCanvasElement.prototype, "getContext", (canvas, context, [kind]) => {
+    const known = factsOf(canvas);
+    if (known.context) return;
+    known[context ? "context" : "refused"] = String(kind);
+    if (context) window.__nightloopCanvases.onContext?.(canvas);
+  });
+
+  // All the calls of one task are one frame.
+  const painting = new Set();
+  const painted = ({ canvas }) => {
+    if (painting.has(canvas)) return;
+    if (!painting.size) queueMicrotask(() => painting.clear());
+    painting.add(canvas);
+    const known = facts.get(canvas);
+    if (!known) return;
+    known.count += 1;
+    if (known.paints.push(performance.now()) > 5) known.paints.shift();
+  };
+  for (const name of ["clearRect", "fillRect", "drawImage", "putImageData"]) {
+    after(CanvasRenderingContext2D.prototype, name, painted);
+  }
+  for (const name of ["clear", "drawArrays", "drawElements"]) {
+    after(window.WebGLRenderingContext?.prototype, name, painted);
+    after(window.WebGL2RenderingContext?.prototype, name, painted);
+  }
+
+  window.__nightloopCanvases = {
+    facts: (canvas) => facts.get(canvas),
+    all: () => all.map((ref) => ref.deref()).filter((canvas) => canvas?.isConnected),
+  };
+})();

@@ -1,0 +1,59 @@
+"""What a screen does when it is left alone, so that its animation is not taken for a response."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from . import pixels
+from .regions import WHOLE, Edges
+
+_FRAMES = 6
+_LONGEST_SECONDS = 4
+_LEAST_RESPONSE = 0.005
+_NEW_SCREEN = 0.5
+
+
+class Idle:
+    def __init__(self, frames: Sequence[bytes], region: Edges = WHOLE) -> None:
+        self._last, self._region = frames[-1], region
+        changes = [pixels.differing(self._last, frame, region) for frame in frames]
+        # A few frames do not show the whole of an animation, so its surroundings count too.
+        self.moving = _grown(np.logical_or.reduce(changes))
+        # Things that drift leave the masked area, so a response must also outdo the drift.
+        drift = max(float(change.mean()) for change in changes)
+        self._floor = min(0.15, max(_LEAST_RESPONSE, drift))
+
+    def response(self, frame: bytes) -> pixels.Mask:
+        """The cells that have changed, and that do not change by themselves."""
+        return pixels.differing(self._last, frame, self._region) & ~self.moving
+
+    def broken_by(self, frame: bytes) -> bool:
+        return float(self.response(frame).mean()) > self._floor
+
+
+def watch_idle(look: Callable[[], bytes], wait: Callable[[float], None]) -> list[bytes]:
+    """Frames of one screen. A loader that gives way, or a title that slides in, is waited out."""
+    frames: list[bytes] = []
+    began = time.monotonic()
+    while True:
+        wait(100)
+        frames = [*frames[1 - _FRAMES :], look()]
+        seconds = time.monotonic() - began
+        enough = len(frames) == _FRAMES or (len(frames) >= 4 and seconds > 1.2)  # a slow game
+        if enough and (seconds > _LONGEST_SECONDS or not _is_changing(frames)):
+            return frames
+
+
+def _is_changing(frames: Sequence[bytes]) -> bool:
+    """Idle animation moves the same places all the time."""
+    half = len(frames) // 2
+    early, late = Idle(frames[:half]), Idle(frames[half:][::-1])
+    cut = pixels.difference(frames[0], frames[-1]) > _NEW_SCREEN
+    return cut or early.broken_by(frames[-1]) or late.broken_by(frames[0])
+
+
+def _grown(mask: pixels.Mask) -> pixels.Mask:
+    image = Image.fromarray(mask.astype(np.uint8)).filter(ImageFilter.MaxFilter(3))
+    return np.asarray(image, bool)
