@@ -17,6 +17,10 @@ class History:
         return (*self.records, *self.certificates)
 
     @property
+    def played(self) -> list[Outcome]:
+        return [outcome for entry in self.entries for outcome in entry.played]
+
+    @property
     def experiments(self) -> list[Record]:
         return [record for record in self.records if record.verdict != "baseline"]
 

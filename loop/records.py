@@ -79,6 +79,7 @@ class Outcome:
     path: int = 0  # inputs sent before the judge was met; 0 where no control applies
     dead_from: int = 0
     ending: DeadEnding = ""
+    suspicions: tuple[str, ...] = ()  # signs of a bug in the game, whether or not the test passed
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,11 @@ class Entry:
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
     usd: float = 0
+
+    @property
+    def played(self) -> tuple[Outcome, ...]:
+        """The attempts in which the game had its input."""
+        return (*self.outcomes, *self.rivals)
 
     @property
     def attempts(self) -> int:

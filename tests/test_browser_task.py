@@ -45,6 +45,34 @@ def attempt(rig, *lines, top=""):
     return rig.task.attempt(Request({"test_game.py": (top + game_test(*lines)).encode()}, 1))
 
 
+def test_a_press_that_stops_working_is_a_suspected_game_bug(start):
+    rig = start(url="http://127.0.0.1:{port}/traps/covered.html", judge={"js": "hits"})
+    rounds = ["game.press(0.9, 0.1); game.look(); game.wait(1200); game.look()"] * 2
+    elsewhere = rounds[0].replace("0.9, 0.1", "0.5, 0.5")
+    assert attempt(rig, elsewhere, rounds[0], elsewhere).suspicions == ()
+    outcome = attempt(rig, *rounds)
+    assert outcome.status == "pass"
+    assert outcome.suspicions == (
+        "press(0.9, 0.1, hold_ms=100) did nothing in a screen that looks alike, "
+        "where it worked earlier",
+    )
+
+
+def test_a_lost_context_and_a_frames_error_are_reported_in_the_morning(tmp_path):
+    test = game_test(
+        "game.press(0.5, 0.5)",
+        "game.wait(300)",
+        'page.goto(page.url.replace("context-lost", "no-storage"))',
+    )
+    page_study(tmp_path, test, browser={"url": "http://127.0.0.1:{port}/traps/context-lost.html"})
+    brief = nightloop(tmp_path, "brief").stdout.partition("Suspected game bugs")[2]
+    lost, storage = nightloop_json(tmp_path, "log")[0]["suspicions"]
+    assert lost.startswith("the canvas lost its WebGL context (1 of 1 attempts")
+    assert storage.startswith("page error:") and "localStorage" in storage
+    for text in (brief, nightloop(tmp_path, "log").stdout, git(tmp_path, "log", "nightloop/s")):
+        assert "lost its WebGL context" in text
+
+
 def test_each_step_of_the_way_climbs_the_ladder(start):
     rig = start(**LOGIN)
     wrong = STEPS[0].replace('secrets["word"]', '"guess"')

@@ -16,7 +16,7 @@ from loop.errors import BadInput
 from loop.history import History
 from loop.notebook.reading import Run, read_run
 from loop.records import Certificate, Outcome, Record
-from loop.referee.causes import by_cause
+from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
 from loop.study import load_study
 from loop.text import one_line, printable
@@ -36,6 +36,9 @@ def row(run: Run, record: Record) -> dict[str, object]:
         "attempts": score.attempts,
         "value": score.value,
         "commit": run.commit(record.number),
+        "suspicions": suspected_bugs(
+            [o for entry in (record, *certificates) for o in entry.played]
+        ),
         "certificate": _certificate(certificates[-1]) if certificates else None,
     }
 
@@ -62,6 +65,10 @@ def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
         lines.append(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}")
         lines += [f"  {one_line(first.line)}"] if first.line else []
     return lines
+
+
+def bug_lines(outcomes: Sequence[Outcome]) -> list[str]:
+    return [f"Suspected game bug: {one_line(bug, 300)}" for bug in suspected_bugs(outcomes)]
 
 
 def _certificate_line(certificate: Certificate) -> str:
@@ -95,6 +102,7 @@ def log(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = False) 
     print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
     notes = [history.control(history.champion).words, history.champion.remark]
     notes += map(_certificate_line, history.champion_certificates[-1:])
+    notes += bug_lines(history.played)
     for note in filter(None, notes):
         print(one_line(note, 600))
 
@@ -133,9 +141,11 @@ def show(
         *([f"Control: {control}"] if control else []),
         *([f"Note: {record.remark}"] if record.remark else []),
         *failure_lines(record.outcomes),
+        *bug_lines(record.played),
     ]
     for certificate in run.history.certificates_of(record):
         lines += [_certificate_line(certificate), *failure_lines(certificate.outcomes)]
+        lines += bug_lines(certificate.played)
     print(printable("\n".join(lines)), end="\n\n" if patch else "\n")
     if (console := _console()).is_terminal and patch:
         console.print(Syntax(printable(patch), "diff", background_color="default", word_wrap=True))

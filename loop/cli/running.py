@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from loop.cli import options as o
-from loop.cli.reading import failure_lines, row
+from loop.cli.reading import bug_lines, failure_lines, row
 from loop.errors import EnvironmentFailure
 from loop.referee.score import Score
 from loop.study import Study, load_study
@@ -94,6 +94,7 @@ def check(
     outcomes = trial.outcomes
     score = Score(outcomes)
     lines = [f"Score: {score}", *failure_lines(outcomes), trial.control.words, remark]
+    lines += bug_lines(outcomes)
     print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
@@ -157,6 +158,5 @@ def try_(
     elif certified:
         print("The goal is certified.")
     else:
-        print(
-            "\n".join([*failure_lines(record.outcomes), f"Next: {_command('brief', loaded, name)}"])
-        )
+        lines = [*failure_lines(record.outcomes), *bug_lines(record.played)]
+        print("\n".join([*lines, f"Next: {_command('brief', loaded, name)}"]))

@@ -12,7 +12,7 @@ from loop.files import as_text, read_files
 from loop.history import History
 from loop.notebook.notebook import Notebook
 from loop.records import Evidence, Outcome, Record, Shot
-from loop.referee.causes import by_cause
+from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.certificate import Target
 from loop.referee.score import Score
 from loop.text import clip, one_line
@@ -101,6 +101,7 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
         faults=[
             (r, faults) for r in (history.champion, lost) if r and (faults := _faults(history, r))
         ],
+        bugs=suspected_bugs(history.played),
         lost=lost,
         of_lost=of_lost,
         of_champion=of_champion,

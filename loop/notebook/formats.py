@@ -11,7 +11,7 @@ from loop.records import FORMAT, Certificate, Entry, Record
 
 E = TypeVar("E", bound=Entry)
 _LISTS = ("outcomes", "rivals", "controls")
-_LEFT_OUT_AT_ZERO = ("path", "dead_from")
+_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (Record, Certificate)
 }

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from loop.records import Certificate, Entry, Outcome, Record
-from loop.referee.causes import by_cause
+from loop.referee.causes import by_cause, suspected_bugs
 from loop.text import one_line
 
 
@@ -26,7 +26,8 @@ def _failures(outcomes: Sequence[Outcome]) -> list[str]:
 def _result(entry: Entry, reason: str) -> list[str]:
     words = entry.control.news(reason)
     control = _paragraph("Control", words) if words else []
-    return [*_paragraph("Result", reason), *control]
+    bugs = (line for bug in suspected_bugs(entry.played) for line in _paragraph("Game bug?", bug))
+    return [*_paragraph("Result", reason), *control, *bugs]
 
 
 def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:

@@ -16,6 +16,7 @@ from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.runner import Ending, run_test
+from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.tripwires import tripwires
 from loop.tasks.browser.visit import Setup, Visit, visiting
 
@@ -36,39 +37,43 @@ class Attempt:
         limit = self.setup.browser.timeout
         return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
 
-    def __call__(self, host: Host) -> Outcome:
+    def __call__(self, host: Host) -> tuple[Outcome, list[Reaction]]:
+        with visiting(host, self.setup, self.request.dead_from) as visit:
+            outcome = self.play(visit, host)
+            return replace(outcome, suspicions=tuple(visit.faults)), visit.reactions
+
+    def play(self, visit: Visit, host: Host) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
-        with visiting(host, self.setup, dead_from) as visit:
-            host.start_clock()
-            try:
-                visit.open(self.setup.site.url(seed))
-            except Error as error:
-                reason = error.message.partition("\n")[0]
-                return Outcome(seed, "void", error=f"the site did not open: {reason}")
-            visit.is_late = lambda: host.has_used(self.seconds)
-            ending = self._run(visit, host)
-            with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
-                visit.time_passed()
-            visit.is_late = lambda: False
-            progress = visit.conclude(returned=not ending.error)
-            height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
-            seconds = round(time.monotonic() - visit.started, 2)
-            outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
-            if dead_from:
-                outcome = replace(outcome, ending=_dead_ending(visit, ending))
-            landmarks = visit.landmarks()
-            if progress.passed:
-                path = visit.path or visit.inputs.count
-                return replace(outcome, path=path, evidence=Evidence(landmarks=landmarks))
-            if not host.browser_is_up:
-                return Outcome(seed, "void", error="the browser went down")
-            error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
-            evidence = None
-            if outcome.ending != "failed":  # as it should, so there is nothing to explain
-                evidence = replace(gather(visit, "page." in ending.line), landmarks=landmarks)
-            return replace(
-                outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
-            )
+        host.start_clock()
+        try:
+            visit.open(self.setup.site.url(seed))
+        except Error as error:
+            reason = error.message.partition("\n")[0]
+            return Outcome(seed, "void", error=f"the site did not open: {reason}")
+        visit.is_late = lambda: host.has_used(self.seconds)
+        ending = self._run(visit, host)
+        with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
+            visit.time_passed()
+        visit.is_late = lambda: False
+        progress = visit.conclude(returned=not ending.error)
+        height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
+        seconds = round(time.monotonic() - visit.started, 2)
+        outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
+        if dead_from:
+            outcome = replace(outcome, ending=_dead_ending(visit, ending))
+        landmarks = visit.landmarks()
+        if progress.passed:
+            path = visit.path or visit.inputs.count
+            return replace(outcome, path=path, evidence=Evidence(landmarks=landmarks))
+        if not host.browser_is_up:
+            return Outcome(seed, "void", error="the browser went down")
+        error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
+        evidence = None
+        if outcome.ending != "failed":  # as it should, so there is nothing to explain
+            evidence = replace(gather(visit, "page." in ending.line), landmarks=landmarks)
+        return replace(
+            outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
+        )
 
     def _run(self, visit: Visit, host: Host) -> Ending:
         vision = GameVision(visit.game, host, self.states, visit)

@@ -11,7 +11,7 @@ from loop.files import read_files
 from loop.kit.ocr import Ocr
 from loop.kit.vision import Vision
 from loop.processes import Shell
-from loop.records import Files, Outcome, Request
+from loop.records import Files, Outcome, Request, digest
 from loop.study import PROMPT, Study
 from loop.tasks.browser.attempt import Attempt
 from loop.tasks.browser.host import Host
@@ -20,11 +20,13 @@ from loop.tasks.browser.manual import manual
 from loop.tasks.browser.pool import Answers, Pool, WorkerLost
 from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.site import open_site
+from loop.tasks.browser.suspicions import Reaction, Suspicions
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
 from loop.tasks.browser.visit import Setup
-from loop.text import clip, printable, redact
+from loop.text import clip, one_line, printable, redact
 
 T = TypeVar("T")
+_MOST_SUSPICIONS = 3
 
 
 class _VisionDown(Exception):
@@ -45,6 +47,7 @@ class BrowserTask:
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.setup, self._folder, self._pool = setup, folder, pool
         self._vision, self._ocr = vision, ocr
+        self._suspicions = Suspicions()
         self._secrets = list(study.secret_variables().values())
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
@@ -59,7 +62,8 @@ class BrowserTask:
             "read": self._ocr.read,
         }
         try:
-            outcome = self._pool.run(job, job.seconds, answers)
+            outcome, reactions = self._pool.run(job, job.seconds, answers)
+            outcome = self._with_suspicions(outcome, reactions, request)
         except _VisionDown as down:
             return Outcome(request.seed, "void", error=str(down))
         except WorkerLost as lost:
@@ -120,6 +124,15 @@ class BrowserTask:
 
     def scrub(self, text: str) -> str:
         return printable(redact(text, self._secrets))
+
+    def _with_suspicions(
+        self, outcome: Outcome, reactions: Sequence[Reaction], request: Request
+    ) -> Outcome:
+        if request.dead_from:
+            return replace(outcome, suspicions=())
+        found = (*self._suspicions.of(digest(request.files), reactions), *outcome.suspicions)
+        words = dict.fromkeys(one_line(self.scrub(text)) for text in found)
+        return replace(outcome, suspicions=tuple(words)[:_MOST_SUSPICIONS])
 
     def _scrubbed(self, outcome: Outcome) -> Outcome:
         evidence = outcome.evidence

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Response
 
 from loop.kit import pixels
-from loop.kit.canvas import Canvas, find_canvas, live_frames
+from loop.kit.canvas import Canvas, find_canvas, live_frames, prepare
 from loop.kit.game import Game, Input, Observer
 from loop.kit.judge import Watch
 from loop.records import Landmarks
@@ -18,6 +18,7 @@ from loop.tasks.browser.host import Host
 from loop.tasks.browser.inputs import Inputs
 from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.site import Site
+from loop.tasks.browser.suspicions import Reaction
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
@@ -47,6 +48,7 @@ class Visit(Observer):
         context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
+        prepare(context)
         context.add_init_script(self.inputs.script)
         self.page = page = context.new_page()
         self.game = Game(page, settings.canvas, self)
@@ -56,7 +58,9 @@ class Visit(Observer):
         self.started = time.monotonic()
         self.timeline: list[tuple[float, str]] = []
         self.errors: list[str] = []
+        self.faults: list[str] = []  # the errors that point to a bug in the game
         self.looks: list[Look] = []
+        self.reactions: list[Reaction] = []
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
         self.overrun = ""
         self.calls = 0
@@ -69,7 +73,8 @@ class Visit(Observer):
         self._pages_after_password: set[str] | None = None
         page.on("framenavigated", self._on_navigation)
         page.on("load", lambda _: self._milestones.sample_page())
-        page.on("pageerror", lambda error: self.errors.append(f"page error: {error.message}"))
+        page.on("pageerror", lambda error: self._fault(f"page error: {error.message}"))
+        page.on("crash", lambda _: self._fault("the page crashed"))
         page.on("console", self._on_console)
         context.on("response", self._on_response)
 
@@ -91,6 +96,9 @@ class Visit(Observer):
         self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
         self.looks[-1].inputs.append((self.inputs.count, action))
         self._note_input(action)
+        look = self.looks[-1]
+        state = look.answer if len(look.inputs) == 1 else ""
+        self.reactions.append(Reaction(action, look.frame, state, self._now()))
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
@@ -100,6 +108,8 @@ class Visit(Observer):
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
         self.judge.sample_frame(frame)
         self._milestones.sample_frame(frame)
+        for reaction in self.reactions[-1:]:
+            reaction.saw(frame, self._now())
         if not self.inputs.count:
             self._first_frame = frame
         elif self.judge.met:
@@ -108,6 +118,8 @@ class Visit(Observer):
     def answered(self, answer: str) -> None:
         self.looks[-1].answer = answer
         self._note(f"vision: {answer}")
+        for reaction in self.reactions[-1:]:
+            reaction.note(reaction.state not in ("", answer), self._now())
 
     def time_passed(self) -> None:
         if self.is_late():
@@ -160,7 +172,9 @@ class Visit(Observer):
     def _on_report(self, kind: str, x: float = 0, y: float = 0) -> tuple[int, bool] | None:
         if kind == "live":
             return self.inputs.state
-        if kind == "password":
+        if kind == "context lost":
+            self._fault("the canvas lost its WebGL context")
+        elif kind == "password":
             self._pages_after_password = self._pages_after_password or set()
         elif self.inputs.is_raw():
             at = "" if kind == "key" else f" at ({x:.3f}, {y:.3f})"
@@ -177,6 +191,12 @@ class Visit(Observer):
             self.path = 0
         elif not self.path:
             self.path = self.inputs.count
+            for reaction in self.reactions[-1:]:
+                reaction.note(True, self._now())
+
+    def _fault(self, words: str) -> None:
+        self.errors.append(words)
+        self.faults.append(words)
 
     def _note_input(self, action: Input) -> None:
         dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
@@ -201,6 +221,8 @@ class Visit(Observer):
         line = f"{request.method} {_place(response.url)} answered {response.status}"
         if request.resource_type in ("fetch", "xhr"):
             self.calls += 1
+            for reaction in self.reactions[-1:]:
+                reaction.note(True, self._now())
             self._note(line)
         if response.status >= 400 and not response.url.endswith("/favicon.ico"):
             self.errors.append(line)
