@@ -2,11 +2,9 @@
 
 import re
 import threading
-import unicodedata
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
@@ -15,9 +13,9 @@ from PIL import Image
 
 from . import pixels
 from .regions import Edges
+from .spelling import fold, misreading
 
 _LONGEST_SIDE = 640
-_LOOK_ALIKES = str.maketrans("01l58", "oiisb")
 _Box = tuple[int, int, int, int]
 
 
@@ -27,36 +25,38 @@ class Line:
     box: Edges
 
 
-def _fold(text: str) -> str:
-    bare = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(filter(str.isalnum, bare)).translate(_LOOK_ALIKES)
+@dataclass(frozen=True)
+class Match:
+    line: Line  # where the phrase starts
+    words: range  # counted through all the lines; empty when OCR lost the words' edges
+    error: float
 
 
-def _alike(phrase: str, seen: str) -> bool:
-    # Short words must be exact: one letter apart, they are other words.
-    return phrase == seen or (
-        len(phrase) >= 7
-        and abs(len(phrase) - len(seen)) <= 1
-        and SequenceMatcher(None, phrase, seen).ratio() >= 0.88
-    )
-
-
-def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
-    """The line where the phrase starts, as whole words, whatever the case and spacing."""
-    wanted = _fold(phrase)
+def match_phrase(phrase: str, lines: Sequence[Line]) -> Match | None:
+    """The best reading of the phrase, as whole words, whatever the case and spacing."""
+    wanted = fold(phrase)
     words = [
-        (_fold(word), line) for line in lines for word in re.findall(r"\d+|[^\W\d_]+", line.text)
+        (fold(word), line) for line in lines for word in re.findall(r"\d+|[^\W\d_]+", line.text)
     ]
+    matches = []
     for start, (_, line) in enumerate(words if wanted else ()):
         joined = ""
-        for word, _ in words[start:]:
+        for stop, (word, _) in enumerate(words[start:], start + 1):
             joined += word
-            if _alike(wanted, joined):
-                return line
+            if (error := misreading(wanted, joined)) is not None:
+                matches.append(Match(line, range(start, stop), error))
             if len(joined) > len(wanted):
                 break
     # OCR drops the spaces of tight lettering, and with them the words' edges.
-    return next((line for line in lines if len(wanted) >= 6 and wanted in _fold(line.text)), None)
+    if len(wanted) >= 6:
+        matches += [Match(line, range(0), 0) for line in lines if wanted in fold(line.text)]
+    return min(matches, key=lambda match: match.error, default=None)
+
+
+def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
+    """The line where the phrase starts."""
+    match = match_phrase(phrase, lines)
+    return match.line if match else None
 
 
 class Ocr:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
+
+from .motion import Motion, stated_motions
 
 UNKNOWN = "unknown"
 _HEADING = re.compile(r"^ {0,3}##[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
@@ -19,6 +22,7 @@ class State:
     phrases: tuple[str, ...]  # any one of them on screen suggests the state
     absent: tuple[str, ...]  # quoted after "not": any one on screen rules the state out
     frames: tuple[str, ...]  # links to example frames
+    motions: tuple[Motion, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,26 @@ class Prompt:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(state.name for state in self.states)
+
+    @property
+    def worded(self) -> bool:
+        return any(state.phrases or state.absent for state in self.states)
+
+    @property
+    def watches_motion(self) -> bool:
+        """Whether a second look could change an answer."""
+        return any(
+            motion.region or not (state.phrases or state.frames)
+            for state in self.states
+            for motion in state.motions
+        ) or any(
+            (a.motions or b.motions) and _may_tie(a, b) for a, b in combinations(self.states, 2)
+        )
+
+
+def _may_tie(a: State, b: State) -> bool:
+    shared = {p.casefold() for p in a.phrases} & {p.casefold() for p in b.phrases}
+    return bool(shared or (a.frames and b.frames and not (a.phrases and b.phrases)))
 
 
 def parse_prompt(text: str, frames: Mapping[str, bytes] | None = None) -> Prompt:
@@ -54,4 +78,5 @@ def _state(name: str, body: str) -> State:
         if not re.fullmatch(r"[\s,]*(or|and)?\s*", before):
             negated = bool(_NEGATION.search(_CLAUSE_END.split(before)[-1]))
         (absent if negated else phrases).append(" ".join(phrase.split()))
-    return State(name, body, tuple(phrases), tuple(absent), tuple(_LINK.findall(body)))
+    motions = stated_motions(" _ ".join(pieces[::2]))
+    return State(name, body, tuple(phrases), tuple(absent), tuple(_LINK.findall(body)), motions)

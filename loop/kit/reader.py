@@ -1,25 +1,29 @@
-"""The `local` vision back end: quoted phrases by OCR, linked frames by similarity."""
+"""The `local` vision back end: quoted phrases by OCR, then linked frames, then motion."""
 
+from collections import deque
 from collections.abc import Sequence
-from itertools import combinations
+from functools import cache
 
 import numpy as np
 
 from . import pixels
-from .ocr import Line, Ocr, find_phrase
+from .dialogs import interrupted
+from .gallery import Gallery
+from .ocr import Line, Match, Ocr, find_phrase, match_phrase
 from .prompt import UNKNOWN, Prompt, State
+from .regions import Edges
 
-_STRANGE = 0.6  # a frame that differs this much from an example is another screen altogether
-_CLOSE = 0.3
-_ALONE = 0.15  # with one pictured state, nothing says which regions matter
+_SAME_LETTERING = 0.7  # a correlation
+_SAME_SCREEN = 0.02  # the share of cells that may stray
 
 
 def by_words(states: Sequence[State], lines: Sequence[Line]) -> list[State]:
     """The states that the words on screen suggest most; several when they suggest them equally."""
+    shown = _shown(states, lines)
     scores = {}
     for state in states:
-        found = {p: line for p in state.phrases if (line := find_phrase(p, lines))}
-        if found and not _ruled_out(state, lines):
+        found = {p: shown[p].line for p in state.phrases if p in shown}
+        if found and not shown.keys() & state.absent:
             # A dialog leaves the words behind it readable, but its own title is larger.
             height = max(line.box[3] - line.box[1] for line in found.values())
             scores[state] = len(found), height, max(map(len, found))
@@ -27,35 +31,15 @@ def by_words(states: Sequence[State], lines: Sequence[Line]) -> list[State]:
     return [state for state, score in scores.items() if score == best]
 
 
-def _ruled_out(state: State, lines: Sequence[Line]) -> bool:
-    return any(find_phrase(phrase, lines) for phrase in state.absent)
-
-
-def _by_frames(frame: bytes, states: Sequence[State], prompt: Prompt) -> str:
-    examples = [
-        (state.name, prompt.frames[link])
-        for state in prompt.states
-        for link in state.frames
-        if link in prompt.frames
-    ]
-    between = np.zeros(pixels.SIZE[::-1], bool)
-    within = between.copy()
-    for (name_a, a), (name_b, b) in combinations(examples, 2):
-        (within if name_a == name_b else between)[pixels.differing(a, b)] = True
-    telling = between & ~within
-    allowed = {state.name for state in states}
-    distances = []
-    for name, example in examples:
-        differs = pixels.differing(frame, example)
-        if name not in allowed or (differs & ~within).mean() > _STRANGE:
-            continue
-        if telling.any():
-            distances.append((differs[telling].mean() / _CLOSE, name))
-        else:
-            distances.append(((differs & ~within).mean() / _ALONE, name))
-    distance, name = min(distances, default=(1, UNKNOWN))
-    rival = min((d for d, other in distances if other != name), default=np.inf)
-    return name if distance < 1 and distance < rival else UNKNOWN
+def _shown(states: Sequence[State], lines: Sequence[Line]) -> dict[str, Match]:
+    """The quoted phrases on screen. Words that spell one phrase well are no misreading of another."""
+    phrases = {phrase for state in states for phrase in (*state.phrases, *state.absent)}
+    matches = {phrase: match for phrase in phrases if (match := match_phrase(phrase, lines))}
+    return {
+        phrase: match
+        for phrase, match in matches.items()
+        if not any(m.error < match.error and m.words == match.words for m in matches.values())
+    }
 
 
 class LocalReader:
@@ -63,16 +47,91 @@ class LocalReader:
 
     def __init__(self, ocr: Ocr) -> None:
         self._ocr = ocr
+        self._galleries: deque[Gallery] = deque(maxlen=8)
 
-    def state(self, frame: bytes, prompt: Prompt) -> str:
-        worded = any(state.phrases or state.absent for state in prompt.states)
-        lines = self._ocr.read(frame) if worded else ()
-        suggested = by_words(prompt.states, lines)
-        if len(suggested) == 1:
-            return suggested[0].name
-        # A state that quotes words which are not there is not on screen, however alike it looks.
-        wordless = [s for s in prompt.states if not s.phrases and not _ruled_out(s, lines)]
-        return _by_frames(frame, suggested or wordless, prompt)
+    def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
+        gallery = self._gallery(prompt)
+        read = cache(lambda: self._ocr.read(frame))
+        found = _candidates(frame, earlier, read() if prompt.worded else (), gallery)
+        if len(found) > 1:
+            found = [state for state in found if _moves_as_stated(state, frame, earlier)]
+        if len(found) != 1 or interrupted(frame, found[0], gallery, read):
+            return UNKNOWN
+        return found[0].name
 
     def sees(self, frame: bytes, text: str) -> bool:
         raise NotImplementedError("`sees` needs a vision model; `reads` works without one")
+
+    def _gallery(self, prompt: Prompt) -> Gallery:
+        for gallery in list(self._galleries):
+            if gallery.prompt == prompt:
+                return gallery
+        gallery = Gallery(prompt, self._ocr)
+        self._galleries.append(gallery)
+        return gallery
+
+
+def _candidates(
+    frame: bytes, earlier: bytes | None, lines: Sequence[Line], gallery: Gallery
+) -> list[State]:
+    shown = _shown(gallery.prompt.states, lines)
+    possible = [
+        state
+        for state in gallery.prompt.states
+        if not shown.keys() & state.absent
+        and not any(m.region and m.holds(frame, earlier) is False for m in state.motions)
+    ]
+    if suggested := by_words(possible, lines):
+        if len(suggested) == 1:
+            return suggested
+        alike = gallery.likest(frame, suggested)
+        return alike if alike else [s for s in suggested if _moves_as_stated(s, frame, earlier)]
+    alike = _by_picture(frame, possible, gallery)
+    by_motion = [
+        state
+        for state in possible
+        if not state.phrases and state not in gallery.looks
+        if _moves_as_stated(state, frame, earlier)
+    ]
+    # Frames are blind where they vary, which is just where a region is worth watching.
+    watched = [s for s in by_motion if any(m.region and m.moving for m in s.motions)]
+    if watched and all(s.motions and not any(m.moving for m in s.motions) for s in alike):
+        return watched
+    return alike or by_motion
+
+
+def _moves_as_stated(state: State, frame: bytes, earlier: bytes | None) -> bool:
+    motions = [motion for motion in state.motions if motion.region] or state.motions
+    return bool(motions) and all(motion.holds(frame, earlier) for motion in motions)
+
+
+def _by_picture(frame: bytes, states: Sequence[State], gallery: Gallery) -> list[State]:
+    """For a frame on which OCR read no state's phrase."""
+    alike = gallery.likest(frame, states)
+    lacking = [s for s in alike if s.phrases and not _may_be_unreadable(frame, s, gallery)]
+    if not lacking:
+        return alike
+    if len(alike) == 1 and _same_screen(frame, alike[0], gallery):
+        return []
+    return _by_picture(frame, [s for s in states if s not in lacking], gallery)
+
+
+def _same_screen(frame: bytes, state: State, gallery: Gallery) -> bool:
+    return bool(gallery.looks[state].stray(pixels.grid(frame)).mean() < _SAME_SCREEN)
+
+
+def _may_be_unreadable(frame: bytes, state: State, gallery: Gallery) -> bool:
+    """Whether the state's phrase may be there unread. If it is gone, no likeness is enough."""
+    for example in gallery.examples[state]:
+        found = [line for p in state.phrases if (line := find_phrase(p, gallery.lines(example)))]
+        if any(_likeness(frame, example, line.box) > _SAME_LETTERING for line in found):
+            return True
+        if not found and _same_screen(frame, state, gallery):
+            return True
+    return False
+
+
+def _likeness(a: bytes, b: bytes, region: Edges) -> float:
+    """The correlation of two frames' strokes in a region, which fading and tinting leave high."""
+    x, y = (np.diff(pixels.grid(f, region)[:, ::2], axis=1).astype(float).ravel() for f in (a, b))
+    return float(x @ y / (np.linalg.norm(x) * np.linalg.norm(y) or 1))

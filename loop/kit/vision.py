@@ -10,6 +10,7 @@ from .prompt import UNKNOWN, Prompt
 from .regions import WHOLE, edges
 
 _POLL_MS = 250
+_EARLIER_MS = 200
 _MOVING = 0.05
 _LONGEST_GAP = 1.5  # seconds between two questions
 
@@ -19,7 +20,8 @@ class Vision(Protocol):
 
     name: str
 
-    def state(self, frame: bytes, prompt: Prompt) -> str: ...
+    def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
+        """`earlier` is the canvas about 200 ms before. Without it, motion is unknown."""
 
     def sees(self, frame: bytes, text: str) -> bool: ...
 
@@ -27,21 +29,28 @@ class Vision(Protocol):
 class Eyes(Protocol):
     """What the fixture asks. In a run this is a client of the process that holds the keys."""
 
-    def state(self, frame: bytes) -> str: ...
+    def state(self, frame: bytes, earlier: bytes | None = None) -> str: ...
 
     def text(self, frame: bytes) -> str: ...
 
 
 class GameVision:
     def __init__(
-        self, game: Game, eyes: Eyes, states: Sequence[str], observer: Observer | None = None
+        self,
+        game: Game,
+        eyes: Eyes,
+        states: Sequence[str],
+        observer: Observer | None = None,
+        motion: bool = False,
     ) -> None:
         self._game, self._eyes, self._states = game, eyes, states
         self._observer = observer or Observer()
+        self._motion = motion
 
     def state(self) -> str:
         """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
-        return self._name(self._game.look())
+        earlier = self._look_and_wait()
+        return self._name(self._game.look(), earlier)
 
     def wait_for(self, *states: str, timeout_ms: float = 10_000) -> str:
         """Looks until one of these states shows and returns it. Fails after `timeout_ms`."""
@@ -53,7 +62,7 @@ class GameVision:
             )
         deadline = time.monotonic() + timeout_ms / 1000
         self._game.wait_for_canvas(timeout_ms)
-        previous, asked, questions = None, 0.0, 0
+        previous, asked, questions = self._look_and_wait(), 0.0, 0
         while True:
             # Judged before the look, so that a slow answer cannot use up the last chance.
             late = time.monotonic() > deadline
@@ -63,13 +72,16 @@ class GameVision:
             gap = _LONGEST_GAP if moving else min(_LONGEST_GAP, 0.3 * questions)
             if late or time.monotonic() - asked >= gap:
                 asked, questions = time.monotonic(), questions + 1
-                seen = self._name(frame)
+                seen = self._name(frame, previous)
                 if seen in wanted:
                     return wanted[seen]
                 if late:
                     raise AssertionError(
                         f"waited {timeout_ms:g} ms for {' or '.join(states)}; the screen was {seen}"
                     )
+                if self._motion:
+                    # The answer took time, and motion over a longer gap would look larger.
+                    frame = self._game.look()
             previous = frame
             self._game.wait(_POLL_MS)
 
@@ -78,7 +90,14 @@ class GameVision:
         part = pixels.crop(pixels.picture(self._game.look()), edges(region))
         return self._eyes.text(pixels.jpeg(part))
 
-    def _name(self, frame: bytes) -> str:
-        answer = self._eyes.state(frame)
+    def _look_and_wait(self) -> bytes | None:
+        if not self._motion:
+            return None
+        frame = self._game.look()
+        self._game.wait(_EARLIER_MS)
+        return frame
+
+    def _name(self, frame: bytes, earlier: bytes | None) -> str:
+        answer = self._eyes.state(frame, earlier) if self._motion else self._eyes.state(frame)
         self._observer.answered(answer)
         return answer

@@ -22,7 +22,7 @@ class ModelVision:
         self.name = model.name
         self._model = model
 
-    def state(self, frame: bytes, prompt: Prompt) -> str:
+    def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         """One of `prompt.names`, or "unknown"."""
         if not prompt.names:
             return UNKNOWN
