@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -13,21 +14,24 @@ from loop.bench import Bench, Listener
 from loop.coders import Coder, outside
 from loop.coders.command import CommandCoder
 from loop.coders.model import ModelCoder
+from loop.errors import BadInput
 from loop.files import read_files
 from loop.history import History
 from loop.kit.ocr import Ocr
 from loop.kit.reader import LocalReader
+from loop.kit.vision import Vision
 from loop.models import Ledger, ModelVision, Role, key_variables, open_model, resolve
+from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.processes import Shell
-from loop.records import digest
+from loop.records import Files, digest
 from loop.referee import Referee
 from loop.referee.adaptive import AdaptiveReferee
 from loop.referee.simple import SimpleReferee
 from loop.settings import Backend, Settings
 from loop.study import Study
 from loop.tasks import Task
-from loop.tasks.browser.site import is_loopback
+from loop.tasks.browser.site import is_loopback, may_probe
 from loop.tasks.browser.task import BrowserTask, open_browser_task
 from loop.tasks.command import CommandTask
 
@@ -38,6 +42,7 @@ class Rig:
 
     task: Task
     bench: Bench
+    vision: str = ""  # its name, in a browser study
 
 
 def choose(study: Study, role: Role, history: History) -> Backend:
@@ -106,13 +111,38 @@ def open_rig(
             if settings.browser and settings.browser.clock == "virtual":
                 listener.say("browser.clock: virtual is not available, so the real clock is used")
             ocr = Ocr()
-            eyes = (
-                ModelVision(open_model(vision, "vision", ledger, study.env))
-                if vision.is_model
-                else LocalReader(ocr)
-            )
+            eyes = open_vision(study, vision, ledger, ocr)
             task = stack.enter_context(open_browser_task(study, folder, fixed, eyes, ocr, shell))
-        yield Rig(task, Bench(task, executor, workers, listener))
+        yield Rig(
+            task, Bench(task, executor, workers, listener), str(vision) if settings.browser else ""
+        )
+
+
+def open_vision(study: Study, backend: Backend, ledger: Ledger, ocr: Ocr) -> Vision:
+    if backend.is_model:
+        return ModelVision(open_model(backend, "vision", ledger, study.env))
+    return LocalReader(ocr)
+
+
+@contextmanager
+def open_checkout(
+    study: Study, champion: bool, workers: int | None, listener: Listener
+) -> Iterator[tuple[Rig, Files]]:
+    """For the editable files as they stand, or the champion's. It writes to no notebook."""
+    with tempfile.TemporaryDirectory(prefix="nightloop-") as name:
+        folder, history = study.folder, History()
+        if champion:
+            run, folder = read_run(study), Path(name) / "study"
+            history, paths = run.history, run.repository.export(run.tip, folder)
+        else:
+            paths = Repository(study.folder).working_paths()
+        files = read_files(folder, filter(study.may_edit, paths))
+        ledger = Ledger(Path(name) / "ledger.jsonl", study.settings.limits.usd)
+        vision = choose(study, "vision", history)
+        with open_rig(study, folder, paths, vision, ledger, workers, listener) as rig:
+            if flaw := rig.task.vet(files, files):
+                raise BadInput(flaw)
+            yield rig, files
 
 
 @contextmanager
@@ -132,7 +162,7 @@ def open_coder(
             "the explorer serves browser studies only. Set ANTHROPIC_API_KEY, give "
             "--coder command:CMD, or use `nightloop brief` and `nightloop try`",
         )
-    elif not (is_loopback(task.setup.browser.url) or task.setup.browser.probe):
+    elif not may_probe(task.setup.browser):
         raise study.error(
             "url:",
             "the explorer presses things to learn what they do, and this site is not on your "

@@ -1,31 +1,28 @@
 """What the commands do: a whole run, one outside turn, or a check of the checkout."""
 
 import secrets
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from loop.assembly import choose, choose_referee, open_coder, open_rig, task_digest
+from loop.assembly import choose, choose_referee, open_checkout, open_coder, open_rig, task_digest
 from loop.bench import Listener
 from loop.coders import Situation, outside
 from loop.coders.brief import Brief
 from loop.driver import Driver
-from loop.errors import BadInput, EnvironmentFailure, LimitReached
-from loop.files import read_files
+from loop.errors import EnvironmentFailure, LimitReached
 from loop.history import History
 from loop.meter import Meter
 from loop.models import Ledger
 from loop.notebook.notebook import Notebook, open_notebook
-from loop.notebook.reading import read_run
-from loop.notebook.repository import Repository
-from loop.records import Record, Summary
+from loop.records import Probed, Record, Summary
 from loop.referee.certificate import Target
 from loop.referee.score import seed_stream
 from loop.referee.track import Run
 from loop.study import Study
+from loop.tasks import Task
 from loop.tasks.browser.task import BrowserTask
 from loop.trial import Trial
 
@@ -66,14 +63,12 @@ def _driving(
     with open_rig(
         study, folder, notebook.paths(), vision, ledger, options.workers, listener
     ) as rig:
-        task = rig.task
-        read_frame = task.caption if isinstance(task, BrowserTask) else lambda frame: ""
         yield Driver(
             study=study,
             notebook=notebook,
-            task=task,
+            task=rig.task,
             referee=choose_referee(study.settings),
-            situation=Situation(study, notebook, task.describe(), read_frame),
+            situation=_situation(study, notebook, rig.task, listener),
             bench=rig.bench,
             meter=meter,
             listener=listener,
@@ -81,6 +76,19 @@ def _driving(
             vision=vision_name,
             task_digest=digest,
         )
+
+
+def _situation(study: Study, notebook: Notebook, task: Task, listener: Listener) -> Situation:
+    if not isinstance(task, BrowserTask):
+        return Situation(study, notebook, task.describe())
+
+    def probed() -> Probed | None:
+        from loop.scouting.probing import for_the_brief  # scipy is slow to import
+
+        folder = notebook.state.folder
+        return for_the_brief(folder, task, notebook.history, notebook.champion, listener.doing)
+
+    return Situation(study, notebook, task.describe(), task.caption, probed)
 
 
 def _ledger(study: Study, notebook: Notebook) -> Ledger:
@@ -168,27 +176,15 @@ def _certify_if_there_is_room(driver: Driver) -> bool:
 
 def check(study: Study, options: Options, attempts: int, champion: bool) -> tuple[Trial, str]:
     """The attempts, and the task's remark. It writes nothing to git or the state folder."""
-    with tempfile.TemporaryDirectory(prefix="nightloop-") as name:
-        folder, history = study.folder, History()
-        if champion:
-            run, folder = read_run(study), Path(name) / "study"
-            history, paths = run.history, run.repository.export(run.tip, folder)
-        else:
-            paths = Repository(study.folder).working_paths()
-        files = read_files(folder, filter(study.may_edit, paths))
-        ledger = Ledger(Path(name) / "ledger.jsonl", study.settings.limits.usd)
-        vision, listener = choose(study, "vision", history), options.listener
-        with open_rig(study, folder, paths, vision, ledger, options.workers, listener) as rig:
-            if flaw := rig.task.vet(files, files):
-                raise BadInput(flaw)
-            listener.doing(
-                "check" + (f" with vision {vision}" if study.settings.browser else ""), attempts
-            )
-            trial = Trial(rig.bench, files)
-            seeds = islice(seed_stream(options.run_seed(), "check"), attempts)
-            try:
-                trial.measure([Run(seed) for seed in seeds])
-            except EnvironmentFailure:
-                if not trial.outcomes:
-                    raise
-            return trial, rig.task.remark(files, trial.outcomes)
+    with open_checkout(study, champion, options.workers, options.listener) as (rig, files):
+        options.listener.doing(
+            "check" + (f" with vision {rig.vision}" if rig.vision else ""), attempts
+        )
+        trial = Trial(rig.bench, files)
+        seeds = islice(seed_stream(options.run_seed(), "check"), attempts)
+        try:
+            trial.measure([Run(seed) for seed in seeds])
+        except EnvironmentFailure:
+            if not trial.outcomes:
+                raise
+        return trial, rig.task.remark(files, trial.outcomes)

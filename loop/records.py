@@ -47,6 +47,14 @@ class Shot:
 
 
 @dataclass(frozen=True)
+class Probed:
+    """A map of what responds on the canvas, as a coder is shown it."""
+
+    text: str
+    shot: Shot | None
+
+
+@dataclass(frozen=True)
 class Landmarks:
     """Frames of an attempt whose states the harness knows, whatever vision says."""
 

@@ -95,6 +95,7 @@ class Study:
     def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
         """Applies command-line flags: `coder`, `vision`, or a limit's name."""
         values = self.settings.model_dump()
+        values["browser"] = self.settings.browser  # as it is, knowing which settings were given
         for flag, value in flags.items():
             if value is None:
                 continue
@@ -130,11 +131,14 @@ def load_study(place: Path) -> Study:
     # The blank lines make YAML's line numbers those of the file.
     settings = _parse("\n" * parts[1].count("\n") + parts[2], shown)
     name = settings.name or "-".join(re.findall(r"\w+", folder.name)) or "study"
+    name = _valid_name(name, f"{shown}: name")
+    return Study(folder, name, settings, parts[3].strip(), path.read_bytes(), read_env(folder))
+
+
+def read_env(folder: Path) -> dict[str, str]:
     dotenv = _read(folder / ".env") if (folder / ".env").is_file() else ""
     found = dotenv_values(stream=io.StringIO(dotenv), interpolate=False)
-    env = {key: value for key, value in found.items() if value is not None} | dict(os.environ)
-    name = _valid_name(name, f"{shown}: name")
-    return Study(folder, name, settings, parts[3].strip(), path.read_bytes(), env)
+    return {key: value for key, value in found.items() if value is not None} | dict(os.environ)
 
 
 def _read(path: Path) -> str:

@@ -14,13 +14,15 @@ from studies import ROOT
 LAYERS = [
     "__main__",
     "cli",
-    "night scaffold",
+    "night preflight",
+    "scaffold",
     "assembly",
     "driver",
     "certifier contest",
     "trial",
     "bench candidate limits meter",
     "coders",
+    "scouting",
     "tasks",
     "notebook",
     "referee",
@@ -67,7 +69,7 @@ def test_imports_point_down():
         ("git", {"notebook"}),
         ("anthropic", {"models"}),
         ("sandbox", set()),
-        ("playwright", {"kit", "tasks", "coders"}),
+        ("playwright", {"kit", "tasks", "scouting", "coders", "preflight"}),
     ],
 )
 def test_a_library_stays_in_its_layer(library, layers):

@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from loop.cli import reading, running, starting
+from loop.cli import labelling, preparing, reading, running, starting
 from loop.errors import EnvironmentFailure, NightloopError
 from loop.text import printable
 
@@ -20,6 +20,9 @@ app = typer.Typer(
 )
 app.command()(starting.demo)
 app.command()(starting.init)
+app.command()(preparing.doctor)
+app.command()(preparing.probe)
+app.command()(labelling.frames)
 app.command()(running.run)
 app.command()(running.check)
 app.command()(running.brief)

@@ -20,6 +20,9 @@ Hours = Annotated[float | None, Option(help="Stop after so many hours in all.")]
 Usd = Annotated[float | None, Option(help="Spend no more than this in all.")]
 Workers = Annotated[int | None, Option(min=1, help="Attempts to run at once.")]
 Seed = Annotated[int | None, Option(help="Fixes the seeds that attempts get.")]
+Champion = Annotated[
+    bool, Option("--champion", help="Use the run's champion, not the files in the checkout.")
+]
 Json = Annotated[bool, Option("--json", help="One JSON document on standard output.")]
 HERE = Path()
 

@@ -75,7 +75,7 @@ def check(
     attempts: Annotated[
         int | None, Option(min=1, help="By default the study's `attempts`.")
     ] = None,
-    champion: Annotated[bool, Option("--champion", help="Measure the run's champion.")] = False,
+    champion: o.Champion = False,
     name: o.Name = None,
     vision: o.VisionFlag = None,
     usd: o.Usd = None,

@@ -9,8 +9,10 @@ from typer import Argument, Option
 
 from loop import scaffold
 from loop.cli import options as o
+from loop.cli.progress import showing
 from loop.cli.running import run
 from loop.errors import BadInput, EnvironmentFailure
+from loop.text import one_line, printable
 
 Layout = Annotated[int, Option(help="The variant: other markup, wording and positions.")]
 Renderer = Annotated[str, Option(help="2d or webgl.")]
@@ -40,15 +42,42 @@ def init(
     study: o.StudyPath = o.HERE,
     url: Annotated[str | None, Option(help="The game's address, for a browser study.")] = None,
     command: Annotated[str | None, Option(help="What to run, for any other metric.")] = None,
+    serve: Annotated[str | None, Option(help="Starts the site, in the study's folder.")] = None,
+    device: Annotated[str | None, Option(help='A Playwright device, such as "Pixel 7".')] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(help="Block every host but the URL's and these. May be repeated.")
+    ] = None,
+    probe: Annotated[
+        bool, Option("--probe", help="Press things even if the site is not on this machine.")
+    ] = False,
+    look: Annotated[bool, Option(help="Visit the site, and fit the draft to it.")] = True,
     json: o.Json = False,
 ) -> None:
-    """Write a new study's files. Overwrites nothing."""
-    written, new_repository = scaffold.write_study(study, url, command)
-    lines = [f"Wrote {path}" for path in written]
+    """Draft a new study that fits a site or a command. Overwrites nothing."""
+    if bool(url) == bool(command):
+        raise BadInput("give either --url URL for a game, or --command CMD for another metric")
+    scaffold.refuse_to_overwrite(study)
+    if command:
+        files, lines = scaffold.command_files(command), []
+        after = "set `edit` and the strategy in program.md, then `nightloop check`"
+    else:
+        from loop.preflight import drafting
+
+        draft = drafting.first_draft(
+            url=url, serve=serve, device=device, allow_hosts=allow_host or None, probe=probe
+        )
+        if look:
+            with showing(stderr=True) as progress:
+                draft = drafting.look_at_site(study, draft, progress)
+        files, lines = scaffold.browser_files(draft), [one_line(n, 600) for n in draft.notes]
+        lines += [f"Suggested judge: {c.describe()}. {why}" for c, why in draft.judges[:1]]
+        after = "check the judge and write the strategy in program.md, then `nightloop doctor`"
+    written, new_repository = scaffold.write_study(study, files)
+    lines += [f"Wrote {path}" for path in written]
     lines += [f"Made {study.resolve()} a git repository"] if new_repository else []
-    what = "the judge" if url else "`edit`"
-    lines.append(f"Next: set {what} and the strategy in program.md, then `nightloop check`.")
-    print("\n".join(lines), file=sys.stderr if json else sys.stdout)
+    print(
+        printable("\n".join([*lines, f"Next: {after}."])), file=sys.stderr if json else sys.stdout
+    )
     if json:
         o.print_json({"files": list(map(str, written))})
 

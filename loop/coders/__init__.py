@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from loop.notebook.notebook import Notebook
-from loop.records import Proposal
+from loop.records import Probed, Proposal
 from loop.study import Study
 
 
@@ -17,6 +17,7 @@ class Situation:
     notebook: Notebook
     task: str  # how versions are measured
     read_frame: Callable[[bytes], str] = lambda frame: ""
+    probed: Callable[[], Probed | None] = lambda: None
 
 
 class Coder(Protocol):

@@ -88,6 +88,8 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
     since = history.records[history.champion.number + 1 :]
     stackable = [r for r in since if r.tied or r is latest][-_PATCHES:]
     patches = {r.number: patch for r in stackable if (patch := notebook.patch(r.number))}
+    # Once the judge is met, the map has nothing more to say.
+    probed = None if any(o.path for o in history.champion_runs) else situation.probed()
     changing = render(
         "changing",
         history=history,
@@ -102,13 +104,15 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
             (r, faults) for r in (history.champion, lost) if r and (faults := _faults(history, r))
         ],
         bugs=suspected_bugs(history.played),
+        probed=probed,
         lost=lost,
         of_lost=of_lost,
         of_champion=of_champion,
         attached=attached,
         read_frame=situation.read_frame,
     )
-    return Brief(stable, changing, tuple(failures.shots), patches)
+    shots = [*failures.shots, *([probed.shot] if probed and probed.shot else [])]
+    return Brief(stable, changing, tuple(shots), patches)
 
 
 def _faults(history: History, record: Record) -> list[str]:

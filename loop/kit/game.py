@@ -113,6 +113,16 @@ class Game:
         """Fails unless a canvas appears. Every other call waits for one too, in any iframe."""
         self._canvas(timeout_ms)
 
+    def wait_until_loaded(self) -> None:
+        """Waits up to 5 s while files load or the canvas is blank. The first input does too."""
+        canvas = self._canvas()
+        while (waited := time.monotonic() - self._first_seen) < _LOADING_SECONDS and (
+            self._loading.goes_on
+            or (waited < _BLANK_SECONDS and pixels.is_blank(canvas.photograph()))
+        ):
+            self.wait(100)
+            canvas = self._canvas()
+
     def look(self) -> bytes:
         """A picture of the canvas now, for `changed`."""
         frame = self._canvas().photograph()
@@ -160,16 +170,6 @@ class Game:
         self._first_seen = self._first_seen or time.monotonic()
         return canvas
 
-    def _let_it_load(self) -> None:
-        """A visible canvas is not a ready game, and input that comes too early is lost."""
-        canvas = self._canvas()
-        while (waited := time.monotonic() - self._first_seen) < _LOADING_SECONDS and (
-            self._loading.goes_on
-            or (waited < _BLANK_SECONDS and pixels.is_blank(canvas.photograph()))
-        ):
-            self.wait(100)
-            canvas = self._canvas()
-
     def _begin(self, action: Input) -> Canvas:
         if not all(0 <= value <= 1 for point in action.points for value in point):
             raise ValueError(
@@ -177,7 +177,7 @@ class Game:
             )
         self.wait(_GAP_MS - (time.monotonic() - self._last_input) * 1000)
         if not self._last_input:
-            self._let_it_load()
+            self.wait_until_loaded()  # a visible canvas is not a ready game
         self._canvas()
         self._observer.before_input(action)
         # Measured last: the observer takes its time, and its looks may scroll the page.

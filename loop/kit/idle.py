@@ -1,5 +1,6 @@
 """What a screen does when it is left alone, so that its animation is not taken for a response."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 
@@ -24,6 +25,12 @@ class Idle:
         # Things that drift leave the masked area, so a response must also outdo the drift.
         drift = max(float(change.mean()) for change in changes)
         self._floor = min(0.15, max(_LEAST_RESPONSE, drift))
+
+    def since(self, frame: bytes) -> "Idle":
+        """The same animation, on another frame of the screen."""
+        moved = copy.copy(self)
+        moved._last = frame
+        return moved
 
     def response(self, frame: bytes) -> pixels.Mask:
         """The cells that have changed, and that do not change by themselves."""

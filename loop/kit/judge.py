@@ -65,10 +65,15 @@ class Watch:
             if not self.holds(condition)
         ]
 
+    def errors(self) -> list[str]:
+        """What the conditions that are still unmet raised when they were last looked at."""
+        return [error for condition, error in self._errors.items() if not self.holds(condition)]
+
     def sample_page(self) -> None:
         for condition in self._waiting("url", "visible", "js"):
             try:
                 self._hits[condition] += self._true_of_page(condition)
+                self._errors.pop(condition, None)
             except Error as error:
                 self._errors[condition] = error.message.splitlines()[0]
 

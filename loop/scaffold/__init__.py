@@ -3,15 +3,16 @@
 import importlib.util
 import json
 import sys
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from pydantic import ValidationError
-
 from loop.errors import BadInput
 from loop.files import read_files, write_files
+from loop.kit.conditions import Condition
 from loop.notebook.repository import create_repository, is_repository
+from loop.records import Files
 from loop.settings import Browser
 from loop.study import PROGRAM, PROMPT
 
@@ -53,29 +54,64 @@ def write_demo(folder: Path | None, layout: int | None) -> Path:
     return folder
 
 
-def write_study(folder: Path, url: str | None, command: str | None) -> tuple[list[Path], bool]:
-    """The files written, and whether a repository had to be made."""
-    if bool(url) == bool(command):
-        raise BadInput("give either --url URL for a game, or --command CMD for another metric")
+@dataclass(frozen=True)
+class Draft:
+    """What is known of a site when its study is written."""
+
+    browser: Browser
+    judges: tuple[tuple[Condition, str], ...] = ()  # the best first, each with what was seen
+    route: tuple[str, ...] = ()  # statements that lead to the canvas
+    frame: bytes | None = None  # the first screen
+    phrase: str = ""  # on it
+    hosts: tuple[str, ...] = ()  # others that the page called
+    seen: tuple[str, ...] = ()  # by a probe
+    notes: tuple[str, ...] = ()  # for the person
+
+
+def refuse_to_overwrite(folder: Path) -> None:
     if folder.is_file() or (folder / PROGRAM).exists():
         raise BadInput(
             f"{folder if folder.is_file() else folder / PROGRAM} exists. Name a new folder"
         )
-    if url:
-        try:
-            Browser.model_validate({"url": url, "serve": "any", "judge": {"js": "true"}})
-        except ValidationError:
-            raise BadInput(f'--url "{url}" must start with http://, https:// or file:///') from None
-        names = {PROGRAM: "browser.md", PROMPT: "prompt.md", "test_game.py": "test.py.txt"}
-    else:
-        names = {PROGRAM: "command.md"}
-    value = json.dumps(url or command, ensure_ascii=False).encode()
+
+
+def browser_files(draft: Draft) -> dict[str, bytes]:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["quoted"] = _quoted
+    names = {PROGRAM: "browser.md", PROMPT: "prompt.md", "test_game.py": "test.py"}
     files = {
-        path: (_TEMPLATES / template).read_bytes().replace(b"VALUE", value)
-        for path, template in names.items()
-        if not (folder / path).exists()
+        path: templates.get_template(f"{name}.jinja").render(vars(draft)).encode()
+        for path, name in names.items()
     }
-    write_files(folder, files)
+    files |= {"frames/ready.jpg": draft.frame} if draft.frame else {}
+    return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})
+
+
+def command_files(command: str) -> dict[str, bytes]:
+    template = (_TEMPLATES / "command.md").read_text()
+    return {PROGRAM: template.replace("VALUE", _quoted(command)).encode()}
+
+
+def _quoted(value: object) -> str:
+    """As YAML. Single quotes leave a regular expression's backslashes readable."""
+    if isinstance(value, tuple):
+        return json.dumps([int(n) if n in (0, 1) else n for n in value], ensure_ascii=False)
+    if isinstance(value, str) and "\\" in value and value.isprintable():
+        return "'{}'".format(value.replace("'", "''"))
+    return json.dumps(value, ensure_ascii=False)
+
+
+def write_study(folder: Path, files: Files) -> tuple[list[Path], bool]:
+    """The files written, and whether a repository had to be made. Those that exist are left."""
+    new = {path: data for path, data in files.items() if not (folder / path).exists()}
+    write_files(folder, new)
     if new_repository := not is_repository(folder):
         create_repository(folder)
-    return [folder / path for path in files], new_repository
+    return [folder / path for path in new], new_repository

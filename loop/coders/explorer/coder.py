@@ -7,14 +7,16 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.coders import Situation
-from loop.coders.explorer.plan import Finding, Move, Plan
+from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Finding, Plan
 from loop.coders.explorer.survey import SECONDS, Survey
-from loop.coders.explorer.writing import read_test, write_plan
+from loop.coders.explorer.writing import write_plan
 from loop.errors import EnvironmentFailure
 from loop.files import applied, write_whole
 from loop.history import History
 from loop.records import Outcome, Proposal, digest
 from loop.referee.causes import by_cause
+from loop.scouting.opening import opening_moves, test_name
+from loop.scouting.values import Move
 from loop.study import PROMPT
 from loop.tasks.browser.ladder import CANVAS, JUDGE
 from loop.tasks.browser.pool import WorkerLost
@@ -22,7 +24,6 @@ from loop.tasks.browser.task import BrowserTask
 from loop.tasks.browser.version import test_paths
 
 _SEEDS_A_TURN = 4
-_MOST_PATIENCE = 2
 
 
 class _Memory(BaseModel):
@@ -55,6 +56,9 @@ class Explorer:
         if memory is None or memory.baseline != notebook.history.baseline.number:
             memory = _Memory(baseline=notebook.history.baseline.number)
         proposal = self._next(memory, situation)
+        if not proposal and _was_hollow(memory.plan, notebook.history):
+            memory.waiting = _doubt(memory.plan)
+            proposal = self._next(memory, situation)
         failures = _failures(notebook.history)
         for failure in [f for f in failures if f.seed not in memory.replayed][:_SEEDS_A_TURN]:
             if proposal is None:
@@ -78,7 +82,7 @@ class Explorer:
         while memory.waiting:
             finding = memory.waiting[0]
             memory.plan = finding.plan
-            changes = write_plan(finding.plan, test, read_test(champion[test])[0])
+            changes = write_plan(finding.plan, test, test_name(champion))
             if digest(applied(champion, changes)) not in measured:
                 return Proposal(finding.summary, finding.why, changes)
             memory.waiting.pop(0)
@@ -88,7 +92,7 @@ class Explorer:
         champion = situation.notebook.champion
         opening: tuple[Move, ...] | None = None
         if not failure.stage.startswith((CANVAS, JUDGE)) or memory.plan == Plan():
-            opening = memory.plan.route or tuple(read_test(champion[test_paths(champion)[0]])[1])
+            opening = memory.plan.route or opening_moves(champion)
             opening = tuple(replace(move, summary="") for move in opening)
         self._tell(f"replaying seed {failure.seed}")
         job = Survey(self._task.setup, failure.seed, memory.plan, opening)
@@ -112,8 +116,20 @@ def _failures(history: History) -> list[Outcome]:
     return list({outcome.seed: outcome for outcome in ordered}.values())
 
 
+def _was_hollow(plan: Plan, history: History) -> bool:
+    return bool(plan.endings) and history.control(history.records[-1]).flaw == "cannot fail"
+
+
+def _doubt(plan: Plan) -> list[Finding]:
+    why = "The last check also held when the game ignored its input."
+    return [
+        Finding("Ask for a larger change of the picture", why, replace(plan, doubts=doubts))
+        for doubts in range(plan.doubts + 1, MOST_DOUBTS + 1)
+    ][:1]
+
+
 def _be_patient(plan: Plan) -> list[Finding]:
-    if plan.patience >= _MOST_PATIENCE:
+    if plan.patience >= MOST_PATIENCE:
         return []
     why = "The failing seeds showed nothing new when replayed, which points to timing."
     patient = replace(plan, patience=plan.patience + 1)

@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from loop.coders.explorer.plan import Finding, Plan, Screen, Step
-from loop.coders.explorer.scout import Arrival, Scout
-from loop.coders.explorer.screens import common_lines, name_states
+import numpy as np
+
+from loop.coders.explorer.naming import name_states
+from loop.coders.explorer.plan import Finding, Plan
 from loop.coders.explorer.search import CanvasSearch
 from loop.kit import pixels
 from loop.kit.reader import by_words
+from loop.scouting.scout import Arrival, Scout
+from loop.scouting.screens import common_lines
+from loop.scouting.values import Screen, Step
 
 _MOST_PASSING = 40
 _MOST_STEPS = 16
+_MOST_VARIANTS = 4
 
 
 class Rehearsal:
@@ -60,7 +65,7 @@ class Rehearsal:
             if states[index].phrases:
                 if suggested == [states[index]] and difference < 0.7:
                     return index
-            elif difference < 0.15 and screen.wait_ms >= step.screen.wait_ms:
+            elif _is_pictured(screen, step.screen) and screen.wait_ms >= step.screen.wait_ms:
                 return index
         return None
 
@@ -82,9 +87,10 @@ class Rehearsal:
             step.screen,
             lines=common_lines(step.screen.lines, screen.lines),
             wait_ms=max(step.screen.wait_ms, screen.wait_ms),
+            variants=(*step.screen.variants, screen.frame)[-_MOST_VARIANTS:],
         )
         self._set_steps(index, index + 1, [replace(step, screen=known)])
-        why = f"On seed {self._seed} this screen came with other words, or later."
+        why = f"On seed {self._seed} this screen came with other words or pictures, or later."
         return Finding(f"Know {self._title(index)} by what every seed shows", why, self._plan)
 
     def _insert(self, steps: Sequence[Step], end: Arrival) -> Iterator[Finding]:
@@ -106,7 +112,7 @@ class Rehearsal:
                 yield Finding(f"Get past {self._title(index)}", _how_found(step), so_far)
             else:
                 why = f"{_how_found(step)} The judge was met within {end.screen.wait_ms} ms of it."
-                summary = f"Press {step.actions[-1]} on {self._title(index)}, and await the result"
+                summary = f"{_verb(step)} on {self._title(index)}, and await the result"
                 yield Finding(summary, f"{why} {self._how_it_ends()}", self._plan)
 
     def _skip_to(self, index: int) -> Iterator[Finding]:
@@ -133,6 +139,9 @@ class Rehearsal:
         elif not now and arrival.screen.wait_ms > longest:
             why = f"Seed {self._seed} took {arrival.screen.wait_ms} ms to end."
             yield Finding("Wait longer for the round to end", why, self._plan)
+        elif not now and _least_change(self._plan) < _least_change(before) / 2:
+            why = f"Seed {self._seed} ended on a picture more like the first than the others did."
+            yield Finding("Allow for a round that changes less", why, self._plan)
 
     def _add_ending(self, arrival: Arrival) -> None:
         passing = {
@@ -159,9 +168,25 @@ class Rehearsal:
         return "The end has no words of its own, so the test checks that the canvas changed."
 
 
+def _least_change(plan: Plan) -> float:
+    start = plan.steps[-1].screen.frame if plan.steps else plan.endings[0].frame
+    return min(pixels.difference(start, ending.frame) for ending in plan.endings)
+
+
+def _is_pictured(screen: Screen, known: Screen) -> bool:
+    varies = [pixels.differing(known.frame, variant) for variant in known.variants]
+    differs = pixels.differing(known.frame, screen.frame) & ~np.any(varies, axis=0)
+    return bool(differs.mean() < 0.15)
+
+
+def _verb(step: Step) -> str:
+    action = step.actions[-1]
+    return f"{'Press' if action.key else action.kind.capitalize()} {action}"
+
+
 def _how_found(step: Step) -> str:
     *silent, action = step.actions
-    text = f"Probe {step.probes} got a response: {action}, held {action.hold_ms} ms."
+    text = f"Probe {step.probes} got a response: {action.code}."
     if silent:
         text += " Replayed alone it did nothing: the game needs an earlier press, as for focus."
     return text

@@ -1,30 +1,19 @@
 """Searches the canvas for inputs that lead from a screen to the judge."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
-from loop.coders.explorer.plan import Action, Screen, Step
-from loop.coders.explorer.scout import Arrival, Scout
-from loop.coders.explorer.screens import alike
-from loop.coders.explorer.spots import candidates
 from loop.kit import pixels
+from loop.scouting.prober import Node, Prober
+from loop.scouting.scout import Arrival, Scout
+from loop.scouting.screens import alike
+from loop.scouting.values import Screen, Step
 
 _BATCH = 24  # inputs tried on one screen before the others get a turn
 _DEEPEST = 6
 
 
-@dataclass
-class _Node:
-    path: tuple[Step, ...]
-    arrival: Arrival
-    untried: list[Action]
-    tried: int = 0
-    dead_ends: int = 0
-    silent: list[Action] = field(default_factory=list)  # since the page was last loaded
-
-    @property
-    def cost(self) -> tuple[int, int]:
-        return self.tried // _BATCH + self.dead_ends, -len(self.path)
+def _cost(node: Node) -> tuple[int, int]:
+    return node.tried // _BATCH + node.dead_ends, -len(node.path)
 
 
 class CanvasSearch:
@@ -32,14 +21,12 @@ class CanvasSearch:
         self, scout: Scout, before: Sequence[Step], rejoins: Callable[[Screen], bool]
     ) -> None:
         """`before` leads to the screen. One that `rejoins` the plan is as good as the judge."""
-        self._scout, self._before, self._rejoins = scout, tuple(before), rejoins
-        self._nodes: list[_Node] = []
-        self._at: _Node | None = None
+        self._scout, self._prober, self._rejoins = scout, Prober(scout, before), rejoins
 
     def run(self, start: Arrival) -> tuple[tuple[Step, ...], Arrival] | None:
-        self._at = self._add((), start)
-        while waiting := [node for node in self._nodes if node.untried]:
-            node = min(waiting, key=lambda node: node.cost)
+        self._prober.add((), start)
+        while waiting := [node for node in self._prober.nodes if node.untried]:
+            node = min(waiting, key=_cost)
             if found := self._probe(node):
                 step, arrival = found
                 if arrival.judged or self._rejoins(arrival.screen):
@@ -47,37 +34,19 @@ class CanvasSearch:
                 if len(node.path) < _DEEPEST:
                     # A screen that gave way at once is likely a title, with nothing else on it.
                     node.dead_ends += node.tried == 1
-                    self._at = self._add((*node.path, step), arrival)
+                    self._prober.add((*node.path, step), arrival)
         return None
 
-    def _add(self, path: tuple[Step, ...], arrival: Arrival) -> _Node:
-        words = ", ".join(f'"{line.text}"' for line in arrival.screen.lines[:4]) or "no words"
-        self._scout.host.tell(f"probing a screen with {words}")
-        node = _Node(path, arrival, candidates(arrival.screen, self._scout.setup.browser.keep_out))
-        self._nodes.append(node)
-        return node
-
-    def _probe(self, node: _Node) -> tuple[Step, Arrival] | None:
+    def _probe(self, node: Node) -> tuple[Step, Arrival] | None:
         """Tries the node's next input. Gives the step when it leads somewhere new."""
-        scout, screen = self._scout, node.arrival.screen
-        if self._at is not node or scout.visit.inputs.count + 2 > scout.setup.browser.max_inputs:
-            self._go_to(node)
-        action = node.untried.pop(0)
-        node.tried += 1
-        # A game may spend the first press of a visit on taking focus.
-        for _ in range(1 if scout.visit.inputs.count else 2):
-            if scout.responds(action, node.arrival.idle):
-                break
-            node.silent.append(action)
-        else:
+        if (found := self._prober.try_next(node)) is None:
             return None
-        self._at = None  # a response has side effects, so the next probe starts afresh
-        arrival = scout.settle(lambda seen: self._met_before(seen) is not None and self._calm(seen))
-        if not arrival.judged and (earlier := self._met_before(arrival.screen)):
+        action, _, arrival = found
+        if not arrival.judged and (earlier := self._prober.met_before(arrival.screen)):
             # A screen that only leads back is a dialog, such as the rules.
             node.dead_ends += 2 * (earlier is not node and len(earlier.path) < len(node.path))
             return None
-        silent = list(node.silent)
+        screen, silent = node.arrival.screen, list(node.silent)
         if not silent:
             return Step(screen, (action,), probes=node.tried), arrival
         for needed in dict.fromkeys([(), (silent[0],), tuple(silent)]):
@@ -86,27 +55,15 @@ class CanvasSearch:
                 return step, again
         return None
 
-    def _calm(self, seen: Screen) -> bool:
-        """A round that has only just begun still looks like the screen that started it."""
-        return seen.wait_ms > 1000
-
-    def _met_before(self, screen: Screen) -> _Node | None:
-        return next((node for node in self._nodes if alike(node.arrival.screen, screen)), None)
-
-    def _go_to(self, node: _Node) -> None:
-        self._scout.replay((*self._before, *node.path))
-        self._scout.wait_for(node.arrival.screen)
-        self._at, node.silent = node, []
-
     def _repeats(self, path: tuple[Step, ...], wanted: Arrival) -> Arrival | None:
-        self._scout.replay((*self._before, *path))
+        self._prober.replay(path)
         arrival = self._scout.settle(lambda seen: not wanted.judged and alike(wanted.screen, seen))
         if wanted.judged or arrival.judged:
             return arrival if arrival.judged else None
         if alike(wanted.screen, arrival.screen):
             # The first sight of it was longer, and so knows its idle motion better.
             return wanted
-        return None if self._met_before(arrival.screen) else arrival
+        return None if self._prober.met_before(arrival.screen) else arrival
 
     def _shortened(self, path: tuple[Step, ...], end: Arrival) -> tuple[tuple[Step, ...], Arrival]:
         """Drops needless steps that barely changed the screen, such as a change of setting."""

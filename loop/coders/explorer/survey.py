@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from playwright.sync_api import Error
 
-from loop.coders.explorer.plan import Finding, Move, Plan
+from loop.coders.explorer.plan import Finding, Plan
 from loop.coders.explorer.rehearsal import Rehearsal
-from loop.coders.explorer.route import RouteSearch
-from loop.coders.explorer.scout import OutOfTime, Scout
+from loop.scouting.route import RouteSearch
+from loop.scouting.scout import OutOfTime, Scout
+from loop.scouting.values import Move
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.visit import Setup
 

@@ -1,31 +1,18 @@
 """Writes a plan as a test and a vision prompt that a person can read."""
 
-import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from loop.coders.explorer.controls import quoted
-from loop.coders.explorer.plan import Move, Plan, Step
-from loop.coders.explorer.screens import name_states
+from loop.coders.explorer.naming import examples, name_states
+from loop.coders.explorer.plan import MOST_PATIENCE, Plan
 from loop.kit import pixels
 from loop.kit.prompt import State
+from loop.kit.regions import WHOLE
+from loop.scouting.controls import quoted
+from loop.scouting.screens import quiet_region
+from loop.scouting.values import Screen, Step
 from loop.study import PROMPT
-from loop.tasks.browser.version import test_functions
 
 _DEFAULT_TIMEOUT_MS = 10_000
-
-
-def read_test(source: bytes) -> tuple[str, list[Move]]:
-    """A test's name, and its opening statements that deal only with the page."""
-    function = test_functions(ast.parse(source))[0]
-    moves = []
-    for statement in function.body:
-        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-        if not isinstance(statement, ast.Expr) or not names <= {"page", "secrets"}:
-            break
-        if names:
-            text = ast.get_source_segment(source.decode(errors="replace"), statement)
-            moves.append(Move("", "", (text or ast.unparse(statement),)))
-    return function.name, moves
 
 
 def write_plan(plan: Plan, test_path: str, test_name: str) -> dict[str, bytes]:
@@ -39,9 +26,10 @@ def write_plan(plan: Plan, test_path: str, test_name: str) -> dict[str, bytes]:
     for step, state in zip(plan.steps, states, strict=True):
         if state.phrases:
             sections[state.name] = _describe(state, "The game waits for input and")
-        elif step.optional:
-            sections[state.name] = f"The game waits for input.\n![]({state.frames[0]})"
-            files[state.frames[0]] = step.screen.frame
+        elif step.optional or _waits_by_sight(plan):
+            links = " ".join(f"![]({link})" for link in state.frames)
+            sections[state.name] = f"The game waits for input.\n{links}"
+            files |= zip(state.frames, examples(step.screen), strict=True)
     if end.phrases:
         sections[end.name] = _describe(end, "The round is over and the game")
     if sections:
@@ -70,6 +58,8 @@ def _play(plan: Plan, states: Sequence[State], end: State) -> list[list[str]]:
             detours.append((step, state))
             continue
         block = _await(state, step.screen.wait_ms, detours, plan.patience)
+        if not state.phrases and _waits_by_sight(plan):
+            block.append(f"vision.wait_for({quoted(state.name)})")
         block += ["before = game.look()"] if compares and index == last else []
         blocks.append(block + _press(step, plan.patience))
         detours = []
@@ -77,11 +67,26 @@ def _play(plan: Plan, states: Sequence[State], end: State) -> list[list[str]]:
         longest = max(ending.wait_ms for ending in plan.endings)
         blocks.append(_await(end, longest, detours, plan.patience))
     if compares:
-        start = plan.steps[last].screen
-        least = min(pixels.difference(start.frame, ending.frame) for ending in plan.endings)
-        share = max(0.002, 1.5 * start.drift, least / 3)
-        blocks[-1].append(f"assert game.changed(before, share={share:.3f})")
+        blocks[-1].append(_comparison(plan.steps[last].screen, plan))
     return blocks
+
+
+def _waits_by_sight(plan: Plan) -> bool:
+    """A screen that is never the same twice cannot be known by frames. Then only time is left."""
+    return plan.patience < MOST_PATIENCE
+
+
+def _comparison(start: Screen, plan: Plan) -> str:
+    """Looks where the screen does not move by itself, so that a dead game fails it."""
+    region = quiet_region(start, [ending.frame for ending in plan.endings])
+
+    def differences(frames: Iterable[bytes]) -> list[float]:
+        return [pixels.difference(start.frame, frame, region) for frame in frames]
+
+    least = min(differences(ending.frame for ending in plan.endings))
+    share = max(0.002, 1.5 * max(differences(start.idle), default=0), least * (1 + plan.doubts) / 4)
+    where = "" if region == WHOLE else "({:g}, {:g}, {:g}, {:g}), ".format(*region)
+    return f"assert game.changed(before, {where}share={share:.3f})"
 
 
 def _press(step: Step, patience: int) -> list[str]:

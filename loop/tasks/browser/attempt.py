@@ -29,6 +29,7 @@ class Attempt:
     request: Request
     test: str
     states: tuple[str, ...]
+    motion: bool  # vision needs two frames
     study_folder: Path  # for the modules that the test imports and the coder may not edit
 
     @property
@@ -76,7 +77,7 @@ class Attempt:
         )
 
     def _run(self, visit: Visit, host: Host) -> Ending:
-        vision = GameVision(visit.game, host, self.states, visit)
+        vision = GameVision(visit.game, host, self.states, visit, self.motion)
         fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             folder = Path(name).resolve()

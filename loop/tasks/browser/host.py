@@ -16,14 +16,18 @@ from loop.settings import Browser
 CREDIT = 4  # so many times its time limit may a job spend waiting for answers
 
 
+class BrowserMissing(EnvironmentFailure):
+    pass
+
+
 class Host:
     def __init__(self, parent: Connection, playwright: Playwright) -> None:
         self._parent, self._playwright = parent, playwright
         self._chromium: Chromium | None = None
         self._started = self._waited = 0.0
 
-    def state(self, frame: bytes) -> str:
-        return str(self._ask("state", frame))
+    def state(self, frame: bytes, earlier: bytes | None = None) -> str:
+        return str(self._ask("state", frame, earlier))
 
     def sees(self, frame: bytes, text: str) -> bool:
         return bool(self._ask("sees", frame, text))
@@ -68,7 +72,7 @@ class Host:
                 self._chromium = launch(self._playwright, *_host_rules(settings))
             except (Error, FileNotFoundError) as error:
                 reason = str(error).partition("\n")[0]
-                raise EnvironmentFailure(f"the browser did not start: {reason}") from None
+                raise BrowserMissing(f"the browser did not start: {reason}") from None
         return self._chromium.new_context(**options)
 
     def _ask(self, *question: object) -> Any:

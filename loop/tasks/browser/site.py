@@ -28,6 +28,11 @@ def is_loopback(url: str) -> bool:
         return parts.scheme == "file" or host == "localhost" or host.endswith(".localhost")
 
 
+def may_probe(browser: Browser) -> bool:
+    """Probing places real bets, so somebody else's server needs the study's word."""
+    return browser.probe or is_loopback(browser.url)
+
+
 @dataclass(frozen=True)
 class Site:
     template: str

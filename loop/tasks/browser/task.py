@@ -14,6 +14,7 @@ from loop.processes import Shell
 from loop.records import Files, Outcome, Request, digest
 from loop.study import PROMPT, Study
 from loop.tasks.browser.attempt import Attempt
+from loop.tasks.browser.film import Film
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
@@ -22,7 +23,7 @@ from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.site import open_site
 from loop.tasks.browser.suspicions import Reaction, Suspicions
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
-from loop.tasks.browser.visit import Setup
+from loop.tasks.browser.visit import Look, Setup
 from loop.text import clip, one_line, printable, redact
 
 T = TypeVar("T")
@@ -54,13 +55,7 @@ class BrowserTask:
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
 
     def attempt(self, request: Request) -> Outcome:
-        prompt = read_prompt({**self._fixed_prompt, **request.files})
-        job = Attempt(self.setup, request, test_paths(request.files)[0], prompt.names, self._folder)
-        answers: Answers = {
-            "state": _voiding(lambda frame: self._vision.state(frame, prompt)),
-            "sees": _voiding(self._vision.sees),
-            "read": self._ocr.read,
-        }
+        job, answers = self._job(request)
         try:
             outcome, reactions = self._pool.run(job, job.seconds, answers)
             outcome = self._with_suspicions(outcome, reactions, request)
@@ -75,6 +70,25 @@ class BrowserTask:
         if outcome.status == "fail" and (trouble := self.setup.site.trouble()):
             outcome = Outcome(request.seed, "void", error=trouble)
         return self._scrubbed(outcome)
+
+    def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[Look]]:
+        job, answers = self._job(request)
+        try:
+            return self._pool.run(Film(job, tail_seconds), job.seconds + tail_seconds, answers)
+        except (_VisionDown, WorkerLost) as trouble:
+            raise EnvironmentFailure(f"an attempt could not be filmed: {trouble}") from None
+
+    def _job(self, request: Request) -> tuple[Attempt, Answers]:
+        prompt = read_prompt({**self._fixed_prompt, **request.files})
+        test, motion = (
+            test_paths(request.files)[0],
+            self._vision.name == "local" and prompt.watches_motion,
+        )
+        return Attempt(self.setup, request, test, prompt.names, motion, self._folder), {
+            "state": _voiding(lambda frame, earlier: self._vision.state(frame, prompt, earlier)),
+            "sees": _voiding(self._vision.sees),
+            "read": self._ocr.read,
+        }
 
     def vet(self, files: Files, champion: Files) -> str:
         return flaw({**self._fixed_prompt, **files}) or broken_rules(

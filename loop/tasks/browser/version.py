@@ -38,6 +38,10 @@ def flaw(files: Files) -> str:
             return f"{path}:{getattr(error, 'lineno', 1)}: {getattr(error, 'msg', error)}"
         if path == tests[0] and (count := len(test_functions(module))) != 1:
             return f"{path} must hold exactly one plain `def test_...`, and it holds {count}"
+    return prompt_flaw(files)
+
+
+def prompt_flaw(files: Files) -> str:
     try:
         prompt = read_prompt(files)
     except UnicodeDecodeError:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Response
+from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Request, Response
 
 from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, live_frames, prepare
@@ -61,9 +61,9 @@ class Visit(Observer):
         self.faults: list[str] = []  # the errors that point to a bug in the game
         self.looks: list[Look] = []
         self.reactions: list[Reaction] = []
+        self.film: list[Look] | None = None  # when set, it gets every look, and more are taken
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
         self.overrun = ""
-        self.calls = 0
         self.path = 0  # inputs sent before the judge was met
         self._first_frame = self._judged_frame = b""
         self.is_late: Callable[[], bool] = lambda: False
@@ -77,6 +77,7 @@ class Visit(Observer):
         page.on("crash", lambda _: self._fault("the page crashed"))
         page.on("console", self._on_console)
         context.on("response", self._on_response)
+        context.on("requestfailed", self._on_failure)
 
     def open(self, url: str) -> None:
         response = self.page.goto(url)
@@ -106,6 +107,8 @@ class Visit(Observer):
         if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
             look.answer = last.answer
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
+        if self.film is not None:
+            self.film.append(look)
         self.judge.sample_frame(frame)
         self._milestones.sample_frame(frame)
         for reaction in self.reactions[-1:]:
@@ -127,6 +130,9 @@ class Visit(Observer):
             raise AssertionError(self.overrun)
         self.judge.sample_page()
         self._milestones.sample_page()
+        if self.film is not None and (canvas := self.canvas()):
+            with suppress(Error):  # the page is being replaced
+                self.film.append(Look(self._now(), canvas.photograph()))
 
     def canvas(self) -> Canvas | None:
         return find_canvas(self.page, self.settings.canvas)
@@ -220,12 +226,15 @@ class Visit(Observer):
         request = response.request
         line = f"{request.method} {_place(response.url)} answered {response.status}"
         if request.resource_type in ("fetch", "xhr"):
-            self.calls += 1
             for reaction in self.reactions[-1:]:
                 reaction.note(True, self._now())
             self._note(line)
         if response.status >= 400 and not response.url.endswith("/favicon.ico"):
             self.errors.append(line)
+
+    def _on_failure(self, request: Request) -> None:
+        if "ABORTED" not in (reason := request.failure or ""):  # as when a page is left
+            self.errors.append(f"{request.method} {_place(request.url)} failed: {reason}")
 
     def _note(self, event: str) -> None:
         if not self.timeline or self.timeline[-1][1] != event:

@@ -7,11 +7,12 @@ from itertools import count
 
 from playwright.sync_api import Error
 
-from loop.coders.explorer import moves
-from loop.coders.explorer.controls import read_controls
-from loop.coders.explorer.plan import Move
-from loop.coders.explorer.scout import Scout
+from loop.scouting import moves
+from loop.scouting.controls import read_controls
+from loop.scouting.scout import Scout
+from loop.scouting.values import Move
 
+ACCOUNT = ("username", "password")
 _PAGES = 30
 _Route = tuple[Move, ...]
 
@@ -19,16 +20,23 @@ _Route = tuple[Move, ...]
 class RouteSearch:
     """Best first. Every page is reached afresh, so a route that is found also replays."""
 
-    def __init__(self, scout: Scout) -> None:
-        self._scout = scout
+    def __init__(self, scout: Scout, pages: int = _PAGES) -> None:
+        """With no `pages`, it makes the moves that it is given and presses nothing else."""
+        self._scout, self._pages = scout, pages
+        self.wall: _Route = ()  # the way to a sign-in for which there are no secrets, and its move
         self._sign_ins_refused = 0
         self.furthest: _Route = ()  # worth keeping even if no canvas is found
 
     def run(self, given: Sequence[Move]) -> _Route | None:
         scout, order = self._scout, count()
-        frontier: list[tuple[int, int, _Route]] = [(0, next(order), self._working_part(given))]
+        self.furthest = self._working_part(given)
+        if not self._pages:
+            scout.let_page_load()
+            self._note_wall(self.furthest)
+            return self.furthest if self._has_canvas(patient=True) else None
+        frontier: list[tuple[int, int, _Route]] = [(0, next(order), self.furthest)]
         seen: set[object] = set()
-        for visited in range(_PAGES):
+        for visited in range(self._pages):
             if not frontier:
                 break
             cost, _, route = heapq.heappop(frontier)
@@ -40,10 +48,11 @@ class RouteSearch:
                     scout.restart(route)
                     scout.let_page_load()
                 route = self._clear_the_way(route)
-                if self._has_canvas():
-                    return route
+                self._note_wall(route)
                 page = scout.visit.page
                 controls = read_controls(page)
+                if self._has_canvas(patient=not controls):
+                    return route
                 place = page.url.partition("?")[0], frozenset(c.words for c in controls)
                 if place not in seen:
                     seen.add(place)
@@ -62,8 +71,14 @@ class RouteSearch:
                 return tuple(given[:index])
         return tuple(given)
 
-    def _has_canvas(self) -> bool:
-        if len(self._scout.visit.page.frames) > 1:  # a framed game may still be loading
+    def _note_wall(self, route: _Route) -> None:
+        scout = self._scout
+        if not (self.wall or scout.setup.secrets) and scout.visit.asks_for_password():
+            move = moves.sign_in(read_controls(scout.visit.page), ACCOUNT)
+            self.wall = (*route, move) if move else ()
+
+    def _has_canvas(self, patient: bool) -> bool:
+        if patient or len(self._scout.visit.page.frames) > 1:  # the game may still be loading
             with suppress(AssertionError):
                 self._scout.visit.game.wait_for_canvas(4000)
         return self._scout.visit.canvas() is not None

@@ -1,37 +1,15 @@
-"""Tells screens apart, and chooses the words by which a vision prompt can know each."""
+"""Chooses the words or the frames by which a vision prompt can know each screen."""
 
 import re
 from collections.abc import Sequence
 
-from loop.coders.explorer.plan import Plan, Screen
-from loop.kit import pixels
+from loop.coders.explorer.plan import Plan
 from loop.kit.ocr import Line, find_phrase
 from loop.kit.prompt import UNKNOWN, State
+from loop.scouting.screens import common_lines, telling
+from loop.scouting.values import Screen
 
 END = "result"
-
-
-def phrases(lines: Sequence[Line]) -> tuple[Line, ...]:
-    """Each line's longest run of words. Numbers change from round to round."""
-    found = []
-    for line in lines:
-        runs = re.findall(r"[^\W\d_](?:[^\W\d_]|[ ',-])*[^\W\d_]", line.text)
-        if len(text := max(runs, key=len, default="")) >= 3:
-            found.append(Line(" ".join(text.split()), line.box))
-    return tuple(found)
-
-
-def common_lines(lines: Sequence[Line], others: Sequence[Line]) -> tuple[Line, ...]:
-    return tuple(line for line in lines if find_phrase(line.text, others))
-
-
-def alike(a: Screen, b: Screen) -> bool:
-    def covered(lines: Sequence[Line], others: Sequence[Line]) -> bool:
-        return all(find_phrase(line.text, others) for line in lines if len(line.text) > 4)
-
-    limit = 0.35 if a.lines else max(0.1, 2 * a.drift)
-    close = pixels.difference(a.frame, b.frame) < limit
-    return close and covered(a.lines, b.lines) and covered(b.lines, a.lines)
 
 
 def name_states(plan: Plan) -> tuple[list[State], State]:
@@ -45,7 +23,8 @@ def name_states(plan: Plan) -> tuple[list[State], State]:
     for index, (screen, mark) in enumerate(zip(screens, marks, strict=True), 1):
         if mark is None:
             name = f"screen_{index}"
-            states.append(State(name, "", (), (), (f"frames/{name}.jpg",)))
+            links = (f"frames/{name}_{n}.jpg" for n in range(1, len(examples(screen)) + 1))
+            states.append(State(name, "", (), (), tuple(links)))
             continue
         # A dialog leaves this state's words readable behind it, so its own words rule this out.
         absent = [
@@ -61,9 +40,10 @@ def name_states(plan: Plan) -> tuple[list[State], State]:
     return states, State(END, "", tuple(line.text for line in end_marks), (), ())
 
 
-def _telling(line: Line) -> float:
-    """A lone short word is often a symbol or a label that the next seed will not show."""
-    return (3 if " " in line.text or len(line.text) > 8 else 0) + min(len(line.text), 24) / 100
+def examples(screen: Screen) -> list[bytes]:
+    """Enough to show the reader what may vary."""
+    idle = screen.idle[:2] if screen.drift > 0.005 else ()
+    return list(dict.fromkeys([screen.frame, *idle, *screen.variants]))
 
 
 def _overlap(a: Line, b: Line) -> bool:
@@ -73,7 +53,7 @@ def _overlap(a: Line, b: Line) -> bool:
 def _mark_of_step(screen: Screen, plan: Plan) -> Line | None:
     others = [step.screen for step in plan.steps if step.screen is not screen] + [*plan.endings]
 
-    def worth(line: Line) -> tuple[bool, float]:
+    def worth(line: Line) -> tuple[int, float]:
         stays_to_the_end = any(
             find_phrase(line.text, [other]) and find_phrase(other.text, [line])
             for ending in plan.endings
@@ -81,7 +61,10 @@ def _mark_of_step(screen: Screen, plan: Plan) -> Line | None:
         )
         shared = sum(bool(find_phrase(line.text, other.lines)) for other in others)
         size = line.box[3] - line.box[1]
-        return not stays_to_the_end, _telling(line) - shared + 5 * min(size, 0.1)
+        # A short word that is gone by the end is more often a symbol on a reel than a prompt.
+        return 1 if stays_to_the_end else 2 * (len(line.text) > 4), telling(
+            line
+        ) - shared + 5 * min(size, 0.1)
 
     return max(screen.lines, key=worth, default=None)
 
@@ -90,6 +73,8 @@ def _marks_of_end(plan: Plan, step_marks: Sequence[Line]) -> list[Line]:
     """Words never seen before the judge was met: none, unless every ending has some."""
     earlier = [*(step.screen.lines for step in plan.steps), *plan.passing]
     marks: list[Line] = []
+    if plan.doubts:
+        return marks
     for ending in plan.endings:
         if common_lines(marks, ending.lines):
             continue
@@ -98,6 +83,6 @@ def _marks_of_end(plan: Plan, step_marks: Sequence[Line]) -> list[Line]:
             return []
         # Games tend to tell the result where they asked for the move.
         marks.append(
-            max(new, key=lambda n: _telling(n) + 4 * any(_overlap(n, m) for m in step_marks))
+            max(new, key=lambda n: telling(n) + 4 * any(_overlap(n, m) for m in step_marks))
         )
     return marks

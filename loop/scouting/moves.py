@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from urllib.parse import urlsplit
 
-from loop.coders.explorer.controls import Control, locator_code, quoted
-from loop.coders.explorer.plan import Move
+from loop.scouting.controls import Control, locator_code, quoted
+from loop.scouting.values import Move
 from loop.text import one_line
 
 

@@ -1,0 +1,40 @@
+"""A browser study's files and task, for a command that changes nothing in git."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from loop.assembly import open_checkout
+from loop.bench import Listener
+from loop.notebook.repository import Repository
+from loop.notebook.state import state_folder
+from loop.records import Files
+from loop.settings import Browser
+from loop.study import Study
+from loop.tasks.browser.task import BrowserTask
+
+
+def browser_of(study: Study, command: str) -> Browser:
+    if study.settings.browser is None:
+        raise study.error("command:", f"`nightloop {command}` is for a study with `browser`")
+    return study.settings.browser
+
+
+def state_of(study: Study) -> Path:
+    return state_folder(Repository(study.folder), study.name)
+
+
+def keyless(study: Study) -> Study:
+    """For work that asks vision nothing, unless the judge does."""
+    browser = study.settings.browser
+    asks = browser and any(c.sees for c in (*browser.judge, *browser.milestones))
+    return study if asks else study.overridden(vision="local")
+
+
+@contextmanager
+def open_game(
+    study: Study, champion: bool, listener: Listener
+) -> Iterator[tuple[BrowserTask, Files]]:
+    with open_checkout(study, champion, 1, listener) as (rig, files):
+        assert isinstance(rig.task, BrowserTask)
+        yield rig.task, files

@@ -1,0 +1,112 @@
+"""`nightloop init --url`: looks at the site, and drafts a study that fits it."""
+
+import tempfile
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from loop.bench import Listener
+from loop.errors import BadInput, EnvironmentFailure
+from loop.kit import pixels
+from loop.kit.conditions import Condition
+from loop.kit.ocr import Ocr
+from loop.kit.reader import LocalReader
+from loop.models import KEY_VARIABLES
+from loop.preflight.judges import suggest
+from loop.processes import Shell
+from loop.scaffold import Draft
+from loop.scouting import chart, probing
+from loop.scouting.errand import Approach, Probe
+from loop.scouting.mapping import Map
+from loop.scouting.screens import telling
+from loop.settings import Browser, Settings
+from loop.study import Study, read_env
+from loop.tasks.browser.site import may_probe
+from loop.tasks.browser.task import open_browser_task
+
+_SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
+_INPUTS, _SECONDS = 50, 150
+
+
+def first_draft(**settings: Any) -> Draft:
+    """From the flags alone."""
+    try:
+        return Draft(Browser.model_validate({**settings, "judge": {"changes": [0, 0, 1, 1]}}))
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise BadInput(f"--url {reason}".replace("a `serve` command", "--serve CMD")) from None
+
+
+def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
+    """A site that cannot be seen still gets the first draft, and a note that says why."""
+    env = read_env(folder)
+    has_account = all(env.get(name) for name in _SECRETS.values())
+    secrets = {name: f"${{{variable}}}" for name, variable in _SECRETS.items()}
+    looking = {"secrets": secrets if has_account else {}, "judge": (Condition(js="false"),)}
+    browser = draft.browser.model_copy(update=looking)
+    listener.doing(f"looking at {browser.url}")
+    try:
+        way, found = _visit(folder, browser, env, listener)
+    except EnvironmentFailure as failure:
+        return replace(
+            draft, notes=(f"The site was not seen, so this draft is a guess: {failure}",)
+        )
+    route = way.route if way.arrived else way.sign_in or way.route
+    signs_in = any("secrets[" in line for move in route for line in move.code)
+    judges = suggest(found)
+    update: dict[str, object] = {"secrets": secrets if signs_in else {}}
+    own = urlsplit(browser.url.replace("{port}", "1")).hostname
+    first = found.sheets[0].screen if found.sheets else None
+    phrases = [line for line in first.lines if telling(line) > 1] if first else []
+    return Draft(
+        browser=draft.browser.model_copy(update=update),
+        judges=tuple(judges[:3]),
+        route=tuple(line for move in route for line in move.code),
+        frame=first.frame if first else None,
+        phrase=max(phrases, key=telling).text if phrases else "",
+        hosts=tuple(sorted(way.hosts - {own})),
+        seen=tuple(chart.describe(found)) if found.inputs else (),
+        notes=tuple(_notes(browser, way, found, signs_in and not has_account, bool(judges))),
+    )
+
+
+def _visit(
+    folder: Path, browser: Browser, env: Mapping[str, str], listener: Listener
+) -> tuple[Approach, Map]:
+    settings = Settings.model_validate({"edit": "test_game.py", "browser": browser})
+    shell = Shell({name: value for name, value in env.items() if name not in KEY_VARIABLES})
+    ocr, inputs = Ocr(), _INPUTS if may_probe(browser) else 0
+    with closing(shell), tempfile.TemporaryDirectory() as empty:
+        study = Study(folder.resolve(), "draft", settings, "", b"", env)
+        study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
+        with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
+            job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)
+            way, found = probing.run_probe(task, job, listener.doing)
+            way.errors = [task.scrub(error) for error in way.errors]
+            return way, found
+
+
+def _notes(
+    browser: Browser, way: Approach, found: Map, lacks_account: bool, judged: bool
+) -> list[str]:
+    notes = [f"On the way: {move.summary}." for move in way.route]
+    if lacks_account:
+        notes.append(
+            f"The site asks for a password. Put {' and '.join(_SECRETS.values())} in .env; with "
+            "them set beforehand, init also sees what lies behind it."
+        )
+    if found.sheets:
+        size = pixels.picture(found.sheets[0].screen.frame).size
+        notes.append("Found the game's canvas, {}x{}.".format(*size))
+    elif not lacks_account:
+        notes.append("No canvas was found. The test must first find its way to one.")
+    if not may_probe(browser):
+        notes.append("Nothing was pressed, as the site is not on this machine. --probe allows it.")
+    elif found.sheets and not judged:
+        notes.append(f"Nothing responded to {found.inputs} inputs. `nightloop probe` tries more.")
+    return notes + [f"Seen in the page: {error}" for error in way.errors[:3]]

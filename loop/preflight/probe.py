@@ -1,0 +1,73 @@
+"""`nightloop probe`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from loop.bench import Listener
+from loop.errors import BadInput
+from loop.preflight.checkout import browser_of, keyless, open_game, state_of
+from loop.scouting import chart, probing
+from loop.study import Study
+from loop.tasks.browser.site import may_probe
+
+
+@dataclass(frozen=True)
+class Report:
+    picture: Path | None  # None when no canvas was reached
+    lines: list[str]
+    spots: list[dict[str, object]]
+    inputs: int
+    errors: list[str]
+
+
+def probe(
+    study: Study,
+    champion: bool,
+    seed: int,
+    inputs: int | None,
+    out: Path | None,
+    listener: Listener,
+) -> Report:
+    browser, state = browser_of(study, "probe"), state_of(study)
+    if not may_probe(browser):
+        raise study.error(
+            "url:",
+            "probing presses things to learn what they do, and this site is not on your machine. "
+            "Set `keep_out`, and allow it with `probe: true` under browser",
+        )
+    if out and Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG"):
+        raise BadInput(f"--out {out}: name a .png or .jpg file")
+    with open_game(keyless(study), champion, listener) as (task, files):
+        most = inputs or probing.allowance(browser)
+        way, found = probing.probe(task, files, seed, most, listener.doing)
+        errors = [task.scrub(error) for error in way.errors]
+        lines = [f"On the way: {task.scrub(move.summary)}" for move in way.route if move.summary]
+        if not found.sheets:
+            why = "it asks for a password; set browser.secrets" if way.sign_in else found.cut_short
+            why = why or "open the test with the steps that lead to it, or set browser.canvas"
+            return Report(None, [*lines, f"No canvas was reached: {why}."], [], 0, errors)
+        probing.keep(state, task, found)
+        lines += map(task.scrub, chart.describe(found))
+    if found.cut_short:
+        lines.append(f"It stopped because {found.cut_short}. --inputs allows more.")
+    picture = out or state / "probe.png"
+    picture.parent.mkdir(parents=True, exist_ok=True)
+    chart.draw(found, browser.keep_out).save(picture)
+    spots: list[dict[str, object]] = [
+        {
+            "screen": sheet + 1,
+            "input": spot.action.kind,
+            "x": None if spot.action.key else spot.action.x,
+            "y": None if spot.action.key else spot.action.y,
+            "key": spot.action.key or None,
+            "anywhere": spot.anywhere,
+            "twice": spot.twice,
+            "code": spot.action.code,
+            "effect": chart.effect(spot, sheet),
+            "judge_met": spot.judged,
+        }
+        for _, sheet, spot in chart.numbered(found)
+    ]
+    return Report(picture.resolve(), lines, spots, found.inputs, errors)

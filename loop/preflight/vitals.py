@@ -1,0 +1,110 @@
+"""The doctor's visit to the game: measurements only, taken in a worker."""
+
+import statistics
+import time
+from dataclasses import dataclass, field
+
+from playwright.sync_api import Error
+
+from loop.kit import pixels
+from loop.scouting.errand import Approach, approaching
+from loop.scouting.scout import Scout
+from loop.scouting.values import Move
+from loop.tasks.browser.host import Host
+from loop.tasks.browser.visit import Setup
+
+SECONDS = 120
+UNTOUCHED_SECONDS = 6
+_WEBGL = """() => {
+    const gl = document.createElement('canvas').getContext('webgl');
+    const details = gl?.getExtension('WEBGL_debug_renderer_info');
+    return gl ? gl.getParameter(details?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER) : '';
+}"""
+_PACE = """async canvas => {
+    const facts = window.__nightloopCanvases.facts(canvas) ?? {context: '', count: 0};
+    const [began, paints] = [performance.now(), facts.count];
+    let frames = 0;
+    const count = () => { frames += 1; requestAnimationFrame(count); };
+    requestAnimationFrame(count);
+    await new Promise(done => setTimeout(done, 2000));
+    const seconds = (performance.now() - began) / 1000;
+    return [facts.context, frames / seconds, (facts.count - paints) / seconds];
+}"""
+
+
+@dataclass
+class GameVitals:
+    size: tuple[int, int]
+    in_frame: bool
+    fits: bool  # on the screen
+    context: str
+    frames: float  # the browser's, a second
+    paints: float  # the game's
+    shot_seconds: float
+    blank: bool
+    met_untouched: list[str]  # conditions of the judge
+    judge_is_met: bool
+    judge_errors: list[str]
+
+
+@dataclass
+class Vitals:
+    version: str
+    renderer: str  # "" without WebGL
+    way: Approach
+    game: GameVitals | None = None
+    faults: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Examination:
+    setup: Setup
+    seed: int
+    opening: tuple[Move, ...]
+
+    def __call__(self, host: Host) -> Vitals:
+        with approaching(host, self.setup, self.seed, self.opening, SECONDS) as (scout, way):
+            page = scout.visit.page
+            browser = page.context.browser
+            vitals = Vitals(browser.version if browser else "", page.evaluate(_WEBGL), way)
+            try:
+                vitals.game = _examine(scout) if way.arrived else None
+            except (Error, AssertionError) as error:
+                scout.visit.errors.append(str(error).partition("\n")[0])
+            vitals.faults = scout.visit.faults
+        return vitals
+
+
+def _examine(scout: Scout) -> GameVitals | None:
+    game, judge = scout.visit.game, scout.visit.judge
+    # The judge is armed when a test's first input would arm it, and then nothing is pressed.
+    game.wait_until_loaded()
+    judge.learn_idle()
+    judge.arm()
+    until = time.monotonic() + UNTOUCHED_SECONDS
+    while time.monotonic() < until:
+        frame = game.look()
+        game.wait(300)
+    judge.conclude()
+    if (canvas := scout.visit.canvas()) is None:
+        return None
+    canvas = canvas.scrolled_into_view()
+    context, frames, paints = canvas.element.evaluate(_PACE)
+    costs = []
+    for _ in range(3):
+        began = time.monotonic()
+        canvas.photograph()
+        costs.append(time.monotonic() - began)
+    return GameVitals(
+        size=pixels.picture(frame).size,
+        in_frame=canvas.frame.parent_frame is not None,
+        fits=canvas.geometry.in_view,
+        context=context,
+        frames=frames,
+        paints=paints,
+        shot_seconds=statistics.median(costs),
+        blank=pixels.is_blank(frame),
+        met_untouched=[c.describe() for c in scout.setup.browser.judge if judge.holds(c)],
+        judge_is_met=judge.met,
+        judge_errors=judge.errors(),
+    )
