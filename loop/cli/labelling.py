@@ -75,6 +75,10 @@ def frames(
         _show_frames(console, rows, eyes.name)
         console.print(f"See them all in {album.sheet}")
         console.print("Label them with: nightloop frames --label STATE=1,4-6")
+        if len(rows) < 3:
+            console.print(
+                "The test shows little yet. Film again after `probe`, or with --champion."
+            )
     elif not scored.counts:
         console.print("No frames: the test does not reach the canvas. Try --champion.")
     _show_confusion(console, scored, eyes.name)
@@ -131,6 +135,10 @@ def _show_frames(console: Console, rows: Sequence[dict[str, object]], vision: st
 
 
 def _show_confusion(console: Console, scored: "Confusion", vision: str) -> None:
+    if scored.alone:
+        console.print(
+            one_line(f"Not scored, for want of a second frame: {', '.join(scored.alone)}.")
+        )
     if not (counts := scored.counts):
         return
     answers = list(dict.fromkeys([*counts, *(a for row in counts.values() for a in row)]))
@@ -146,5 +154,3 @@ def _show_confusion(console: Console, scored: "Confusion", vision: str) -> None:
     console.print(f"{total - wrong - unknown} right, {wrong} wrong, {unknown} unknown.")
     for link, state, answer in scored.mistakes[:10]:
         console.print(one_line(f"  {link} is {state}, and was called {answer}"))
-    if scored.alone:
-        console.print(one_line(f"Label a second frame of: {', '.join(scored.alone)}."))

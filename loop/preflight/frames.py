@@ -24,6 +24,7 @@ from loop.preflight.album import Album, Photo
 from loop.preflight.checkout import open_game, state_of
 from loop.records import Request
 from loop.referee.score import seed_stream
+from loop.scouting.probing import frames_seen
 from loop.study import PROMPT, Study
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
@@ -42,7 +43,7 @@ class Confusion:
 def collect(
     study: Study, champion: bool, attempts: int, seed: int, listener: Listener
 ) -> list[Photo]:
-    """From new attempts, and from the failures of the run's latest experiments."""
+    """From new attempts, the latest probe, and the failures of the run's latest experiments."""
     photos = []
     with open_game(study, champion, listener) as (task, files):
         for number, attempt_seed in enumerate(islice(seed_stream(seed, "frames"), attempts), 1):
@@ -51,6 +52,7 @@ def collect(
             for last, look in zip([None, *looks], looks, strict=False):
                 earlier = last.frame if last and look.seconds - last.seconds < _A_MOMENT else None
                 photos.append(Photo(look.frame, earlier, f"attempt {number}, {look.seconds:.1f} s"))
+    photos += [Photo(frame, None, "the probe") for frame in frames_seen(state_of(study))]
     with suppress(BadInput):  # there is no run yet
         for record in read_run(study).history.records[-_FROM_THE_NIGHT:]:
             failures = State(state_of(study)).load_evidence(f"{record.number:04}")
@@ -83,6 +85,7 @@ def confusion(vision: Vision, prompt: Prompt, album: Album) -> Confusion:
         links = list(dict.fromkeys(state.frames))
         if len(links) == 1 and not state.phrases and vision.name == "local":
             found.alone.append(state.name)
+            continue
         for link in links:
             frame = prompt.frames[link]
             answer = vision.state(frame, _without(prompt, frame), album.earlier(frame))

@@ -1,6 +1,7 @@
 """Probes a study's game, and keeps the map in the state folder for the coder's brief."""
 
 import json
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ USUAL_INPUTS = 120
 _SECONDS_AN_INPUT = 4
 _STUCK = 2  # experiments
 _FORMAT = 1
+_FRAMES = "probe-frames"
 
 
 def allowance(browser: Browser) -> int:
@@ -49,9 +51,18 @@ def keep(folder: Path, task: BrowserTask, found: Map) -> None:
     browser = task.setup.browser
     if found.sheets:
         write_whole(folder / "probe.jpg", pixels.jpeg(chart.draw(found, browser.keep_out)))
+    shutil.rmtree(folder / _FRAMES, ignore_errors=True)
+    for index, sheet in enumerate(found.sheets):
+        after = (frame for spot in sheet.spots for frame in (spot.response.frame, spot.end.frame))
+        for number, frame in enumerate([sheet.screen.frame, *after]):
+            write_whole(folder / _FRAMES / f"{index}-{number:02}.jpg", frame)
     text = task.scrub("\n".join(chart.describe(found)))
     notes = {"format": _FORMAT, "of": _subject(browser), "text": text}
     write_whole(folder / "probe.json", json.dumps(notes).encode())
+
+
+def frames_seen(folder: Path) -> list[bytes]:
+    return [path.read_bytes() for path in sorted((folder / _FRAMES).glob("*.jpg"))]
 
 
 def for_the_brief(

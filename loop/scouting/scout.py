@@ -75,6 +75,7 @@ class Scout:
         self._traffic, self._heard_before = Traffic(self.visit.page), 0
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
+        self._last_input = time.monotonic()
         for move in moves:
             self.make(move)
 
