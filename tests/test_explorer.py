@@ -28,6 +28,14 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
     assert "assert game.changed(" in test
 
 
+def test_the_explorer_gets_past_a_title_screen_on_a_phone(tmp_path):
+    url = "http://127.0.0.1:{port}/rounds.html?wiring=touch"
+    page_study(tmp_path, game_test("game.look()"), browser={"url": url, "device": "Pixel 7"})
+    nightloop(tmp_path, "run", "--workers", 2, "--experiments", 2)
+    assert nightloop_json(tmp_path, "log")[-1]["passes"] == 1
+    assert git(tmp_path, "show", "nightloop/s:test_game.py").count("game.touch(") == 2
+
+
 def test_the_explorer_builds_on_the_steps_that_already_work(tmp_path):
     own = 'page.get_by_label("Passphrase").fill("op3n s&same")', 'page.keyboard.press("Enter")'
     browser = {"url": "http://127.0.0.1:{port}/login.html"}

@@ -79,13 +79,13 @@ def frames(
             console.print(
                 "The test shows little yet. Film again after `probe`, or with --champion."
             )
-    elif not scored.counts:
+    elif attempts:
         console.print("No frames: the test does not reach the canvas. Try --champion.")
     _show_confusion(console, scored, eyes.name)
     if json:
         sheet = str(album.sheet) if rows else None
         o.print_json({"vision": eyes.name, "sheet": sheet, "frames": rows, "matrix": scored.counts})
-    raise Exit(0 if rows or scored.counts else 1)
+    raise Exit(0 if rows or scored.counts or scored.alone else 1)
 
 
 def _asked(album: "Album") -> dict["Photo", str]:

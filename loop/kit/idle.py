@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PIL import Image, ImageFilter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from . import pixels
 from .regions import WHOLE, Edges
@@ -13,6 +13,7 @@ from .regions import WHOLE, Edges
 _FRAMES = 6
 _LONGEST_SECONDS = 4
 _LEAST_RESPONSE = 0.005
+_MOST_DRIFT = 0.15
 _NEW_SCREEN = 0.5
 
 
@@ -20,11 +21,11 @@ class Idle:
     def __init__(self, frames: Sequence[bytes], region: Edges = WHOLE) -> None:
         self._last, self._region = frames[-1], region
         changes = [pixels.differing(self._last, frame, region) for frame in frames]
-        # A few frames do not show the whole of an animation, so its surroundings count too.
-        self.moving = _grown(np.logical_or.reduce(changes))
+        self.moving = _grown(np.logical_or.reduce(changes), 1)
+        self._near = _grown(self.moving, 6)
         # Things that drift leave the masked area, so a response must also outdo the drift.
         drift = max(float(change.mean()) for change in changes)
-        self._floor = min(0.15, max(_LEAST_RESPONSE, drift))
+        self._floor = min(_MOST_DRIFT, max(_LEAST_RESPONSE, drift))
 
     def since(self, frame: bytes) -> "Idle":
         """The same animation, on another frame of the screen."""
@@ -37,7 +38,10 @@ class Idle:
         return pixels.differing(self._last, frame, self._region) & ~self.moving
 
     def broken_by(self, frame: bytes) -> bool:
-        return float(self.response(frame).mean()) > self._floor
+        fresh = self.response(frame)
+        # A few frames do not show the whole of an animation, so a change beside it must be larger.
+        far, anywhere = float((fresh & ~self._near).mean()), float(fresh.mean())
+        return far > self._floor or anywhere > min(_MOST_DRIFT, 3 * self._floor)
 
 
 def watch_idle(look: Callable[[], bytes], wait: Callable[[float], None]) -> list[bytes]:
@@ -61,6 +65,8 @@ def _is_changing(frames: Sequence[bytes]) -> bool:
     return cut or early.broken_by(frames[-1]) or late.broken_by(frames[0])
 
 
-def _grown(mask: pixels.Mask) -> pixels.Mask:
-    image = Image.fromarray(mask.astype(np.uint8)).filter(ImageFilter.MaxFilter(3))
-    return np.asarray(image, bool)
+def _grown(mask: pixels.Mask, cells: int) -> pixels.Mask:
+    for axis in (0, 1):
+        padded = np.pad(mask, [(cells, cells) if side == axis else (0, 0) for side in (0, 1)])
+        mask = np.asarray(sliding_window_view(padded, 2 * cells + 1, axis).any(axis=-1))
+    return mask

@@ -13,6 +13,7 @@ Suggestion = tuple[Condition, str]  # with what was seen
 def suggest(found: Map) -> list[Suggestion]:
     plays = [(index, spot) for index, sheet in enumerate(found.sheets) for spot in sheet.spots]
     # A round keeps moving, where a dialog opens and stops. A title screen comes before either.
+    plays.sort(key=lambda play: -play[1].response.change)
     plays.sort(key=lambda play: (_goes_back(*play), not play[1].response.moving, -play[0]))
     suggestions = [
         (condition, f"It followed {spot.action.code}.")

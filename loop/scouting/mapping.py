@@ -13,6 +13,7 @@ from loop.scouting.spots import is_last_resort, is_near
 from loop.scouting.values import Action, Screen, Step
 
 _SCREENS = 3
+_SLIGHT = 0.03
 _FAR_APART = ((0.2, 0.25), (0.8, 0.7))
 
 
@@ -79,7 +80,8 @@ class Mapper:
             if self._responds_anywhere(node, sheet, spot.action):
                 sheet.spots[-1] = spot = replace(spot, anywhere=True)
             node.untried[:] = [a for a in node.untried if not _is_settled_by(a, spot)]
-            if sketch and (spot.anywhere or spot.heard or spot.response.moving or spot.action.key):
+            is_round = spot.response.moving and spot.response.change > _SLIGHT
+            if sketch and (spot.anywhere or spot.heard or is_round or spot.action.key):
                 sheet.spots[-1] = replace(spot, ends_alike=self._ends_alike(node, spot))
                 return
 

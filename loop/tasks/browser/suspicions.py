@@ -66,24 +66,25 @@ def _around(x: float, y: float) -> tuple[float, float, float, float]:
 
 
 class Suspicions:
-    """Remembers what has worked for each version: another's earlier inputs may have differed."""
+    """Remembers what has worked, by version and turn: a press may rest on those before it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._worked: dict[tuple[str, Input, str], Reaction] = {}
+        self._worked: dict[tuple[str, int, Input, str], Reaction] = {}
 
     def of(self, version: str, reactions: Sequence[Reaction]) -> list[str]:
         with self._lock:
-            known = [reaction for key, reaction in self._worked.items() if key[0] == version]
-            for reaction in (r for r in reactions if r.worked):
-                self._worked[version, reaction.action, reaction.state] = reaction
+            known = [(key[1], r) for key, r in self._worked.items() if key[0] == version]
+            for turn, reaction in enumerate(reactions):
+                if reaction.worked:
+                    self._worked[version, turn, reaction.action, reaction.state] = reaction
             for key in list(self._worked)[:-_REMEMBERED]:
                 del self._worked[key]
         found = []
         for index, reaction in enumerate(reactions):
             watched = _watched(reactions[index:])
             # What a key does depends on much that no picture shows, such as a wall beside a piece.
-            elsewhere = known if reaction.action.points else []
+            elsewhere = [r for turn, r in known if turn == index and reaction.action.points]
             for where, earlier in (("earlier", reactions[:index]), ("on another seed", elsewhere)):
                 if any(reaction.failed_where(other, watched) for other in earlier):
                     named = reaction.state not in ("", UNKNOWN)

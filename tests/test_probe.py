@@ -1,0 +1,82 @@
+"""`nightloop probe`, and `init` looking at a site."""
+
+import re
+
+import pytest
+from PIL import Image
+from studies import PAGES, PYTHON, game_test, nightloop, nightloop_json, page_study, write
+
+from loop.study import load_study
+
+SERVE = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d {PAGES}"
+BET = [0, 0.6, 0.22, 1]
+
+
+def panel_study(folder, **browser):
+    browser = {
+        "url": "http://127.0.0.1:{port}/panel.html",
+        "serve": f"{SERVE} 2>>{folder}/.git/server.log",
+        "keep_out": [BET],
+        **browser,
+    }
+    return page_study(folder, game_test("game.wait_for_canvas()"), browser=browser)
+
+
+def presses(folder):
+    log = (folder / ".git/server.log").read_text()
+    return [(float(x), float(y)) for x, y in re.findall(r"press\?x=([\d.]+)&y=([\d.]+)", log)]
+
+
+def test_the_probe_finds_each_control_with_its_kind_of_input_and_keeps_out(tmp_path):
+    study = panel_study(tmp_path)
+    report = nightloop_json(study, "probe", "--out", "map.png")
+    found = {spot["input"]: (spot["x"], spot["y"]) for spot in report["spots"]}
+    places = {"press": 0.85, "long press": 0.6, "touch": 0.35}
+    assert found == {kind: pytest.approx((x, 0.8), abs=0.04) for kind, x in places.items()}
+    assert [spot["judge_met"] for spot in report["spots"]] == [True, False, False]
+    assert "keeps moving; a 2xx reply arrives from **/round.json" in report["spots"][0]["effect"]
+    assert presses(study)
+    assert not [(x, y) for x, y in presses(study) if x <= BET[2] and y >= BET[1]]
+    assert Image.open(study / "map.png").width > 640
+    brief = nightloop_json(study, "brief")
+    assert report["spots"][1]["code"] in brief["brief"].partition("What a probe")[2]
+
+
+def test_a_max_inputs_that_is_set_holds_for_the_whole_probe(tmp_path):
+    study = panel_study(tmp_path, max_inputs=3, keep_out=[[0, 0.6, 1, 1]])
+    assert "sent the 3 inputs that it may" in nightloop(study, "probe", status=1).stdout
+    assert 0 < len(presses(study)) <= 3
+
+
+def test_a_site_elsewhere_is_not_probed_unasked(tmp_path):
+    page_study(tmp_path, game_test("pass"), browser={"url": "https://game.invalid/", "serve": None})
+    assert "probe: true" in nightloop(tmp_path, "probe", status=2).stderr
+
+
+def test_init_signs_in_finds_the_game_and_suggests_its_servers_reply(tmp_path):
+    write(tmp_path, {".env": 'GAME_USER=nobody\nGAME_PASSWORD="op3n s&same"\n'})
+    ran = nightloop(
+        tmp_path, "init", "--url", "http://127.0.0.1:{port}/login.html", "--serve", SERVE
+    )
+    browser = load_study(tmp_path).settings.browser
+    assert [condition.response for condition in browser.judge] == ["**/round.json"]
+    assert browser.secrets["password"] == "${GAME_PASSWORD}"
+    written = [path.read_text() for path in tmp_path.glob("*.*") if path.name != ".env"]
+    assert not any("op3n" in text for text in (*written, ran.stdout, ran.stderr))
+    assert ".env" in (tmp_path / ".gitignore").read_text()
+    checked = nightloop(tmp_path, "check", "--attempts", 1, status=1)
+    assert 'after reaching "canvas visible"' in checked.stdout
+
+
+def test_init_notes_a_login_that_it_cannot_pass(tmp_path):
+    ran = nightloop(tmp_path, "init", "--url", (PAGES / "login.html").as_uri())
+    assert "asks for a password" in ran.stdout
+    assert '.fill(secrets["password"])' in (tmp_path / "test_game.py").read_text()
+
+
+def test_init_still_drafts_when_the_site_is_down(tmp_path):
+    ran = nightloop(tmp_path, "init", "--url", "http://127.0.0.1:{port}/", "--serve", "exit 7")
+    assert "The site was not seen" in ran.stdout
+    assert load_study(tmp_path).settings.browser.judge[0].changes == (0, 0, 1, 1)
+    refused = nightloop(tmp_path, "init", "other", "--url", "http://127.0.0.1:{port}/", status=2)
+    assert "--serve" in refused.stderr
