@@ -30,6 +30,16 @@ def test_a_format_1_notebook_opens_whole(sample):
     assert "+++ b/sandbox/test_spin.py" in shown
 
 
+def test_a_format_2_notebook_opens_whole(sample):
+    shutil.copytree(ROOT / "tests/stored/practice", sample / "experiments/practice")
+    git(sample, "add", "-A")
+    git(sample, "commit", "-qm", "Merge another night")
+    log = nightloop_json(sample, "log", "--name", "practice")
+    assert [row["number"] for row in log] == list(range(9))
+    assert (log[-1]["certificate"]["granted"], log[-1]["suspicions"]) == (True, [])
+    assert "fails when the game ignores" in nightloop(sample, "log", "--name", "practice").stdout
+
+
 def test_a_run_goes_on_from_format_1_and_takes_no_pass_on_trust(tmp_path):
     hollow = game_test("game.press(0.85, 0.5)", "game.wait(500)")
     study = page_study(tmp_path, hollow, goal={"pass_rate": 0.5})
