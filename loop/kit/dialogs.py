@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from . import pixels
 from .gallery import Gallery
 from .ocr import Line, find_phrase
-from .panels import area, new_panels, veiled
+from .panels import area, new_panels, out_of_place, veiled
 from .prompt import State
 from .regions import WHOLE, Edges, contains
 
@@ -19,6 +19,7 @@ _TROUBLE = (
 )
 _LARGE = 0.08  # of the canvas; a reel symbol or a falling piece is smaller
 _FEWEST_LETTERS = 5
+_SENTENCE = 20  # letters; more than a passing cheer has
 
 
 def interrupted(
@@ -30,20 +31,26 @@ def interrupted(
         return True
     if look is None:
         return False
+    if gallery.prompt.worded and not state.phrases and _written_over(read(), state, gallery):
+        return True
     grid = pixels.grid(frame)
 
     def strange(panel: Edges) -> bool:
-        foreign = look.foreign(grid)
-        height, width = foreign.shape
-        left, top, right, bottom = (
-            round(v * n) for v, n in zip(panel, (width, height) * 2, strict=True)
-        )
-        if area(panel) >= _LARGE and foreign[top:bottom, left:right].mean() > 0.5:
+        if area(panel) >= _LARGE and out_of_place(grid, look, panel):
             return True
         return _new_letters(read(), panel, state, gallery) >= _FEWEST_LETTERS
 
-    covered = veiled(grid, look) or any(map(strange, new_panels(grid, look)))
-    return covered and not _unpictured_variant(read, state, gallery)
+    covered = [WHOLE] if veiled(grid, look) else []
+    covered += filter(strange, new_panels(grid, look))
+    if not covered:
+        return False
+    own = _unpictured_phrases(read, state, gallery)
+    return not all(any(_holds(panel, line) for line in own) for panel in covered)
+
+
+def _holds(panel: Edges, line: Line) -> bool:
+    left, top, right, bottom = line.box
+    return contains(panel, (left + right) / 2, (top + bottom) / 2)
 
 
 def _known(phrase: str, state: State, gallery: Gallery) -> bool:
@@ -63,21 +70,34 @@ def _trouble(lines: Sequence[Line], state: State, gallery: Gallery) -> bool:
     )
 
 
+def _written_over(lines: Sequence[Line], state: State, gallery: Gallery) -> bool:
+    """Whether a new sentence stands where the examples have neither words nor random content."""
+    steady = gallery.looks[state].steady
+    height, width = steady.shape
+    fixed = [n for n in lines if steady[int(n.box[1] * height), int(n.box[0] * width)]]
+    if sum(len(line.text) for line in fixed) < _SENTENCE:
+        return False
+    old = [line for example in gallery.examples[state] for line in gallery.lines(example)]
+    new = [line for line in fixed if not any(_holds(known.box, line) for known in old)]
+    return _new_letters(new, WHOLE, state, gallery) >= _SENTENCE
+
+
 def _new_letters(lines: Sequence[Line], panel: Edges, state: State, gallery: Gallery) -> int:
     return sum(
         len(word)
         for line in lines
-        if contains(panel, (line.box[0] + line.box[2]) / 2, (line.box[1] + line.box[3]) / 2)
+        if _holds(panel, line)
         for word in set(re.findall(r"[^\W\d_]{3,}", line.text))
         if not _known(word, state, gallery)
     )
 
 
-def _unpictured_variant(read: Callable[[], Sequence[Line]], state: State, gallery: Gallery) -> bool:
-    """Whether the examples show some of the state's phrases, and the frame only others."""
+def _unpictured_phrases(
+    read: Callable[[], Sequence[Line]], state: State, gallery: Gallery
+) -> list[Line]:
+    """Phrases of the state that no example shows. They may come on a panel of their own."""
     if len(state.phrases) < 2:
-        return False
+        return []
     examples = [gallery.lines(example) for example in gallery.examples[state]]
-    pictured = {p for p in state.phrases if any(find_phrase(p, lines) for lines in examples)}
-    shown = {p for p in state.phrases if find_phrase(p, read())}
-    return bool(pictured and shown and not pictured & shown)
+    unpictured = [p for p in state.phrases if not any(find_phrase(p, old) for old in examples)]
+    return [line for phrase in unpictured if (line := find_phrase(phrase, read()))]

@@ -9,8 +9,10 @@ from .looks import Look, solid, unlike
 from .pixels import Grid, Mask
 
 _FEWEST = 12  # cells; fewer may be a digit of a score
-_MAJORITY = 0.6
-_CLEAN = 0.8
+_NEAR = 21  # cells
+_DISTRUST = 10
+_MARGIN = 2
+_LONE_MATCH = 0.7
 
 
 class Duel:
@@ -23,7 +25,6 @@ class Duel:
         if self._lone and solid(apart & ~elsewhere).sum() >= _FEWEST:
             apart &= ~elsewhere
         self._telling = solid(apart)
-        self._patches, self._count = ndimage.label(self._telling)
         self._tight, self._loose = sorted((a, b), key=lambda look: -int(look.steady.sum()))
         if _is_bare(self._loose, self._tight):
             self._tight, self._loose = self._loose, self._tight
@@ -44,20 +45,19 @@ class Duel:
 
     def _by_vote(self, grid: Grid) -> tuple[Look, ...]:
         a, b = (~look.new(grid) for look in (self._a, self._b))
-        sizes, for_a, for_b = (
-            np.bincount(self._patches[cells], minlength=self._count + 1)[1:]
-            for cells in (self._telling, a & ~b, b & ~a)
-        )
-        # A control matches one side throughout. Random content that slipped the mask is patchy.
-        clean_a, clean_b = (sizes[votes >= _CLEAN * sizes].sum() for votes in (for_a, for_b))
-        for look, votes, clean, rival in (
-            (self._a, for_a, clean_a, clean_b),
-            (self._b, for_b, clean_b, clean_a),
-        ):
-            if clean >= max(_FEWEST, 3 * rival) or votes.sum() >= _MAJORITY * sizes.sum():
-                return (look,)
-        neither = (for_a + for_b).sum() < sizes.sum() / 4
-        return () if neither and not self._lone else (self._a, self._b)
+        # Random content slips the mask where examples agree by chance, but more of it is near.
+        chaos = ~(self._a.steady & self._b.steady & (a | b))
+        weight = (1 - ndimage.uniform_filter(chaos.astype(float), _NEAR)) ** _DISTRUST
+        total = weight[self._telling].sum()
+        for_a, for_b = (weight[self._telling & cells].sum() for cells in (a & ~b, b & ~a))
+        if for_a + for_b < total / 4:
+            return (self._a, self._b) if self._lone else ()
+        if max(for_a, for_b) < max(_MARGIN * min(for_a, for_b), total / 2):
+            return self._a, self._b
+        winner, matched = (self._a, a) if for_a > for_b else (self._b, b)
+        if self._lone and matched[self._telling].mean() < _LONE_MATCH:
+            return self._a, self._b
+        return (winner,)
 
     def _by_distance(self, grid: Grid) -> tuple[Look, ...]:
         """For a state that is the other plus something, somewhere."""

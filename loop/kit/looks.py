@@ -13,8 +13,13 @@ _SHADE = 16  # colours are counted in steps of this
 _BRIDGE = 9  # cells; random content agrees by chance in patches narrower than this
 
 
+def peak(colours: Grid) -> Grid:
+    """The largest channel. Several times as fast as `max` along so short an axis."""
+    return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
+
+
 def unlike(a: Grid, b: Grid) -> Mask:
-    return np.asarray(np.abs(a - b).max(axis=-1) > _NOISE)
+    return peak(np.abs(a - b)) > _NOISE
 
 
 def solid(mask: Mask) -> Mask:

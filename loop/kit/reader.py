@@ -32,7 +32,7 @@ def by_words(states: Sequence[State], lines: Sequence[Line]) -> list[State]:
 
 
 def _shown(states: Sequence[State], lines: Sequence[Line]) -> dict[str, Match]:
-    """The quoted phrases on screen. Words that spell one phrase well are no misreading of another."""
+    """The quoted phrases on screen. Words that spell one phrase are no misreading of another."""
     phrases = {phrase for state in states for phrase in (*state.phrases, *state.absent)}
     matches = {phrase: match for phrase in phrases if (match := match_phrase(phrase, lines))}
     return {
