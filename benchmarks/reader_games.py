@@ -16,7 +16,8 @@ from loop.kit.game import Game
 
 OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 _EARLIER_MS = 200
-_OVERTIME = 4  # times the allotted seconds, while a state has yet to show
+_OVERTIME = 4  # times the allotted seconds, while a state has yet to show or shots are too few
+_FEWEST_SHOTS = 30
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def play(browser: Browser, url: str, subject: Subject, seconds: float) -> tuple[
     started = time.monotonic()
 
     def unfinished() -> bool:
-        missing = subject.prose.keys() - {shot.label for shot in shots}
+        missing = len(shots) < _FEWEST_SHOTS or subject.prose.keys() - {s.label for s in shots}
         return time.monotonic() - started < seconds * subject.pace * (_OVERTIME if missing else 1)
 
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:

@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -194,6 +195,15 @@ def test_a_small_control_outvotes_large_random_reels():
         assert READER.state(slot(seed - 2, "grey"), prompt) == "spinning"
 
 
+def test_a_symbol_that_examples_share_by_chance_does_not_outvote_a_control():
+    red, white = (panel(colour, box=(200, 115, 290, 190)) for colour in ("red", "white"))
+    prompt = pictured(
+        ready=[slot(n, over=red) for n in (1, 2)],
+        spinning=[slot(n, "grey", over=white) for n in (3, 4)],
+    )
+    assert READER.state(slot(5, over=white), prompt) == "ready"
+
+
 def board(*pieces):
     def paint(draw):
         for x, y, colour in pieces:
@@ -246,12 +256,19 @@ READY = pictured({"ready": '"YOUR MOVE"'}, ready=[slot(n, label="YOUR MOVE") for
         panel("black", "Daily reward", (230, 120, 410, 175)),
         panel((0, 0, 0, 170), "Special offer"),
         panel("maroon"),
-        panel((0, 0, 0, 90), box=(-9, -9, 650, 370)),
     ],
-    ids=["small", "translucent", "wordless", "dimmed"],
+    ids=["small", "translucent", "wordless"],
 )
 def test_an_unseen_dialog_is_unknown_though_the_phrase_shows(dialog):
     assert READER.state(slot(7, label="YOUR MOVE", over=dialog), READY) == "unknown"
+
+
+def test_a_dimmed_screen_is_unknown():
+    scenery = Image.frombytes("RGB", (160, 90), random.Random(0).randbytes(160 * 90 * 3))
+    scenery = scenery.point(lambda value: 30 + value // 5)
+    bright, dimmed = pixels.jpeg(scenery), pixels.jpeg(scenery.point(lambda value: value * 0.72))
+    prompt = pictured(ready=[bright, bright])
+    assert [READER.state(f, prompt) for f in (bright, dimmed)] == ["ready", "unknown"]
 
 
 def test_a_new_sentence_without_a_panel_is_unknown():
@@ -299,8 +316,9 @@ class Film:
 
 
 @pytest.mark.parametrize("motion", [False, True])
-def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motion):
+def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motion, monkeypatch):
     film = Film()
+    monkeypatch.setattr("loop.kit.vision.time", SimpleNamespace(monotonic=lambda: film.now / 1000))
     vision = GameVision(film, film, ["ready"], motion=motion)
     vision.state()
     vision.wait_for("ready")
