@@ -17,7 +17,7 @@ _TROUBLE = (
     *("error occurred", "error has occurred", "unexpected error", "under maintenance"),
     *("insufficient funds", "insufficient balance", "please reload", "please refresh"),
 )
-_LARGE = 0.08  # of the canvas; a reel symbol or a falling piece is smaller
+_LARGE = 0.12  # of the canvas; a falling piece or a lit row of symbols is smaller
 _FEWEST_LETTERS = 5
 _SENTENCE = 20  # letters; more than a passing cheer has
 
