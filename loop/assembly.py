@@ -18,7 +18,6 @@ from loop.errors import BadInput
 from loop.files import read_files
 from loop.history import History
 from loop.kit.ocr import Ocr
-from loop.kit.reader import LocalReader
 from loop.kit.vision import Vision
 from loop.models import Ledger, ModelVision, Role, key_variables, open_model, resolve
 from loop.notebook.reading import read_run
@@ -121,6 +120,8 @@ def open_rig(
 def open_vision(study: Study, backend: Backend, ledger: Ledger, ocr: Ocr) -> Vision:
     if backend.is_model:
         return ModelVision(open_model(backend, "vision", ledger, study.env))
+    from loop.kit.reader import LocalReader  # scipy is slow to import
+
     return LocalReader(ocr)
 
 
