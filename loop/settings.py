@@ -129,6 +129,7 @@ class Browser(_Settings):
     viewport: Viewport | None = None
     device: str | None = None
     canvas: str | None = None
+    axes: Literal["canvas", "screen"] = "canvas"  # of fractions, where CSS turns the canvas
     keep_out: tuple[Region, ...] = ()
     max_inputs: int = Field(default=25, gt=0)
     allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None

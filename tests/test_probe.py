@@ -42,9 +42,12 @@ def test_the_probe_finds_each_control_with_its_kind_of_input_and_keeps_out(tmp_p
     assert report["spots"][1]["code"] in brief["brief"].partition("What a probe")[2]
 
 
-def test_a_max_inputs_that_is_set_holds_for_the_whole_probe(tmp_path):
-    study = panel_study(tmp_path, max_inputs=3, keep_out=[[0, 0.6, 1, 1]])
-    assert "sent the 3 inputs that it may" in nightloop(study, "probe", status=1).stdout
+def test_a_max_inputs_that_is_set_holds_for_the_whole_probe_even_past_an_exit(tmp_path):
+    url = "http://127.0.0.1:{port}/panel.html?exit"
+    study = panel_study(tmp_path, url=url, max_inputs=3, keep_out=[[0, 0.6, 1, 1]])
+    said = nightloop(study, "probe", status=1).stdout
+    assert "game.press(0.5, 0.5) leaves the game" in said
+    assert "sent the 3 inputs that it may" in said
     assert 0 < len(presses(study)) <= 3
 
 
@@ -54,24 +57,31 @@ def test_a_site_elsewhere_is_not_probed_unasked(tmp_path):
 
 
 def test_init_signs_in_finds_the_game_and_suggests_its_servers_reply(tmp_path):
-    write(tmp_path, {".env": 'GAME_USER=nobody\nGAME_PASSWORD="op3n s&same"\n'})
+    write(tmp_path, {".env": 'GAME_USER=Arcade\nGAME_PASSWORD="op3n s&same"\n'})
     ran = nightloop(
         tmp_path, "init", "--url", "http://127.0.0.1:{port}/login.html", "--serve", SERVE
     )
     browser = load_study(tmp_path).settings.browser
     assert [condition.response for condition in browser.judge] == ["**/round.json"]
     assert browser.secrets["password"] == "${GAME_PASSWORD}"
-    written = [path.read_text() for path in tmp_path.glob("*.*") if path.name != ".env"]
-    assert not any("op3n" in text for text in (*written, ran.stdout, ran.stderr))
+    written = [path.read_text() for path in tmp_path.glob("[!.]*.*")]
+    assert not re.search("op3n|Arcade", " ".join([*written, ran.stdout, ran.stderr]))
     assert ".env" in (tmp_path / ".gitignore").read_text()
     checked = nightloop(tmp_path, "check", "--attempts", 1, status=1)
     assert 'after reaching "canvas visible"' in checked.stdout
 
 
-def test_init_notes_a_login_that_it_cannot_pass(tmp_path):
-    ran = nightloop(tmp_path, "init", "--url", (PAGES / "login.html").as_uri())
+def test_init_drafts_a_login_that_it_cannot_pass_and_a_wrong_password_is_sent_once(tmp_path):
+    form = '<form><label>Word <input name="word" type="password"></label><button>Go</button></form>'
+    write(
+        tmp_path, {"site/index.html": f'{form}<a href="?about">About</a><a href="?more">More</a>'}
+    )
+    serve = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d site 2>>server.log"
+    ran = nightloop(tmp_path, "init", "--url", "http://127.0.0.1:{port}/", "--serve", serve)
     assert "asks for a password" in ran.stdout
-    assert '.fill(secrets["password"])' in (tmp_path / "test_game.py").read_text()
+    write(tmp_path, {".env": "GAME_USER=nobody\nGAME_PASSWORD=mistaken\n"})
+    assert "refused the sign-in" in nightloop(tmp_path, "doctor", status=2).stdout
+    assert (tmp_path / "server.log").read_text().count("word=mistaken") == 1
 
 
 def test_init_still_drafts_when_the_site_is_down(tmp_path):

@@ -35,9 +35,9 @@ def site():
 def visit(browser, site):
     with ExitStack() as stack:
 
-        def visit(name, **options):
+        def visit(name, screen_axes=False, **options):
             context = stack.enter_context(browser.new_context(**options))
-            prepare(context)
+            prepare(context, screen_axes)
             page = context.new_page()
             game = Game(page)
             page.goto(f"{site}/{name}.html")
@@ -60,6 +60,12 @@ def test_fractions_mean_the_same_place_to_a_press_and_to_a_picture(visit, name):
     assert shows_the_button(game.look())
     game.press(*BUTTON)
     assert hits() == 1
+
+
+def test_a_study_can_keep_to_the_screens_axes_on_a_turned_canvas(visit):
+    _, game, hits = visit("turned", screen_axes=True)
+    game.press(0.1, 0.9)
+    assert (hits(), pixels.picture(game.look()).size) == (1, (240, 480))
 
 
 def test_fractions_hold_at_twice_the_pixel_density(visit):

@@ -12,11 +12,11 @@ from .geometry import Geometry, measure
 _NOTE_CANVASES = Path(__file__).with_name("canvases.js").read_text()
 # Smaller canvases are logos, charts and thumbnails. `browser.canvas` names a small game.
 _SMALLEST_SHARE = 0.05
-_LARGEST = """all => {
+_LARGEST = """([all, named]) => {
     const area = element => {
         const box = element.getBoundingClientRect();
         const parked = box.right + scrollX <= 0 && document.dir !== 'rtl';
-        const shown = element.checkVisibility({visibilityProperty: true, opacityProperty: true});
+        const shown = element.checkVisibility({visibilityProperty: true, opacityProperty: !named});
         return shown && !parked ? box.width * box.height : 0;
     };
     const areas = all.map(area);
@@ -63,9 +63,11 @@ class Canvas:
         return replace(self, geometry=measure(self.frame, self.element))
 
 
-def prepare(context: BrowserContext) -> None:
+def prepare(context: BrowserContext, screen_axes: bool = False) -> None:
     """Call it before the game loads. Without it, closed shadow roots and slow timers go unseen."""
     context.add_init_script(_NOTE_CANVASES)
+    if screen_axes:
+        context.add_init_script("window.__nightloopScreenAxes = true")
 
 
 def live_frames(page: Page) -> list[Frame]:
@@ -80,7 +82,7 @@ def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:
     for frame in live_frames(page):
         with suppress(Error):  # the frame navigated while it was being read
             if element := _largest(frame, selector):
-                geometry = measure(frame, element)
+                geometry = measure(frame, element, named=bool(selector))
                 width, height = geometry.size
                 if geometry.visible and width * height > most:
                     best, most = Canvas(frame, element, geometry), width * height
@@ -89,5 +91,6 @@ def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:
 
 def _largest(frame: Frame, selector: str | None) -> ElementHandle | None:
     if selector is None:
-        return frame.evaluate_handle(f"() => ({_LARGEST})(({_ALL})())").as_element()
-    return frame.evaluate_handle(_LARGEST, frame.locator(selector).element_handles()).as_element()
+        return frame.evaluate_handle(f"() => ({_LARGEST})([({_ALL})(), false])").as_element()
+    named = frame.locator(selector).element_handles()
+    return frame.evaluate_handle(_LARGEST, [named, True]).as_element()

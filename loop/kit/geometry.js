@@ -1,11 +1,12 @@
 // Where an element lies in its own frame's viewport, and which part of that viewport shows it.
-(element) => {
+(element, named) => {
   const TOP = [document.documentElement, document.body];
   const parentOf = (e) => e.assignedSlot ?? e.parentElement ?? e.getRootNode().host;
   const view = visualViewport;
   const window = [view.offsetLeft, view.offsetTop];
   window.push(window[0] + view.width, window[1] + view.height);
 
+  const ownAxes = !globalThis.__nightloopScreenAxes;
   let turn = new DOMMatrix();
   for (let e = element; e; e = parentOf(e)) {
     const style = getComputedStyle(e);
@@ -14,7 +15,7 @@
       style.scale === "none" ? "" : `scale(${style.scale.split(" ").slice(0, 2)})`,
       style.transform === "none" ? "" : style.transform,
     ];
-    turn = new DOMMatrix(steps.join(" ").trim() || "none").multiply(turn);
+    if (ownAxes) turn = new DOMMatrix(steps.join(" ").trim() || "none").multiply(turn);
     if (e !== element && !TOP.includes(e) && /auto|scroll/.test(style.overflow)) {
       const { left, top, right, bottom } = e.getBoundingClientRect();
       [left, top].forEach((edge, side) => (window[side] = Math.max(window[side], edge)));
@@ -43,6 +44,6 @@
     ],
     origin: [view.offsetLeft, view.offsetTop],
     span: innerWidth - view.width < 25 ? innerWidth : view.width, // with a scroll bar, if any
-    visible: element.checkVisibility({ visibilityProperty: true, opacityProperty: true }),
+    visible: element.checkVisibility({ visibilityProperty: true, opacityProperty: !named }),
   };
 }

@@ -28,6 +28,10 @@ class Geometry:
         return float(width), float(height)
 
     @property
+    def is_turned(self) -> bool:
+        return not np.allclose(self.matrix[:2, :2], np.diag(self.size), atol=1)
+
+    @property
     def bounds(self) -> _Numbers:
         return _bounds(self.matrix, _UNIT)
 
@@ -47,11 +51,12 @@ class Geometry:
         return bool(spare.min() >= -1)
 
 
-def measure(frame: Frame, element: ElementHandle) -> Geometry:
-    facts = element.evaluate(_MEASURE)
+def measure(frame: Frame, element: ElementHandle, named: bool = False) -> Geometry:
+    """A canvas that is `named` may be transparent, as a layer that only takes input is."""
+    facts = element.evaluate(_MEASURE, named)
     matrix, window, visible = np.array(facts["matrix"]), np.array(facts["window"]), facts["visible"]
     while frame.parent_frame:
-        facts = frame.frame_element().evaluate(_MEASURE)
+        facts = frame.frame_element().evaluate(_MEASURE, named)
         (width, height), (left, top) = np.maximum(facts["size"], 1), facts["inset"]
         inside = [[1 / width, 0, left / width], [0, 1 / height, top / height], [0, 0, 1]]
         outwards = np.array(facts["matrix"]) @ inside

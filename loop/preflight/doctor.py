@@ -122,6 +122,12 @@ def _browser_study(
             "seeds", "warn", "browser.url has no {seed}, so no failure can be replayed", fix
         )
         return
+    if vitals.game is None or not may_probe(browser):
+        why = (
+            "it needs the canvas" if vitals.game is None else "it plays, so it needs `probe: true`"
+        )
+        yield Finding("seeds", "skip", why)
+        return
     listener.doing("running the test twice on one seed, and once on another")
     try:
         yield findings.of_seeds(*(task.film(Request(files, n), 3) for n in (seed, seed, seed + 1)))

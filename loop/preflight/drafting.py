@@ -86,9 +86,7 @@ def _visit(
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
             job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)
-            way, found = probing.run_probe(task, job, listener.doing)
-            way.errors = [task.scrub(error) for error in way.errors]
-            return way, found
+            return probing.run_probe(task, job, listener.doing)
 
 
 def _notes(
@@ -98,12 +96,14 @@ def _notes(
     if lacks_account:
         notes.append(
             f"The site asks for a password. Put {' and '.join(_SECRETS.values())} in .env; with "
-            "them set beforehand, init also sees what lies behind it."
+            "them set beforehand, and where it may press, init sees what lies behind it."
         )
+    elif way.refused:
+        notes.append(way.obstacle)
     if found.sheets:
         size = pixels.picture(found.sheets[0].screen.frame).size
         notes.append("Found the game's canvas, {}x{}.".format(*size))
-    elif not lacks_account:
+    elif not way.sign_in:
         notes.append("No canvas was found. The test must first find its way to one.")
     if not may_probe(browser):
         notes.append("Nothing was pressed, as the site is not on this machine. --probe allows it.")

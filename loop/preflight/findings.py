@@ -48,10 +48,10 @@ def of_visit(vitals: Vitals, browser: Browser) -> Iterator[Finding]:
 def _canvas(vitals: Vitals, browser: Browser) -> Finding:
     game, way = vitals.game, vitals.way
     if game is None:
-        fix = (
-            "Set browser.secrets, and sign in at the start of the test."
-            if way.sign_in
-            else f"Check that `{browser.canvas}` names the game."
+        if way.refused:
+            return Finding("canvas", "fail", "it lies behind a sign-in", way.obstacle, 2)
+        fix = way.obstacle or (
+            f"Check that `{browser.canvas}` names the game."
             if browser.canvas
             else "Open the test with the steps that lead to the game, or let a coder find them "
             "and run `nightloop doctor --champion`. Name a small canvas in browser.canvas."
@@ -60,6 +60,7 @@ def _canvas(vitals: Vitals, browser: Browser) -> Finding:
     steps = [move.summary for move in way.route if move.summary]
     detail = "{}x{}".format(*game.size) + (", in a frame" if game.in_frame else "")
     detail += f", after steps that the test lacks: {'; '.join(steps)}" if steps else ""
+    detail += ", turned or mirrored by CSS (see browser.axes)" if game.turned else ""
     if not game.fits:
         fix = "Set a larger browser.viewport: pictures are quicker, and whole inside a frame."
         return Finding("canvas", "warn", f"{detail}, larger than what is on screen", fix)

@@ -42,16 +42,16 @@ def probe(
     with open_game(keyless(study), champion, listener) as (task, files):
         most = inputs or probing.allowance(browser)
         way, found = probing.probe(task, files, seed, most, listener.doing)
-        errors = [task.scrub(error) for error in way.errors]
         lines = [f"On the way: {task.scrub(move.summary)}" for move in way.route if move.summary]
         if not found.sheets:
-            why = "it asks for a password; set browser.secrets" if way.sign_in else found.cut_short
-            why = why or "open the test with the steps that lead to it, or set browser.canvas"
-            return Report(None, [*lines, f"No canvas was reached: {why}."], [], 0, errors)
+            why = way.obstacle or found.cut_short
+            why = why or "Open the test with the steps that lead to it, or set browser.canvas."
+            return Report(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
         probing.keep(state, task, found)
         lines += map(task.scrub, chart.describe(found))
     if found.cut_short:
-        lines.append(f"It stopped because {found.cut_short}. --inputs allows more.")
+        more = " --inputs allows more." if found.inputs >= most else ""
+        lines.append(f"It stopped because {found.cut_short}.{more}")
     picture = out or state / "probe.png"
     picture.parent.mkdir(parents=True, exist_ok=True)
     chart.draw(found, browser.keep_out).save(picture)
@@ -70,4 +70,4 @@ def probe(
         }
         for _, sheet, spot in chart.numbered(found)
     ]
-    return Report(picture.resolve(), lines, spots, found.inputs, errors)
+    return Report(picture.resolve(), lines, spots, found.inputs, way.errors)

@@ -37,6 +37,7 @@ class GameVitals:
     size: tuple[int, int]
     in_frame: bool
     fits: bool  # on the screen
+    turned: bool
     context: str
     frames: float  # the browser's, a second
     paints: float  # the game's
@@ -99,6 +100,7 @@ def _examine(scout: Scout) -> GameVitals | None:
         size=pixels.picture(frame).size,
         in_frame=canvas.frame.parent_frame is not None,
         fits=canvas.geometry.in_view,
+        turned=canvas.geometry.is_turned,
         context=context,
         frames=frames,
         paints=paints,

@@ -50,6 +50,7 @@ def describe(found: Map) -> list[str]:
             for number, place, spot in numbered(found)
             if place == index
         ]
+        lines += [f"  {action.code} leaves the game" for action in sheet.exits]
         counts = {"No response": len(sheet.silent), "Not tried": sheet.untried}
         if rest := " ".join(f"{what}: {n} input(s)." for what, n in counts.items() if n):
             lines.append(f"  {rest}")

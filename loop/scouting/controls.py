@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from playwright.sync_api import Error, Frame, Page
 
 from loop.kit.canvas import live_frames
+from loop.text import redact
 
 _CONTROLS = "a, button, input, summary, [role=button], [role=link], [onclick], [tabindex='0']"
 _DESCRIBE = Path(__file__).with_name("controls.js").read_text()
@@ -32,15 +33,18 @@ class Control:
     notice: bool  # in a dialog or a banner
     margin: bool  # in the page's header, footer or navigation
     area: float
+    private: Sequence[str] = ()  # values that no locator may hold
 
 
-def read_controls(page: Page) -> list[Control]:
+def read_controls(page: Page, private: tuple[str, ...]) -> list[Control]:
     controls = []
     for frame in live_frames(page):
         with suppress(Error):  # it navigated meanwhile
             if frame.parent_frame is None or frame.frame_element().is_visible():
                 found = frame.locator(_CONTROLS).evaluate_all(_DESCRIBE)
-                controls += [Control(frame, **facts) for facts in found]
+                for facts in found:
+                    facts["words"] = redact(facts["words"], private)
+                    controls.append(Control(frame, **facts, private=private))
     return controls
 
 
@@ -54,6 +58,8 @@ def locator_code(control: Control) -> str:
     target = control.frame.locator(_CONTROLS).nth(control.index)
     element = target.element_handle()
     for way in _ways(target.aria_snapshot(), element.evaluate(_ATTRIBUTES), control):
+        if redact(way, control.private) != way:
+            continue
         with suppress(Error):
             found = eval(f"frame.{way}", {"frame": control.frame})
             place, count = found.evaluate_all("(all, e) => [all.indexOf(e), all.length]", element)

@@ -15,6 +15,8 @@ from loop.tasks.browser.host import Host
 from loop.tasks.browser.site import may_probe
 from loop.tasks.browser.visit import Setup
 
+_PAGES = 8
+
 
 @dataclass
 class Approach:
@@ -23,8 +25,16 @@ class Approach:
     route: tuple[Move, ...] = ()
     arrived: bool = False
     sign_in: tuple[Move, ...] = ()  # the way to a password form that was not passed, and its move
+    refused: bool = False  # the site did not take the secrets
     hosts: set[str] = field(default_factory=set)
     errors: list[str] = field(default_factory=list)
+
+    @property
+    def obstacle(self) -> str:
+        """The fix, where a sign-in is what stood in the way."""
+        if self.refused:
+            return "The site refused the sign-in. Check the values behind browser.secrets."
+        return "Set browser.secrets, and sign in at the start of the test." if self.sign_in else ""
 
 
 @contextmanager
@@ -34,19 +44,15 @@ def approaching(
     """By the test's own opening and then, where pressing is allowed, by a short search."""
     host.start_clock()
     with closing(Scout(host, setup, seed, seconds)) as scout:
-        try:
-            scout.restart(())
-        except Error as error:
-            reason = error.message.partition("\n")[0]
-            raise EnvironmentFailure(f"the site did not open: {reason}") from None
-        search, approach = (
-            RouteSearch(scout, pages=8 if may_probe(setup.browser) else 0),
-            Approach(),
-        )
+        search = RouteSearch(scout, pages=_PAGES if may_probe(setup.browser) else 0)
         try:
             found = search.run(opening)
         except OutOfTime:
             found = None
+        except Error as error:
+            reason = error.message.partition("\n")[0]
+            raise EnvironmentFailure(f"the site did not open: {reason}") from None
+        approach = Approach(refused=search.refused)
         approach.route = scout.route = search.furthest if found is None else found
         approach.arrived, approach.sign_in = found is not None, search.wall
         try:

@@ -38,6 +38,7 @@ class Sheet:
     way: tuple[Action, ...]
     spots: list[Spot] = field(default_factory=list)
     silent: list[Action] = field(default_factory=list)
+    exits: list[Action] = field(default_factory=list)
     untried: int = 0
 
 
@@ -99,7 +100,7 @@ class Mapper:
     def _try(self, node: Node, sheet: Sheet) -> Spot | None:
         action = node.untried[0]
         if (found := self._prober.try_next(node)) is None:
-            sheet.silent.append(action)
+            (sheet.exits if action in node.exits else sheet.silent).append(action)
             return None
         _, response, arrival = found
         twice, known = node.silent[-1:] == [action], self._prober.met_before(arrival.screen)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from playwright.sync_api import Error
+
 from loop.scouting.scout import Arrival, Response, Scout
 from loop.scouting.screens import alike
-from loop.scouting.spots import candidates
+from loop.scouting.spots import candidates, is_near
 from loop.scouting.values import Action, Screen, Step
 
 
@@ -19,6 +21,11 @@ class Node:
     tried: int = 0
     dead_ends: int = 0
     silent: list[Action] = field(default_factory=list)  # since the page was last loaded
+    exits: list[Action] = field(default_factory=list)  # after which the canvas was gone
+
+
+def _is_beside(a: Action, b: Action) -> bool:
+    return bool(a.points and b.points) and is_near(a, b)
 
 
 class Prober:
@@ -52,9 +59,17 @@ class Prober:
         node.tried += 1
         # A game may spend the first press of a visit on taking focus.
         for _ in range(1 if scout.visit.inputs.count else min(2, most)):
-            if response := scout.response_to(action, node.arrival):
-                self._at = None  # a response has side effects
-                return action, response, scout.settle(self._is_back)
+            try:
+                if response := scout.response_to(action, node.arrival):
+                    self._at = None  # a response has side effects
+                    return action, response, scout.settle(self._is_back)
+            except (AssertionError, Error):
+                if scout.visit.canvas():
+                    raise
+                self._at = None
+                node.exits.append(action)
+                node.untried[:] = [a for a in node.untried if not _is_beside(a, action)]
+                return None
             node.silent.append(action)
         return None
 

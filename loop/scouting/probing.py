@@ -35,9 +35,11 @@ def allowance(browser: Browser) -> int:
 
 def run_probe(task: BrowserTask, job: Probe, tell: Callable[[str], None]) -> tuple[Approach, Map]:
     try:
-        return task.explore(job, job.seconds + 120, lambda news: tell(task.scrub(news)))
+        way, found = task.explore(job, job.seconds + 120, lambda news: tell(task.scrub(news)))
     except WorkerLost as lost:
         raise EnvironmentFailure(f"the probe's browser {lost}") from None
+    way.errors, found.cut_short = [*map(task.scrub, way.errors)], task.scrub(found.cut_short)
+    return way, found
 
 
 def probe(
@@ -74,7 +76,8 @@ def for_the_brief(
     is_stuck = at_the_canvas and history.plateau >= _STUCK
     if is_stuck and may_probe(browser) and _kept(folder, browser) is None:
         seed = history.champion.outcomes[0].seed
-        keep(folder, task, probe(task, files, seed, allowance(browser), tell)[1])
+        with suppress(EnvironmentFailure):  # the brief does without, and the attempts will tell
+            keep(folder, task, probe(task, files, seed, allowance(browser), tell)[1])
     return _kept(folder, browser)
 
 
@@ -89,5 +92,5 @@ def _kept(folder: Path, browser: Browser) -> Probed | None:
 
 def _subject(browser: Browser) -> str:
     """A map of another game, size or judge would mislead."""
-    settings = {"url", "serve", "viewport", "device", "canvas", "keep_out", "judge"}
+    settings = {"url", "serve", "viewport", "device", "canvas", "axes", "keep_out", "judge"}
     return browser.model_dump_json(include=settings)

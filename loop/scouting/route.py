@@ -8,13 +8,16 @@ from itertools import count
 from playwright.sync_api import Error
 
 from loop.scouting import moves
-from loop.scouting.controls import read_controls
 from loop.scouting.scout import Scout
 from loop.scouting.values import Move
 
-ACCOUNT = ("username", "password")
+_ACCOUNT = ("username", "password")
 _PAGES = 30
 _Route = tuple[Move, ...]
+
+
+def _signs_in(route: _Route) -> bool:
+    return any("secrets[" in line for move in route for line in move.code)
 
 
 class RouteSearch:
@@ -23,8 +26,8 @@ class RouteSearch:
     def __init__(self, scout: Scout, pages: int = _PAGES) -> None:
         """With no `pages`, it makes the moves that it is given and presses nothing else."""
         self._scout, self._pages = scout, pages
-        self.wall: _Route = ()  # the way to a sign-in for which there are no secrets, and its move
-        self._sign_ins_refused = 0
+        self.wall: _Route = ()  # the way to a sign-in that was not passed, and its move
+        self.refused = False  # the site did not take the secrets
         self.furthest: _Route = ()  # worth keeping even if no canvas is found
 
     def run(self, given: Sequence[Move]) -> _Route | None:
@@ -33,6 +36,7 @@ class RouteSearch:
         if not self._pages:
             scout.let_page_load()
             self._note_wall(self.furthest)
+            self.refused = _signs_in(self.furthest) and scout.visit.asks_for_password()
             return self.furthest if self._has_canvas(patient=True) else None
         frontier: list[tuple[int, int, _Route]] = [(0, next(order), self.furthest)]
         seen: set[object] = set()
@@ -50,9 +54,11 @@ class RouteSearch:
                 route = self._clear_the_way(route)
                 self._note_wall(route)
                 page = scout.visit.page
-                controls = read_controls(page)
+                controls = scout.controls()
                 if self._has_canvas(patient=not controls):
                     return route
+                if self.refused and _signs_in(route):
+                    break  # each further page would send the same password again
                 place = page.url.partition("?")[0], frozenset(c.words for c in controls)
                 if place not in seen:
                     seen.add(place)
@@ -73,8 +79,8 @@ class RouteSearch:
 
     def _note_wall(self, route: _Route) -> None:
         scout = self._scout
-        if not (self.wall or scout.setup.secrets) and scout.visit.asks_for_password():
-            move = moves.sign_in(read_controls(scout.visit.page), ACCOUNT)
+        if not self.wall and scout.visit.asks_for_password():
+            move = moves.sign_in(scout.controls(), [*scout.setup.secrets] or _ACCOUNT)
             self.wall = (*route, move) if move else ()
 
     def _has_canvas(self, patient: bool) -> bool:
@@ -94,14 +100,14 @@ class RouteSearch:
 
     def _dismiss(self, route: _Route) -> Move | None:
         scout = self._scout
-        buttons = moves.notice_buttons(read_controls(scout.visit.page))
+        buttons = moves.notice_buttons(scout.controls())
         tried = {button.words for button in buttons}
         for move in [moves.dismissal(button) for button in buttons[:4]]:
             path = scout.visit.page.url
             with suppress(Error):
                 scout.make(move)
                 scout.let_page_load()
-                left = {c.words for c in moves.notice_buttons(read_controls(scout.visit.page))}
+                left = {c.words for c in moves.notice_buttons(scout.controls())}
                 # A link out of the notice also makes it vanish, without answering it.
                 is_link = "link" in move.code[0] and scout.visit.page.url != path
                 if not tried <= left and not is_link and move not in route[-1:]:
@@ -112,20 +118,23 @@ class RouteSearch:
 
     def _sign_in(self, route: _Route) -> Move | None:
         scout = self._scout
-        done = any("secrets[" in line for move in route for line in move.code)
+        done = _signs_in(route)
         # A second wrong password is how accounts get locked.
-        if self._sign_ins_refused or (done and not scout.visit.asks_for_password()):
+        if self.refused or (done and not scout.visit.asks_for_password()):
             return None
         if scout.visit.canvas() and not scout.visit.asks_for_password():
             return None
         asked = scout.visit.asks_for_password()
-        move = moves.sign_in(read_controls(scout.visit.page), list(scout.setup.secrets))
-        if move is None or move in route:
+        move = moves.sign_in(scout.controls(), list(scout.setup.secrets))
+        if move is None:
             return None
-        scout.make(move)
-        scout.let_page_load()
+        if not {line for earlier in route for line in earlier.code}.issuperset(move.code):
+            scout.make(move)
+            scout.let_page_load()
+        elif not asked:
+            return None
         if asked and scout.visit.asks_for_password():
-            self._sign_ins_refused += 1
+            self.refused = True
             scout.host.tell("the site refused the sign-in; check browser.secrets")
             return None
         return move

@@ -12,7 +12,8 @@ from loop.kit import pixels
 from loop.kit.canvas import live_frames
 from loop.kit.conditions import Condition
 from loop.kit.idle import Idle
-from loop.kit.ocr import Line
+from loop.kit.ocr import Line, find_phrase
+from loop.scouting.controls import Control, read_controls
 from loop.scouting.screens import alike, common_lines, phrases
 from loop.scouting.traffic import Traffic
 from loop.scouting.values import Action, Move, Screen, Step
@@ -72,7 +73,7 @@ class Scout:
         self._check_time()
         self.close()
         self.visit = self._open.enter_context(visiting(self.host, self.setup))
-        self._traffic, self._heard_before = Traffic(self.visit.page), 0
+        self._traffic, self._heard_before = Traffic(self.visit.page, self.setup.private), 0
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
         self._last_input = time.monotonic()
@@ -82,6 +83,9 @@ class Scout:
     def _keep_notes(self) -> None:
         self.hosts.update(self._traffic.hosts)
         self.errors[:] = dict.fromkeys([*self.errors, *self.visit.errors])
+
+    def controls(self) -> list[Control]:
+        return read_controls(self.visit.page, self.setup.private)
 
     def has_touch(self) -> bool:
         return bool(self.visit.page.evaluate("navigator.maxTouchPoints"))
@@ -206,7 +210,10 @@ class Scout:
     def _observe(self) -> Screen:
         frame = self.visit.game.look()
         wait_ms = round(self._since_input() * 1000)
-        return Screen(frame, phrases(self.host.read(frame)), wait_ms)
+        # A greeting may hold the account's name, and these words are written into files.
+        private = self.setup.private
+        lines = [n for n in self.host.read(frame) if not any(find_phrase(p, [n]) for p in private)]
+        return Screen(frame, phrases(lines), wait_ms)
 
     def _since_input(self) -> float:
         return time.monotonic() - self._last_input

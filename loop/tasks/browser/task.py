@@ -49,7 +49,6 @@ class BrowserTask:
         self.setup, self._folder, self._pool = setup, folder, pool
         self._vision, self._ocr = vision, ocr
         self._suspicions = Suspicions()
-        self._secrets = list(study.secret_variables().values())
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
@@ -124,7 +123,10 @@ class BrowserTask:
     def explore(self, job: Callable[[Host], T], seconds: float, tell: Callable[[str], None]) -> T:
         """Lends a worker, with the judge's own eyes and no vision prompt."""
         answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
-        return self._pool.run(job, seconds, answers)
+        try:
+            return self._pool.run(job, seconds, answers)
+        except EnvironmentFailure as failure:
+            raise type(failure)(self.scrub(str(failure))) from None
 
     def caption(self, frame: bytes) -> str:
         """The words on a frame and where they stand, for a coder that cannot see it."""
@@ -137,7 +139,7 @@ class BrowserTask:
         return self.scrub(clip(", ".join(places), 900))
 
     def scrub(self, text: str) -> str:
-        return printable(redact(text, self._secrets))
+        return printable(redact(text, self.setup.private))
 
     def _with_suspicions(
         self, outcome: Outcome, reactions: Sequence[Reaction], request: Request
@@ -179,4 +181,5 @@ def open_browser_task(
         raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
     secrets = study.secrets()
     with open_site(browser, study.folder, shell) as site, closing(Pool()) as pool:
-        yield BrowserTask(study, folder, fixed, Setup(browser, site, secrets), vision, ocr, pool)
+        setup = Setup(browser, site, secrets, tuple(study.secret_variables().values()))
+        yield BrowserTask(study, folder, fixed, setup, vision, ocr, pool)

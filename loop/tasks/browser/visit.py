@@ -31,6 +31,7 @@ class Setup:
     browser: Browser
     site: Site
     secrets: Mapping[str, str] = field(repr=False)
+    private: tuple[str, ...] = field(repr=False)  # those that are no default of program.md
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Visit(Observer):
         context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
-        prepare(context)
+        prepare(context, screen_axes=settings.axes == "screen")
         context.add_init_script(self.inputs.script)
         self.page = page = context.new_page()
         self.game = Game(page, settings.canvas, self)

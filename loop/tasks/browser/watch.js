@@ -32,7 +32,7 @@
       );
       if (control && !control.contains(canvas)) continue;
       // Offsets are in the canvas's own directions, however it is turned.
-      if (target === canvas && "offsetX" in event) {
+      if (target === canvas && "offsetX" in event && !window.__nightloopScreenAxes) {
         const [x, y] = [event.offsetX + canvas.clientLeft, event.offsetY + canvas.clientTop];
         return [x / canvas.offsetWidth, y / canvas.offsetHeight];
       }
