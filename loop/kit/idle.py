@@ -25,6 +25,8 @@ class Idle:
         self._near = _grown(self.moving, 6)
         # Things that drift leave the masked area, so a response must also outdo the drift.
         drift = max(float(change.mean()) for change in changes)
+        self.wanders = _wanders(frames, region)
+        drift *= 2 if self.wanders else 1
         self._floor = min(_MOST_DRIFT, max(_LEAST_RESPONSE, drift))
 
     def since(self, frame: bytes) -> "Idle":
@@ -63,6 +65,16 @@ def _is_changing(frames: Sequence[bytes]) -> bool:
     early, late = Idle(frames[:half]), Idle(frames[half:][::-1])
     cut = pixels.difference(frames[0], frames[-1]) > _NEW_SCREEN
     return cut or early.broken_by(frames[-1]) or late.broken_by(frames[0])
+
+
+def _wanders(frames: Sequence[bytes], region: Edges) -> bool:
+    """Whether things move on to new places, as in a game that plays itself behind its title."""
+    early = frames[: (len(frames) + 1) // 2]
+    if len(early) < 2:
+        return False
+    moved = np.logical_or.reduce([pixels.differing(early[-1], frame, region) for frame in early])
+    later = pixels.differing(early[-1], frames[-1], region) & ~_grown(moved, 2)
+    return bool(moved.any() and later.mean() > _LEAST_RESPONSE)
 
 
 def _grown(mask: pixels.Mask, cells: int) -> pixels.Mask:

@@ -23,7 +23,7 @@ from loop.scaffold import Draft
 from loop.scouting import chart, probing
 from loop.scouting.errand import Approach, Probe
 from loop.scouting.mapping import Map
-from loop.scouting.screens import telling
+from loop.scouting.screens import idle_of, telling
 from loop.settings import Browser, Settings
 from loop.study import Study, read_env
 from loop.tasks.browser.site import may_probe
@@ -105,6 +105,8 @@ def _notes(
         notes.append("Found the game's canvas, {}x{}.".format(*size))
     elif not way.sign_in:
         notes.append("No canvas was found. The test must first find its way to one.")
+    if found.sheets and idle_of(found.sheets[0].screen).wanders:
+        notes.append("Things move about on it with no input, so `changes` is a poor judge here.")
     if not may_probe(browser):
         notes.append("Nothing was pressed, as the site is not on this machine. --probe allows it.")
     elif found.sheets and not judged:

@@ -13,6 +13,7 @@ Suggestion = tuple[Condition, str]  # with what was seen
 def suggest(found: Map) -> list[Suggestion]:
     plays = [(index, spot) for index, sheet in enumerate(found.sheets) for spot in sheet.spots]
     # A round keeps moving, where a dialog opens and stops. A title screen comes before either.
+    plays = [play for play in plays if not found.sheets[play[0]].passes]
     plays.sort(key=lambda play: -play[1].response.change)
     plays.sort(key=lambda play: (_goes_back(*play), not play[1].response.moving, -play[0]))
     suggestions = [
@@ -35,7 +36,7 @@ def _goes_back(index: int, spot: Spot) -> bool:
 def _by_words(found: Map, index: int, spot: Spot) -> list[Suggestion]:
     """Only a round's own: not those of a dialog, nor of a screen that leads to a later round."""
     seen = [line for sheet in found.sheets[: index + 1] for line in sheet.screen.lines]
-    new = [n for n in spot.end.lines if telling(n) > 1 and not find_phrase(n.text, seen)]
+    new = [n for n in spot.end.lines if len(n.text) > 6 and not find_phrase(n.text, seen)]
     if not (new and spot.ends_alike and spot.response.moving):
         return []
     words = max(new, key=telling).text.lower().split()

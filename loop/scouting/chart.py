@@ -51,6 +51,7 @@ def describe(found: Map) -> list[str]:
             if place == index
         ]
         lines += [f"  {action.code} leaves the game" for action in sheet.exits]
+        lines += ["  It goes on by itself, with no input"] if sheet.passes else []
         counts = {"No response": len(sheet.silent), "Not tried": sheet.untried}
         if rest := " ".join(f"{what}: {n} input(s)." for what, n in counts.items() if n):
             lines.append(f"  {rest}")

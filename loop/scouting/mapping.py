@@ -13,7 +13,7 @@ from loop.scouting.spots import is_last_resort, is_near
 from loop.scouting.values import Action, Screen, Step
 
 _SCREENS = 3
-_SLIGHT = 0.03
+_AT_REST, _SLIGHT = 0.005, 0.03
 _FAR_APART = ((0.2, 0.25), (0.8, 0.7))
 
 
@@ -40,6 +40,7 @@ class Sheet:
     silent: list[Action] = field(default_factory=list)
     exits: list[Action] = field(default_factory=list)
     untried: int = 0
+    passes: bool = False  # it goes on to another screen with no input
 
 
 @dataclass
@@ -103,7 +104,11 @@ class Mapper:
             (sheet.exits if action in node.exits else sheet.silent).append(action)
             return None
         _, response, arrival = found
+        heard, age = self._scout.heard_since_input(node.arrival), self._scout.age
         twice, known = node.silent[-1:] == [action], self._prober.met_before(arrival.screen)
+        if known is None and not heard and self._comes_by_itself(node, arrival, age):
+            self._go_on(node, sheet, arrival.screen)
+            return None
         leads_to = None if known is None else self._prober.nodes.index(known)
         if known is None and len(self._map.sheets) < _SCREENS and not _is_repeat(sheet, arrival):
             step = Step(node.arrival.screen, (action,) * (1 + twice))
@@ -111,8 +116,25 @@ class Mapper:
         if arrival.idle.broken_by(response.frame):  # it paused, and then went on
             response = replace(response, moving=True)
         judged = arrival.judged and not node.arrival.judged
-        heard = self._scout.heard_since_input(node.arrival)
         return Spot(action, response, twice, heard, judged, arrival.screen, leads_to)
+
+    def _comes_by_itself(self, node: Node, arrival: Arrival, age: float) -> bool:
+        """A round that is under way ends whatever is pressed. So it is tried with no input."""
+        if not (node.path and node.arrival.screen.drift > _AT_REST):
+            return False
+        self._prober.replay(node.path)
+        self._scout.visit.game.wait((age - self._scout.age) * 1000)
+        return alike(self._scout.settle(lambda s: alike(arrival.screen, s)).screen, arrival.screen)
+
+    def _go_on(self, node: Node, sheet: Sheet, end: Screen) -> None:
+        node.untried.clear()
+        sheet.passes = True
+        index = self._prober.nodes.index(node)
+        for earlier in self._map.sheets:
+            earlier.spots[:] = [
+                replace(spot, end=end, ends_alike=True) if spot.leads_to == index else spot
+                for spot in earlier.spots
+            ]
 
     def _responds_anywhere(self, node: Node, sheet: Sheet, action: Action) -> bool:
         if action.key or action.to or any(spot.action.points for spot in sheet.spots[:-1]):

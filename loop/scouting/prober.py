@@ -11,7 +11,7 @@ from loop.scouting.spots import candidates, is_near
 from loop.scouting.values import Action, Screen, Step
 
 
-@dataclass
+@dataclass(eq=False)
 class Node:
     """A screen, the way to it, and what has been tried on it."""
 

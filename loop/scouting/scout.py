@@ -84,6 +84,11 @@ class Scout:
         self.hosts.update(self._traffic.hosts)
         self.errors[:] = dict.fromkeys([*self.errors, *self.visit.errors])
 
+    @property
+    def age(self) -> float:
+        """Of this visit, in seconds."""
+        return time.monotonic() - self.visit.started
+
     def controls(self) -> list[Control]:
         return read_controls(self.visit.page, self.setup.private)
 

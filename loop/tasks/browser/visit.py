@@ -235,7 +235,11 @@ class Visit(Observer):
 
     def _on_failure(self, request: Request) -> None:
         if "ABORTED" not in (reason := request.failure or ""):  # as when a page is left
-            self.errors.append(f"{request.method} {_place(request.url)} failed: {reason}")
+            words = f"{request.method} {_place(request.url)} failed: {reason}"
+            if request.is_navigation_request():  # some games leave for their author's site
+                self.errors.insert(0, f"a page or frame went away: {words}")
+            else:
+                self.errors.append(words)
 
     def _note(self, event: str) -> None:
         if not self.timeline or self.timeline[-1][1] != event:

@@ -1,0 +1,35 @@
+"""Idle animation is not a response, and a response beside it still is."""
+
+from PIL import Image, ImageDraw
+
+from loop.kit import pixels
+from loop.kit.idle import Idle, watch_idle
+
+
+def frame(*squares, background="navy"):
+    image = Image.new("RGB", (640, 360), background)
+    for x, y, size in squares:
+        ImageDraw.Draw(image).rectangle((x, y, x + size, y + size), "white")
+    return pixels.jpeg(image)
+
+
+def test_the_part_of_an_animation_that_no_frame_caught_is_no_response():
+    idle = Idle([frame((x, 40, 60)) for x in (40, 44, 40, 44)])
+    assert not idle.broken_by(frame((70, 40, 60)))
+    assert idle.broken_by(frame((44, 40, 60), (400, 200, 45)))
+
+
+def test_things_that_wander_raise_the_bar():
+    def rocks(step):
+        return [(20 + 14 * step, y, 40) for y in (30, 140, 250)]
+
+    idle = Idle([frame(*rocks(step)) for step in range(6)])
+    assert idle.wanders
+    assert not idle.since(frame(*rocks(20))).broken_by(frame(*rocks(30)))
+    assert idle.broken_by(frame(*rocks(5), (300, 50, 250)))
+
+
+def test_a_loader_and_a_title_that_slides_in_are_waited_out():
+    slide = [frame((250, y, 120)) for y in (200, 150, 100, 50)]
+    looks = iter([frame(background="black")] * 3 + slide + [slide[-1]] * 20)
+    assert set(watch_idle(lambda: next(looks), lambda ms: None)) == {slide[-1]}
