@@ -34,7 +34,9 @@ def test_the_probe_finds_each_control_with_its_kind_of_input_and_keeps_out(tmp_p
     places = {"press": 0.85, "long press": 0.6, "touch": 0.35}
     assert found == {kind: pytest.approx((x, 0.8), abs=0.04) for kind, x in places.items()}
     assert [spot["judge_met"] for spot in report["spots"]] == [True, False, False]
-    assert "keeps moving; a 2xx reply arrives from **/round.json" in report["spots"][0]["effect"]
+    assert re.search(
+        r"keeps moving.*reply arrives from \*\*/round.json", report["spots"][0]["effect"]
+    )
     assert presses(study)
     assert not [(x, y) for x, y in presses(study) if x <= BET[2] and y >= BET[1]]
     assert Image.open(study / "map.png").width > 640

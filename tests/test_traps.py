@@ -92,7 +92,7 @@ def test_inputs_leave_a_gap_between_them(visit):
     assert hits() == 5
 
 
-@pytest.mark.parametrize("name", ["loading", "blank"])
+@pytest.mark.parametrize("name", ["loading", "decoding", "blank"])
 def test_the_first_input_waits_for_the_game_to_load(visit, name):
     _, game, hits = visit(name)
     game.press(*BUTTON)

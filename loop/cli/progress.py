@@ -16,6 +16,7 @@ from loop.records import Certificate, Outcome, Record
 from loop.referee.score import Score
 from loop.text import one_line
 
+_SILENCE = 60  # seconds, after which a log says that attempts are still being made
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}
 _WITH_DEAD_INPUT = {"failed": "pass", "returned": "fail", "stopped": "fail"}  # it should fail
 
@@ -31,6 +32,7 @@ class Progress(Listener):
         self._console = console
         self._spinner = Spinner("dots")
         self._what, self._wanted = "starting", 0
+        self._spoke = time.monotonic()
         self._outcomes: dict[str, list[Outcome]] = {}
         self._standing: Callable[[], tuple[History, float]] = lambda: (History(), 0)
 
@@ -50,6 +52,9 @@ class Progress(Listener):
         self._outcomes.setdefault(side, []).append(outcome)
         if outcome.status == "void":
             self.say(f"void attempt: {outcome.error}")
+        elif not self._console.is_terminal and time.monotonic() - self._spoke > _SILENCE:
+            counts = (f"{name} {len(outcomes)}" for name, outcomes in self._outcomes.items())
+            self.say(f"so far: {', '.join(counts)}")
 
     def recorded(self, entry: Record | Certificate) -> None:
         if isinstance(entry, Record) and entry.verdict == "baseline" and entry.why:
@@ -85,6 +90,7 @@ class Progress(Listener):
         return Group(self._spinner, Text("  ") + Text("  |  ").join(parts))
 
     def _print(self, line: Text) -> None:
+        self._spoke = time.monotonic()
         stamp = Text(time.strftime("%H:%M:%S "), "dim")
         self._console.print(stamp + line, soft_wrap=True)
 

@@ -9,7 +9,7 @@ from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Pag
 from .camera import photograph
 from .geometry import Geometry, measure
 
-_NOTE_CANVASES = Path(__file__).with_name("canvases.js").read_text()
+_NOTES = [Path(__file__).with_name(name).read_text() for name in ("canvases.js", "decoding.js")]
 # Smaller canvases are logos, charts and thumbnails. `browser.canvas` names a small game.
 _SMALLEST_SHARE = 0.05
 _LARGEST = """([all, named]) => {
@@ -65,7 +65,7 @@ class Canvas:
 
 def prepare(context: BrowserContext, screen_axes: bool = False) -> None:
     """Call it before the game loads. Without it, closed shadow roots and slow timers go unseen."""
-    context.add_init_script(_NOTE_CANVASES)
+    context.add_init_script("\n".join(_NOTES))
     if screen_axes:
         context.add_init_script("window.__nightloopScreenAxes = true")
 

@@ -117,7 +117,7 @@ class Game:
         """Waits up to 5 s while files load or the canvas is blank. The first input does too."""
         canvas = self._canvas()
         while (waited := time.monotonic() - self._first_seen) < _LOADING_SECONDS and (
-            self._loading.goes_on
+            self._loading.goes_on(canvas.frame)
             or (waited < _BLANK_SECONDS and pixels.is_blank(canvas.photograph()))
         ):
             self.wait(100)

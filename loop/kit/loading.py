@@ -1,10 +1,11 @@
-"""Tells whether a page is still fetching its game."""
+"""Tells whether a page is still fetching or decoding its game."""
 
 import time
+from contextlib import suppress
 
-from playwright.sync_api import Page, Request
+from playwright.sync_api import Error, Frame, Page, Request
 
-_QUIET_SECONDS = 0.2  # a loader asks for the next file as the last one comes
+_QUIET_SECONDS = 0.5  # a loader asks for the next file, or fades out, after the last one
 _ENDLESS = ("media", "eventsource", "websocket")
 
 
@@ -16,9 +17,11 @@ class Loading:
         page.on("requestfinished", self._ended)
         page.on("requestfailed", self._ended)
 
-    @property
-    def goes_on(self) -> bool:
-        return bool(self._waiting) or time.monotonic() - self._last < _QUIET_SECONDS
+    def goes_on(self, frame: Frame) -> bool:
+        decoded = 0.0
+        with suppress(Error):  # it is being replaced
+            decoded = frame.evaluate("window.__nightloopDecoded?.() ?? 60")
+        return bool(self._waiting) or min(decoded, time.monotonic() - self._last) < _QUIET_SECONDS
 
     def _began(self, request: Request) -> None:
         if request.resource_type == "document" and request.frame.parent_frame is None:

@@ -26,6 +26,7 @@ def needs(spot: Spot) -> str:
 def effect(spot: Spot, sheet: int) -> str:
     response = spot.response
     parts = [f"changes {response.change:.0%} and {'keeps moving' if response.moving else 'stops'}"]
+    parts += [f"settles after {spot.end.wait_ms / 1000:.1f} s"] if response.moving else []
     parts += [condition.describe() for condition in spot.heard[:3]]
     parts += ["meets the judge"] if spot.judged else []
     parts += (

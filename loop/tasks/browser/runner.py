@@ -2,6 +2,7 @@
 
 import importlib
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+_FRAME = re.compile(r"""b(['"])\\xff\\xd8(?:\\.|(?!\1).)*\1""")  # as pytest shows a look
 
 
 @dataclass
@@ -37,7 +40,7 @@ class _Listener:
         if isinstance(error, pytest.FixtureLookupError):
             self.ending.error = f"no fixture {error.argname!r}: use page, game, vision or secrets"
         else:
-            self.ending.error = f"{type(error).__name__}: {error}".strip()
+            self.ending.error = _FRAME.sub("<frame>", f"{type(error).__name__}: {error}").strip()
         for frame in traceback.extract_tb(call.excinfo.tb):
             if (path := Path(frame.filename)).is_relative_to(self._folder):
                 self.ending.line = f"{path.relative_to(self._folder)}:{frame.lineno}: {frame.line}"
