@@ -71,8 +71,8 @@ class Examination:
             try:
                 vitals.game = _examine(scout) if way.arrived else None
             except (Error, AssertionError) as error:
-                scout.visit.errors.append(str(error).partition("\n")[0])
-            vitals.faults = scout.visit.faults
+                scout.visit.trouble.errors.append(str(error).partition("\n")[0])
+            vitals.faults = scout.visit.trouble.faults
         return vitals
 
 

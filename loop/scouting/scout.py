@@ -82,7 +82,7 @@ class Scout:
 
     def _keep_notes(self) -> None:
         self.hosts.update(self._traffic.hosts)
-        self.errors[:] = dict.fromkeys([*self.errors, *self.visit.errors])
+        self.errors[:] = dict.fromkeys([*self.errors, *self.visit.trouble.errors])
 
     @property
     def age(self) -> float:

@@ -41,7 +41,7 @@ class Attempt:
     def __call__(self, host: Host) -> tuple[Outcome, list[Reaction]]:
         with visiting(host, self.setup, self.request.dead_from) as visit:
             outcome = self.play(visit, host)
-            return replace(outcome, suspicions=tuple(visit.faults)), visit.reactions
+            return replace(outcome, suspicions=tuple(visit.trouble.faults)), visit.reactions
 
     def play(self, visit: Visit, host: Host) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from

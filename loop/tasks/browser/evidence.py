@@ -35,7 +35,7 @@ def gather(visit: Visit, about_html: bool) -> Evidence:
     notes = {
         "Timeline (seconds)": _timeline(visit),
         "Errors in the page and its frames": "\n".join(
-            one_line(error) for error in list(dict.fromkeys(visit.errors))[:8]
+            one_line(error) for error in list(dict.fromkeys(visit.trouble.errors))[:8]
         ),
     }
     shots = []

@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
-from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Frame, Request, Response
+from playwright.sync_api import BrowserContext, Error, Frame, Response
 
 from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, live_frames, prepare
@@ -19,6 +18,7 @@ from loop.tasks.browser.inputs import Inputs
 from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.site import Site
 from loop.tasks.browser.suspicions import Reaction
+from loop.tasks.browser.trouble import Trouble, place_of, reply_line
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
@@ -58,8 +58,7 @@ class Visit(Observer):
         self._milestones.arm()
         self.started = time.monotonic()
         self.timeline: list[tuple[float, str]] = []
-        self.errors: list[str] = []
-        self.faults: list[str] = []  # the errors that point to a bug in the game
+        self.trouble = Trouble(page)
         self.looks: list[Look] = []
         self.reactions: list[Reaction] = []
         self.film: list[Look] | None = None  # when set, it gets every look, and more are taken
@@ -74,16 +73,12 @@ class Visit(Observer):
         self._pages_after_password: set[str] | None = None
         page.on("framenavigated", self._on_navigation)
         page.on("load", lambda _: self._milestones.sample_page())
-        page.on("pageerror", lambda error: self._fault(f"page error: {error.message}"))
-        page.on("crash", lambda _: self._fault("the page crashed"))
-        page.on("console", self._on_console)
         context.on("response", self._on_response)
-        context.on("requestfailed", self._on_failure)
 
     def open(self, url: str) -> None:
         response = self.page.goto(url)
         if response and response.status >= 500:
-            raise Error(f"{_place(response.url)} answered {response.status}")
+            raise Error(f"{place_of(response.url)} answered {response.status}")
         self._places_at_start = len(self._places)
 
     def before_input(self, action: Input) -> None:
@@ -180,7 +175,7 @@ class Visit(Observer):
         if kind == "live":
             return self.inputs.state
         if kind == "context lost":
-            self._fault("the canvas lost its WebGL context")
+            self.trouble.fault("the canvas lost its WebGL context")
         elif kind == "password":
             self._pages_after_password = self._pages_after_password or set()
         elif self.inputs.is_raw():
@@ -201,17 +196,13 @@ class Visit(Observer):
             for reaction in self.reactions[-1:]:
                 reaction.note(True, self._now())
 
-    def _fault(self, words: str) -> None:
-        self.errors.append(words)
-        self.faults.append(words)
-
     def _note_input(self, action: Input) -> None:
         dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
         self._note(f"input {self.inputs.count}: {action.label}{dead}")
         self.judge.arm()
 
     def _on_navigation(self, frame: Frame) -> None:
-        place = _place(frame.url)
+        place = place_of(frame.url)
         if frame.url.startswith(("http", "file")):
             self._note(f"{'frame' if frame.parent_frame else 'page'}: {place}")
             if place not in self._places:
@@ -219,27 +210,11 @@ class Visit(Observer):
                 if self._pages_after_password is not None and not frame.parent_frame:
                     self._pages_after_password.add(place)
 
-    def _on_console(self, message: ConsoleMessage) -> None:
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
-            self.errors.append(f"console error: {message.text}")
-
     def _on_response(self, response: Response) -> None:
-        request = response.request
-        line = f"{request.method} {_place(response.url)} answered {response.status}"
-        if request.resource_type in ("fetch", "xhr"):
+        if response.request.resource_type in ("fetch", "xhr"):
+            self._note(reply_line(response))
             for reaction in self.reactions[-1:]:
                 reaction.note(True, self._now())
-            self._note(line)
-        if response.status >= 400 and not response.url.endswith("/favicon.ico"):
-            self.errors.append(line)
-
-    def _on_failure(self, request: Request) -> None:
-        if "ABORTED" not in (reason := request.failure or ""):  # as when a page is left
-            words = f"{request.method} {_place(request.url)} failed: {reason}"
-            if request.is_navigation_request():  # some games leave for their author's site
-                self.errors.insert(0, f"a page or frame went away: {words}")
-            else:
-                self.errors.append(words)
 
     def _note(self, event: str) -> None:
         if not self.timeline or self.timeline[-1][1] != event:
@@ -247,13 +222,6 @@ class Visit(Observer):
 
     def _now(self) -> float:
         return time.monotonic() - self.started
-
-
-def _place(url: str) -> str:
-    """Without the query, which holds tokens, and the port, which changes from night to night."""
-    parts = urlsplit(url)
-    route = f"#{parts.fragment}" if parts.fragment.startswith("/") else ""
-    return f"{parts.hostname or ''}{parts.path}{route}"
 
 
 @contextmanager
