@@ -168,7 +168,9 @@ class _Failures:
     def _pick(self, shots: Sequence[Shot], whole_story: bool, prefix: str = "") -> list[Shot]:
         if not whole_story:
             shots = [s for s in shots if s.frame][-1:] or ([] if prefix else shots)
-        new = [shot for shot in shots if all(shot.image != seen.image for seen in self.shots)]
+        # A game that ignored a press shows one frame twice, and only the first has the press on it.
+        ids = [seen.id for seen in (*self.shots, *shots)]
+        new = [s for n, s in enumerate(shots, len(self.shots)) if ids.index(s.id) == n]
         if prefix:
             said = [self._words(seen) for seen in self.shots]
             new = [shot for shot in new if not self._words(shot) or self._words(shot) not in said]
