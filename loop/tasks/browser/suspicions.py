@@ -25,7 +25,7 @@ class Reaction:
     watched: float = 0
     delay: float = 0  # until it showed an effect
     change: float = 0
-    answered: bool = False  # the server was called, the judge was met or the state changed
+    answered: bool = False  # the server was called, or the state changed
 
     @property
     def worked(self) -> bool:
@@ -51,7 +51,8 @@ class Reaction:
         if self.action != other.action:
             return False
         if {self.state, other.state} & {"", UNKNOWN}:
-            same = pixels.difference(self.frame, other.frame) < 0.35
+            # A key has no button to compare, so it needs a state with a name.
+            same = bool(self.action.points) and pixels.difference(self.frame, other.frame) < 0.35
         else:
             same = self.state == other.state
         # A button that has gone grey is not in the same state, whatever vision calls the screen.

@@ -193,8 +193,6 @@ class Visit(Observer):
             self.path = 0
         elif not self.path:
             self.path = self.inputs.count
-            for reaction in self.reactions[-1:]:
-                reaction.note(True, self._now())
 
     def _note_input(self, action: Input) -> None:
         dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
