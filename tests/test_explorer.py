@@ -15,7 +15,7 @@ def test_the_explorer_finds_its_way_to_the_practice_sites_game(tmp_path):
 
 
 def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
-    nightloop(tmp_path, "init", "--url", (PAGES / "keys.html").as_uri())
+    nightloop(tmp_path, "init", "--url", (PAGES / "keys.html").as_uri(), "--no-look")
     program = tmp_path / "program.md"
     program.write_text(
         program.read_text().replace(
