@@ -73,8 +73,9 @@ def _wanders(frames: Sequence[bytes], region: Edges) -> bool:
     if len(early) < 2:
         return False
     moved = np.logical_or.reduce([pixels.differing(early[-1], frame, region) for frame in early])
-    later = pixels.differing(early[-1], frames[-1], region) & ~_grown(moved, 2)
-    return bool(moved.any() and later.mean() > _LEAST_RESPONSE)
+    later = pixels.differing(early[-1], frames[-1], region)
+    elsewhere = (later & ~_grown(moved, 2)).mean()
+    return bool(moved.any() and elsewhere > min(_LEAST_RESPONSE, 0.0005 + later.mean() / 20))
 
 
 def _grown(mask: pixels.Mask, cells: int) -> pixels.Mask:

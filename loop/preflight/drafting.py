@@ -67,7 +67,7 @@ def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
         browser=draft.browser.model_copy(update=update),
         judges=tuple(judges[:3]),
         route=tuple(line for move in route for line in move.code),
-        frame=first.frame if first else None,
+        frames=(first.frame, *first.variants[:3]) if first else (),
         phrase=max(phrases, key=telling).text if phrases else "",
         hosts=tuple(sorted(way.hosts - {own})),
         seen=tuple(chart.describe(found)) if found.inputs else (),

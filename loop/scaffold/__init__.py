@@ -61,7 +61,7 @@ class Draft:
     browser: Browser
     judges: tuple[tuple[Condition, str], ...] = ()  # the best first, each with what was seen
     route: tuple[str, ...] = ()  # statements that lead to the canvas
-    frame: bytes | None = None  # the first screen
+    frames: tuple[bytes, ...] = ()  # of the first screen
     phrase: str = ""  # on it
     hosts: tuple[str, ...] = ()  # others that the page called
     seen: tuple[str, ...] = ()  # by a probe
@@ -90,7 +90,7 @@ def browser_files(draft: Draft) -> dict[str, bytes]:
         path: templates.get_template(f"{name}.jinja").render(vars(draft)).encode()
         for path, name in names.items()
     }
-    files |= {"frames/ready.jpg": draft.frame} if draft.frame else {}
+    files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
     return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})
 
 

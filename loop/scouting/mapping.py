@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from playwright.sync_api import Error
 
+from loop.kit import pixels
 from loop.kit.conditions import Condition
 from loop.kit.regions import contains
 from loop.scouting.prober import Node, Prober
@@ -65,6 +66,10 @@ class Mapper:
             self._map.cut_short = str(reason).partition("\n")[0]
         for node, sheet in zip(self._prober.nodes, self._map.sheets, strict=False):
             sheet.untried = len(node.untried)
+            others = (
+                f for f in node.sights if _SLIGHT < pixels.difference(f, sheet.screen.frame) < 0.4
+            )
+            sheet.screen = replace(sheet.screen, variants=tuple(others))
         self._map.inputs = self._scout.sent
         return self._map
 

@@ -22,6 +22,7 @@ class Node:
     dead_ends: int = 0
     silent: list[Action] = field(default_factory=list)  # since the page was last loaded
     exits: list[Action] = field(default_factory=list)  # after which the canvas was gone
+    sights: list[bytes] = field(default_factory=list)  # of it, on later visits
 
 
 def _is_beside(a: Action, b: Action) -> bool:
@@ -52,6 +53,7 @@ class Prober:
             self.replay(node.path)
             scout.wait_for(node.arrival.screen)
             self._at, node.silent = node, []
+            node.sights.append(scout.visit.game.look())
         if scout.visit.inputs.count >= most:  # the way here takes every input that is allowed
             node.untried.clear()
             return None
