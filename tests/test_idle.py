@@ -1,5 +1,8 @@
 """Idle animation is not a response, and a response beside it still is."""
 
+from itertools import cycle, islice
+
+import pytest
 from PIL import Image, ImageDraw
 
 from loop.kit import pixels
@@ -33,3 +36,11 @@ def test_a_loader_and_a_title_that_slides_in_are_waited_out():
     slide = [frame((250, y, 120)) for y in (200, 150, 100, 50)]
     looks = iter([frame(background="black")] * 3 + slide + [slide[-1]] * 20)
     assert set(watch_idle(lambda: next(looks), lambda ms: None)) == {slide[-1]}
+
+
+@pytest.mark.parametrize("phase", range(0, 14, 3))
+def test_a_prompt_that_blinks_slowly_is_idle_animation(phase):
+    on, off = frame((200, 200, 80)), frame()
+    looks = islice(cycle([on] * 7 + [off] * 7), phase, None)
+    idle = Idle(watch_idle(lambda: next(looks), lambda ms: None))
+    assert not (idle.broken_by(on) or idle.broken_by(off))

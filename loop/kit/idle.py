@@ -10,8 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from . import pixels
 from .regions import WHOLE, Edges
 
-_FRAMES = 6
-_LONGEST_SECONDS = 4
+_FRAMES, _PAUSE = 4, 0.15
+_BLINK = 1.5  # seconds: longer than a blinking prompt stays on or off
+_LONGEST_SECONDS = 5
 _LEAST_RESPONSE = 0.005
 _MOST_DRIFT = 0.15
 _NEW_SCREEN = 0.5
@@ -48,13 +49,18 @@ class Idle:
 
 def watch_idle(look: Callable[[], bytes], wait: Callable[[float], None]) -> list[bytes]:
     """Frames of one screen. A loader that gives way, or a title that slides in, is waited out."""
-    frames: list[bytes] = []
-    began = time.monotonic()
+    seen: list[tuple[float, bytes]] = []
+    seconds = 0.0
     while True:
-        wait(100)
-        frames = [*frames[1 - _FRAMES :], look()]
-        seconds = time.monotonic() - began
-        enough = len(frames) == _FRAMES or (len(frames) >= 4 and seconds > 1.2)  # a slow game
+        began = time.monotonic()
+        wait(_PAUSE * 1000)
+        frame = look()
+        seconds += max(_PAUSE, time.monotonic() - began)
+        seen.append((seconds, frame))
+        while len(seen) > _FRAMES and seconds - seen[1][0] >= _BLINK:
+            del seen[0]
+        frames = [frame for _, frame in seen]
+        enough = len(seen) >= _FRAMES and seconds - seen[0][0] >= _BLINK
         if enough and (seconds > _LONGEST_SECONDS or not _is_changing(frames)):
             return frames
 

@@ -199,8 +199,10 @@ class Scout:
                     continue
             same = [screen for screen in seen if alike(screen, now)]
             # The first moments may hold the end of a transition, which is no idle animation.
-            rested = [s.frame for s in same if s.wait_ms >= same[0].wait_ms + 1000]
-            rested = rested if len(rested) > 2 else [s.frame for s in same]
+            # Later ones count whatever their words: a prompt may blink.
+            onward = [s for s in seen if s.wait_ms >= same[0].wait_ms]
+            rested = [s.frame for s in onward if s.wait_ms >= same[0].wait_ms + 1000]
+            rested = rested if len(rested) > 3 else [s.frame for s in onward]
             screen = replace(
                 now,
                 lines=common_lines(now.lines, seen[-2].lines) if len(seen) > 1 else now.lines,
