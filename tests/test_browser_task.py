@@ -73,6 +73,12 @@ def test_a_lost_context_and_a_frames_error_are_reported_in_the_morning(tmp_path)
         assert "lost its WebGL context" in text
 
 
+def test_a_key_that_the_control_swallows_does_not_scroll_the_page(start):
+    rig = start(url="http://127.0.0.1:{port}/traps/tall.html", judge={"js": "scrollY > 0"})
+    test = game_test('game.key("Space")', "game.wait(300)")
+    assert rig.task.attempt(Request({"test_game.py": test.encode()}, 1, 1)).ending == "returned"
+
+
 def test_each_step_of_the_way_climbs_the_ladder(start):
     rig = start(**LOGIN)
     wrong = STEPS[0].replace('secrets["word"]', '"guess"')

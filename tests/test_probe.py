@@ -4,7 +4,16 @@ import re
 
 import pytest
 from PIL import Image
-from studies import PAGES, PYTHON, game_test, nightloop, nightloop_json, page_study, write
+from studies import (
+    PAGES,
+    PYTHON,
+    game_test,
+    nightloop,
+    nightloop_json,
+    page_study,
+    scripted_coder,
+    write,
+)
 
 from loop.study import load_study
 
@@ -51,6 +60,14 @@ def test_a_max_inputs_that_is_set_holds_for_the_whole_probe_even_past_an_exit(tm
     assert "game.press(0.5, 0.5) leaves the game" in said
     assert "sent the 3 inputs that it may" in said
     assert 0 < len(presses(study)) <= 3
+
+
+def test_a_coder_that_is_stuck_at_the_canvas_is_given_a_map(tmp_path):
+    study = panel_study(tmp_path / "study", max_inputs=2)
+    coder = scripted_coder(tmp_path / "coder", *["echo Nothing"] * 3)
+    nightloop(study, "run", "--coder", coder, "--experiments", 3)
+    briefs = [(tmp_path / f"coder/brief-{n}").read_text() for n in (2, 3)]
+    assert ["What a probe of the canvas found" in brief for brief in briefs] == [False, True]
 
 
 def test_a_site_elsewhere_is_not_probed_unasked(tmp_path):

@@ -18,6 +18,8 @@ _ARGS = (
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    # Space and the arrows can scroll the page, and a picture taken meanwhile misses the canvas.
+    "--disable-smooth-scrolling",
     # Compositing through an emulated GPU costs several times the CPU. WebGL still works.
     "--disable-gpu",
     "--enable-unsafe-swiftshader",

@@ -79,6 +79,10 @@
       });
     }
   };
+  // The game would have kept Space and the arrows from scrolling the page.
+  listen("keydown", (target, event) => {
+    if (dead && target.matches?.("canvas, body")) event.preventDefault();
+  });
   swallow("keydown keyup keypress", (target) => !isTyping(target));
   swallow("pointerdown pointerup pointermove pointerrawupdate pointerover pointerenter", place);
   swallow("mousedown mouseup mousemove mouseover mouseenter wheel mousewheel", place);
