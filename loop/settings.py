@@ -136,6 +136,10 @@ class Browser(_Settings):
     allow: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = ()  # more imports and calls
     probe: bool = False  # lets the explorer press things on a site away from loopback
 
+    @property
+    def needs_a_vision_model(self) -> bool:
+        return any(condition.sees for condition in (*self.judge, *self.milestones))
+
     @field_validator("url")
     @classmethod
     def _web_address(cls, url: str) -> str:

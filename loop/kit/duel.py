@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from .looks import Look, solid, unlike
-from .pixels import Grid, Mask
+from .looks import Look, solid
+from .pixels import Grid, Mask, unlike
 
 _FEWEST = 12  # cells; fewer may be a digit of a score
 _NEAR = 21  # cells

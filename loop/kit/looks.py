@@ -6,20 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from .pixels import Grid, Mask
+from .pixels import Grid, Mask, unlike
 
-_NOISE = 24  # of 255
 _SHADE = 16  # colours are counted in steps of this
 _BRIDGE = 9  # cells; random content agrees by chance in patches narrower than this
-
-
-def peak(colours: Grid) -> Grid:
-    """The largest channel. Several times as fast as `max` along so short an axis."""
-    return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
-
-
-def unlike(a: Grid, b: Grid) -> Mask:
-    return peak(np.abs(a - b)) > _NOISE
 
 
 def solid(mask: Mask) -> Mask:

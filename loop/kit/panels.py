@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .looks import Look, peak
-from .pixels import SIZE, Grid, Mask
+from .looks import Look
+from .pixels import SIZE, Grid, Mask, peak
 from .regions import Edges
 
 _STEP = 14  # of 255, across an edge

@@ -36,8 +36,17 @@ def grid(frame: bytes, region: Edges = WHOLE) -> Grid:
     return np.asarray(crop(picture(frame), region).resize(SIZE, Image.Resampling.BOX), np.int16)
 
 
+def peak(colours: Grid) -> Grid:
+    """The largest channel. Several times as fast as `max` along so short an axis."""
+    return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
+
+
+def unlike(a: Grid, b: Grid) -> Mask:
+    return peak(np.abs(a - b)) > _NOISE
+
+
 def differing(a: bytes, b: bytes, region: Edges = WHOLE) -> Mask:
-    return np.asarray(np.abs(grid(a, region) - grid(b, region)).max(axis=2) > _NOISE)
+    return unlike(grid(a, region), grid(b, region))
 
 
 def difference(a: bytes, b: bytes, region: Edges = WHOLE) -> float:

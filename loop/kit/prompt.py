@@ -8,7 +8,7 @@ from itertools import combinations
 from .motion import Motion, stated_motions
 
 UNKNOWN = "unknown"
-_HEADING = re.compile(r"^ {0,3}##[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
+HEADING = re.compile(r"^ {0,3}##[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
 _LINK = re.compile(r"!\[[^\]]*\]\(\s*<?([^)>]+?)>?\s*\)")
 _QUOTE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d\u201e]+)["\u201d\u201c]')
 _NEGATION = re.compile(r"\b(not|no|never|without|neither|nor)\b|n['\u2019]t\b", re.IGNORECASE)
@@ -59,7 +59,7 @@ def _may_tie(a: State, b: State) -> bool:
 def parse_prompt(text: str, frames: Mapping[str, bytes] | None = None) -> Prompt:
     """Names are lower-cased, and a heading that stands twice adds to the same state."""
     text = text.replace("\r\n", "\n")
-    _, *pieces = _HEADING.split(text)
+    _, *pieces = HEADING.split(text)
     bodies: dict[str, str] = {}
     for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
         name = heading.strip("`*").lower()

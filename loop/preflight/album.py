@@ -98,6 +98,6 @@ def _most_unlike(photos: Sequence[Photo]) -> list[Photo]:
     chosen: list[int] = []
     while len(chosen) < _MOST and apart.max() > 0.002:
         chosen.append(pick := int(apart.argmax()))
-        differs = np.abs(grids - grids[pick]).max(axis=3) > 24
+        differs = pixels.unlike(grids, grids[pick])
         apart = np.minimum(apart, differs.mean(axis=(1, 2)))
     return [photos[index] for index in sorted(chosen)]

@@ -27,7 +27,7 @@ def state_of(study: Study) -> Path:
 def keyless(study: Study) -> Study:
     """For work that asks vision nothing, unless the judge does."""
     browser = study.settings.browser
-    asks = browser and any(c.sees for c in (*browser.judge, *browser.milestones))
+    asks = browser and browser.needs_a_vision_model
     return study if asks else study.overridden(vision="local")
 
 

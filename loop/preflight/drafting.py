@@ -23,6 +23,7 @@ from loop.scaffold import Draft
 from loop.scouting import chart, probing
 from loop.scouting.errand import Approach, Probe
 from loop.scouting.mapping import Map
+from loop.scouting.route import signs_in
 from loop.scouting.screens import idle_of, telling
 from loop.settings import Browser, Settings
 from loop.study import Study, read_env
@@ -57,9 +58,9 @@ def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
             draft, notes=(f"The site was not seen, so this draft is a guess: {failure}",)
         )
     route = way.route if way.arrived else way.sign_in or way.route
-    signs_in = any("secrets[" in line for move in route for line in move.code)
+    needs_account = signs_in(route)
     judges = suggest(found)
-    update: dict[str, object] = {"secrets": secrets if signs_in else {}}
+    update: dict[str, object] = {"secrets": secrets if needs_account else {}}
     own = urlsplit(browser.url.replace("{port}", "1")).hostname
     first = found.sheets[0].screen if found.sheets else None
     phrases = [line for line in first.lines if telling(line) > 1] if first else []
@@ -71,7 +72,7 @@ def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
         phrase=max(phrases, key=telling).text if phrases else "",
         hosts=tuple(sorted(way.hosts - {own})),
         seen=tuple(chart.describe(found)) if found.inputs else (),
-        notes=tuple(_notes(browser, way, found, signs_in and not has_account, bool(judges))),
+        notes=tuple(_notes(browser, way, found, needs_account and not has_account, bool(judges))),
     )
 
 

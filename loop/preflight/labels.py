@@ -9,11 +9,9 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.files import write_whole
 from loop.kit import pixels
-from loop.kit.prompt import UNKNOWN
+from loop.kit.prompt import HEADING, UNKNOWN
 from loop.preflight.album import Album, Photo
 from loop.study import PROMPT
-
-_HEADING = re.compile(r"^ {0,3}##[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
 
 
 def parse_labels(labels: Sequence[str], album: Album) -> dict[Photo, str]:
@@ -73,7 +71,7 @@ def _linked(text: str, state: str, link: str) -> str:
     """A frame that was labelled before moves to its new state."""
     mention = rf"!\[[^\]]*\]\({re.escape(link)}\)"
     text = re.sub(rf"^{mention}[ \t]*(\n|\Z)|[ \t]*{mention}", "", text, flags=re.MULTILINE)
-    headings = list(_HEADING.finditer(text))
+    headings = list(HEADING.finditer(text))
     ends = [*(heading.start() for heading in headings[1:]), len(text)]
     for heading, end in zip(headings, ends, strict=False):
         if heading[1].strip("`*").lower() == state:

@@ -16,7 +16,7 @@ _PAGES = 30
 _Route = tuple[Move, ...]
 
 
-def _signs_in(route: _Route) -> bool:
+def signs_in(route: _Route) -> bool:
     return any("secrets[" in line for move in route for line in move.code)
 
 
@@ -36,7 +36,7 @@ class RouteSearch:
         if not self._pages:
             scout.let_page_load()
             self._note_wall(self.furthest)
-            self.refused = _signs_in(self.furthest) and scout.visit.asks_for_password()
+            self.refused = signs_in(self.furthest) and scout.visit.asks_for_password()
             return self.furthest if self._has_canvas(patient=True) else None
         frontier: list[tuple[int, int, _Route]] = [(0, next(order), self.furthest)]
         seen: set[object] = set()
@@ -57,7 +57,7 @@ class RouteSearch:
                 controls = scout.controls()
                 if self._has_canvas(patient=not controls):
                     return route
-                if self.refused and _signs_in(route):
+                if self.refused and signs_in(route):
                     break  # each further page would send the same password again
                 place = page.url.partition("?")[0], frozenset(c.words for c in controls)
                 if place not in seen:
@@ -118,7 +118,7 @@ class RouteSearch:
 
     def _sign_in(self, route: _Route) -> Move | None:
         scout = self._scout
-        done = _signs_in(route)
+        done = signs_in(route)
         # A second wrong password is how accounts get locked.
         if self.refused or (done and not scout.visit.asks_for_password()):
             return None

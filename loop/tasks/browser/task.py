@@ -79,10 +79,8 @@ class BrowserTask:
 
     def _job(self, request: Request) -> tuple[Attempt, Answers]:
         prompt = read_prompt({**self._fixed_prompt, **request.files})
-        test, motion = (
-            test_paths(request.files)[0],
-            self._vision.name == "local" and prompt.watches_motion,
-        )
+        test = test_paths(request.files)[0]
+        motion = self._vision.name == "local" and prompt.watches_motion
         return Attempt(self.setup, request, test, prompt.names, motion, self._folder), {
             "state": _voiding(lambda frame, earlier: self._vision.state(frame, prompt, earlier)),
             "sees": _voiding(self._vision.sees),
@@ -177,7 +175,7 @@ def open_browser_task(
 ) -> Iterator[BrowserTask]:
     browser = study.settings.browser
     assert browser is not None
-    if vision.name == "local" and any(c.sees for c in (*browser.judge, *browser.milestones)):
+    if vision.name == "local" and browser.needs_a_vision_model:
         raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
     secrets = study.secrets()
     with open_site(browser, study.folder, shell) as site, closing(Pool()) as pool:

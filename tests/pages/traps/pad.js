@@ -35,3 +35,13 @@ function polled(schedule) {
     schedule(frame);
   })();
 }
+
+// Takes only fingers, where they leave the screen.
+function touched() {
+  const game = pad();
+  game.draw();
+  game.canvas.addEventListener("touchend", ({ changedTouches: [{ clientX, clientY }] }) => {
+    const box = game.canvas.getBoundingClientRect();
+    hits += game.isOnButton({ offsetX: clientX - box.x, offsetY: clientY - box.y });
+  });
+}
