@@ -17,6 +17,10 @@ class EnvironmentFailure(NightloopError):
     exit_status = 3
 
 
+class Outage(EnvironmentFailure):
+    """The site or a model is down, and may come back by itself."""
+
+
 class LimitReached(NightloopError):
     """Going on would pass one of the study's `limits`."""
 

@@ -1,31 +1,23 @@
 """Reads program.md into a typed study."""
 
-import difflib
-import io
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args
 
-import yaml
-from dotenv import dotenv_values
 from pathspec import GitIgnoreSpec
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
 from loop.errors import BadInput
+from loop.program import read_env, read_program, reason, shown_path
 from loop.records import Files
 from loop.settings import Settings
 from loop.text import decode, expand, variables
 
 PROGRAM = "program.md"
 PROMPT = "vision-prompt.md"
-_FRONT_MATTER = re.compile(r"\A(\s*---[ \t]*\n)(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _NAME = re.compile(r"\w+([.-]+\w+)*(?<!\.lock)")
-_Place = Sequence[str | int]
 
 
 @lru_cache
@@ -90,7 +82,7 @@ class Study:
         """An error at the first line of program.md that holds `near`."""
         before, found, _ = decode(self.source).partition(near)
         line = before.count("\n") + 1 if found else 1
-        return BadInput(f"{_shown(self.folder / PROGRAM)}:{line}: {message}")
+        return BadInput(f"{shown_path(self.folder / PROGRAM)}:{line}: {message}")
 
     def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
         """Applies command-line flags: `coder`, `vision`, or a limit's name."""
@@ -112,7 +104,7 @@ class Study:
         except ValidationError as error:
             first = error.errors()[0]
             flag = next(str(part) for part in first["loc"] if part in flags)
-            raise BadInput(f"--{flag} {flags[flag]}: {_reason(first)}") from None
+            raise BadInput(f"--{flag} {flags[flag]}: {reason(first)}") from None
         return replace(self, settings=settings, name=_valid_name(name or self.name, "--name"))
 
     def _templates(self) -> dict[str, str]:
@@ -123,116 +115,14 @@ def load_study(place: Path) -> Study:
     folder = (place.parent if place.name == PROGRAM else place).resolve()
     path = folder / PROGRAM
     if not path.is_file():
-        raise BadInput(f"{_shown(path)}: not found. `nightloop init --url URL` writes one")
-    shown = _shown(path)
-    parts = _FRONT_MATTER.match(_read(path))
-    if not parts:
-        raise BadInput(f"{shown}:1: the file must open with its settings between two lines of ---")
-    # The blank lines make YAML's line numbers those of the file.
-    settings = _parse("\n" * parts[1].count("\n") + parts[2], shown)
+        raise BadInput(f"{shown_path(path)}: not found. `nightloop init --url URL` writes one")
+    settings, strategy = read_program(path)
     name = settings.name or "-".join(re.findall(r"\w+", folder.name)) or "study"
-    name = _valid_name(name, f"{shown}: name")
-    return Study(folder, name, settings, parts[3].strip(), path.read_bytes(), read_env(folder))
-
-
-def read_env(folder: Path) -> dict[str, str]:
-    dotenv = _read(folder / ".env") if (folder / ".env").is_file() else ""
-    found = dotenv_values(stream=io.StringIO(dotenv), interpolate=False)
-    return {key: value for key, value in found.items() if value is not None} | dict(os.environ)
-
-
-def _read(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise BadInput(f"{_shown(path)}:{line}: this is not UTF-8. Save it as UTF-8") from None
-
-
-def _shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    name = _valid_name(name, f"{shown_path(path)}: name")
+    return Study(folder, name, settings, strategy, path.read_bytes(), read_env(folder))
 
 
 def _valid_name(name: str, where: str) -> str:
     if not _NAME.fullmatch(name):
         raise BadInput(f'{where}: "{name}" cannot name a branch. Use letters, digits and dashes')
     return name
-
-
-def _parse(text: str, shown: Path) -> Settings:
-    try:
-        root, values = yaml.compose(text, yaml.SafeLoader), yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        raise BadInput(
-            f"{shown}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}. Indent with "
-            "spaces, and quote a value that starts with * or { or that holds a colon"
-        ) from None
-    if root is None or not isinstance(values, dict):
-        raise BadInput(f"{shown}:2: expected settings such as `edit: [test_game.py]`")
-    for key in _repeated_keys(root, set()):
-        raise BadInput(f'{shown}:{key.start_mark.line + 1}: "{key.value}" is set twice. Keep one')
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        # A misspelt name also shows up as a missing one; the misspelling is the cause.
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        raise BadInput(f"{shown}:{_line(root, first['loc'])}: {_explain(first)}") from None
-
-
-def _repeated_keys(node: yaml.Node, visited: set[int]) -> Iterator[yaml.Node]:
-    if isinstance(node, yaml.MappingNode) and id(node) not in visited:
-        visited.add(id(node))
-        names = set()
-        for key, value in node.value:
-            if key.value in names:
-                yield key
-            names.add(key.value)
-            yield from _repeated_keys(value, visited)
-
-
-def _line(node: yaml.Node, place: _Place) -> int:
-    line = node.start_mark.line
-    for part in place:
-        if isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == part:
-                    line, node = key.start_mark.line, value
-        elif isinstance(node, yaml.SequenceNode) and part in range(len(node.value)):
-            node = node.value[int(part)]
-            line = node.start_mark.line
-    return int(line) + 1
-
-
-def _explain(error: ErrorDetails) -> str:
-    names = [part for part in error["loc"] if isinstance(part, str)]
-    under = f" under {'.'.join(names[:-1])}" if len(names) > 1 else ""
-    if error["type"] == "missing" and isinstance(error["loc"][-1], str):
-        return f'add the setting "{names[-1]}"{under}'
-    if error["type"] == "extra_forbidden":
-        known = _known_settings(names[:-1])
-        close = difflib.get_close_matches(names[-1].lower(), known, n=1)
-        hint = f'Did you mean "{close[0]}"?' if close else f"Known: {', '.join(known)}"
-        return f'unknown setting "{names[-1]}"{under}. {hint}'
-    return f"{'.'.join(names)}: {_reason(error)}" if names else _reason(error)
-
-
-def _reason(error: ErrorDetails) -> str:
-    if error["type"] == "model_type":
-        return f"expected `name: value` settings, not {error['input']!r}"
-    if error["type"] == "value_error":
-        return error["msg"].removeprefix("Value error, ")
-    return f"{error['msg'].replace('Input should', 'it should')}, not {error['input']!r}"
-
-
-def _known_settings(names: Sequence[str]) -> list[str]:
-    def models(annotation: Any) -> Iterator[type[BaseModel]]:
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            yield annotation
-        for argument in get_args(annotation):
-            yield from models(argument)
-
-    model: type[BaseModel] = Settings
-    for name in names:
-        model = next(models(model.model_fields[name].annotation))
-    return list(model.model_fields)

@@ -28,6 +28,7 @@ LAYERS = [
     "referee",
     "models",
     "study",
+    "program",
     "settings",
     "size",
     "history kit files processes",

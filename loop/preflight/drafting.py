@@ -19,6 +19,7 @@ from loop.kit.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.judges import suggest
 from loop.processes import Shell
+from loop.program import read_env
 from loop.scaffold import Draft
 from loop.scouting import chart, probing
 from loop.scouting.errand import Approach, Probe
@@ -26,7 +27,7 @@ from loop.scouting.mapping import Map
 from loop.scouting.route import signs_in
 from loop.scouting.screens import idle_of, telling
 from loop.settings import Browser, Settings
-from loop.study import Study, read_env
+from loop.study import Study
 from loop.tasks.browser.site import may_probe
 from loop.tasks.browser.task import open_browser_task
 
