@@ -1,6 +1,7 @@
 """The conditions that a judge or a milestone is written in."""
 
 import re
+from collections.abc import Collection, Sequence
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -37,7 +38,7 @@ class Condition(BaseModel):
     def _compiles(cls, pattern: str | None) -> str | None:
         try:
             re.compile(pattern or "")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError, ValueError) as error:
             raise ValueError(f"not a regular expression: {error}") from None
         return pattern
 
@@ -61,13 +62,32 @@ class Condition(BaseModel):
 
 def url_matches(glob: str, url: str) -> bool:
     """`**` is anything, `*` stops at a slash, `{a,b}` is either. A query may be left out."""
-    tokens = {"**": ".*", "*": "[^/]*"}
-    pattern = "".join(
-        f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
-        if part.startswith("{") and part.endswith("}")
-        else tokens.get(part, re.escape(part))
-        for part in re.split(r"(\*\*|\*|\{[^}]*\})", glob)
-    )
+    parts = [part for part in re.split(r"(\*\*|\*|\{[^{}]*+\})", glob) if part]
     if glob.startswith("/"):
-        pattern = r"\w+://[^/]*" + pattern
-    return any(re.fullmatch(pattern, form) for form in (url, re.split(r"[?#]", url)[0]))
+        if not (origin := re.match(r"\w++://[^/]*+", url)):
+            return False
+        parts.insert(0, origin[0] + parts.pop(0))
+    ends = _ends(parts, url)
+    return len(url) in ends or len(re.split(r"[?#]", url, maxsplit=1)[0]) in ends
+
+
+def _ends(parts: Sequence[str], url: str) -> Collection[int]:
+    """Where a match can end. A regular expression would backtrack for each star in turn."""
+    ends: Collection[int] = (0,)
+    for part in parts:
+        if not ends:
+            break
+        if part == "**":
+            ends = range(min(ends), len(url) + 1)
+        elif part == "*":
+            reached: set[int] = set()
+            for start in sorted(ends):
+                if start not in reached:
+                    slash = url.find("/", start)
+                    reached.update(range(start, (len(url) if slash < 0 else slash) + 1))
+            ends = reached
+        else:
+            is_choice = part.startswith("{") and part.endswith("}")
+            texts = [t for t in (part[1:-1].split(",") if is_choice else [part]) if t in url]
+            ends = {end + len(t) for t in texts for end in ends if url.startswith(t, end)}
+    return ends

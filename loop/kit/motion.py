@@ -25,9 +25,10 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|nothing|none|without|neither|nor|stop(?:s|ped)?|finished|done)\b"
     r"|n['\u2019]t\b"
 )
-_REGION = re.compile(r"[\[(]((?:\s*\d*\.?\d+\s*,){3}\s*\d*\.?\d+\s*)[\])]")
+_NUMBER = r"\s*+(?:\d++(?:\.\d++)?|\.\d++)\s*+"
+_REGION = re.compile(rf"[\[(]((?:{_NUMBER},){{3}}{_NUMBER})[\])]")
 # Punctuation inside a region ends no clause.
-_CLAUSE = re.compile(r"(?:\[[^\]]*\]|(?!\n\s*[-*\n])[^.;:,!?()])+")
+_CLAUSE = re.compile(r"(?:\[[^\[\]]*+\]|(?!\n[^\S\n]*+[-*\n])[^.;:,!?()])++")
 
 
 @dataclass(frozen=True)

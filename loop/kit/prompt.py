@@ -8,9 +8,18 @@ from itertools import combinations
 from .motion import Motion, stated_motions
 
 UNKNOWN = "unknown"
-HEADING = re.compile(r"^ {0,3}##[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
-_LINK = re.compile(r"!\[[^\]]*\]\(\s*<?([^)>]+?)>?\s*\)")
-_QUOTE = re.compile(r'["\u201c\u201e]([^"\u201c\u201d\u201e]+)["\u201d\u201c]')
+MAX_BYTES, MAX_STATES = 200_000, 200
+HEADING = re.compile(r"^[ \u00a0\ufeff]{0,3}##(?!#)(.*[^\s#]).*$", re.MULTILINE)
+_LINK = re.compile(r"!\[[^\[\]]*+\]\(((?:[^()]|\([^()]*+\))++)\)")
+_LINK_TITLE = re.compile(r'\s["\u201c][^"\u201c\u201d]*+["\u201d]\Z')
+_UNQUOTED = r'^"\u201c\u201d\u201e'
+_QUOTE = re.compile(
+    rf'(["\u201c\u201e][{_UNQUOTED}]++["\u201d\u201c]|(?<!\w)\u201d[{_UNQUOTED}]++\u201d'
+    # An apostrophe closes nothing, and guillemets are also arrows on buttons.
+    rf"|(?<!\w)[\u2018\u201a](?:[{_UNQUOTED}\u2018\u2019\u201a]|\u2019(?=\w))++[\u2018\u2019]"
+    rf"|\u00ab(?! (?:and|or) \u00bb)[{_UNQUOTED}\u00ab\u00bb]++\u00bb"
+    rf"|\u00bb(?=\w)[{_UNQUOTED}\u00ab\u00bb]++\u00ab)"
+)
 _NEGATION = re.compile(r"\b(not|no|never|without|neither|nor)\b|n['\u2019]t\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;:,(]|\b(?:but|and)\b|\n\s*\n|\n\s*[-*]")
 
@@ -34,6 +43,10 @@ class Prompt:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(state.name for state in self.states)
+
+    def line_of(self, link: str) -> int:
+        starts = (m.start() for m in _LINK.finditer(self.text) if _target(m[1]) == link)
+        return self.text.count("\n", 0, next(starts, 0)) + 1
 
     @property
     def worded(self) -> bool:
@@ -60,23 +73,33 @@ def parse_prompt(text: str, frames: Mapping[str, bytes] | None = None) -> Prompt
     """Names are lower-cased, and a heading that stands twice adds to the same state."""
     text = text.replace("\r\n", "\n")
     _, *pieces = HEADING.split(text)
-    bodies: dict[str, str] = {}
+    bodies: dict[str, list[str]] = {}
     for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
-        name = heading.strip("`*").lower()
-        bodies[name] = f"{bodies.get(name, '')}\n{body}".strip()
+        bodies.setdefault(heading_name(heading), []).append(body.rstrip())
     bodies.pop(UNKNOWN, None)
-    return Prompt(text, tuple(_state(name, body) for name, body in bodies.items()), frames or {})
+    states = tuple(_state(name, "\n".join(parts).strip()) for name, parts in bodies.items())
+    return Prompt(text, states, frames or {})
+
+
+def heading_name(heading: str) -> str:
+    return heading.replace("\u00a0", " ").replace("\u200b", "").strip().strip("`*").lower()
 
 
 def _state(name: str, body: str) -> State:
     phrases: list[str] = []
     absent: list[str] = []
-    pieces = _QUOTE.split(_LINK.sub("", body))
+    pieces = _QUOTE.split(_LINK.sub("", body).replace("\u00a0", " "))
     negated = False
     for before, phrase in zip(pieces[::2], pieces[1::2], strict=False):
         # A list of phrases (`not "A", "B" or "C"`) shares the sense of its first.
-        if not re.fullmatch(r"[\s,]*(or|and)?\s*", before):
+        if not re.fullmatch(r"[\s,]*+(or|and)?\s*", before):
             negated = bool(_NEGATION.search(_CLAUSE_END.split(before)[-1]))
-        (absent if negated else phrases).append(" ".join(phrase.split()))
+        if words := phrase[1:-1].replace("\u2019", "'").split():
+            (absent if negated else phrases).append(" ".join(words))
     motions = stated_motions(" _ ".join(pieces[::2]))
-    return State(name, body, tuple(phrases), tuple(absent), tuple(_LINK.findall(body)), motions)
+    links = tuple(map(_target, _LINK.findall(body)))
+    return State(name, body, tuple(phrases), tuple(absent), links, motions)
+
+
+def _target(link: str) -> str:
+    return _LINK_TITLE.sub("", link.strip()).strip().removeprefix("<").removesuffix(">")

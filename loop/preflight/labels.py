@@ -9,7 +9,7 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.files import write_whole
 from loop.kit import pixels
-from loop.kit.prompt import HEADING, UNKNOWN
+from loop.kit.prompt import HEADING, MAX_BYTES, UNKNOWN, heading_name
 from loop.preflight.album import Album, Photo
 from loop.study import PROMPT
 
@@ -36,7 +36,7 @@ def state_name(text: str) -> str:
 
 
 def _photos(which: str, album: Album, label: str) -> list[Photo]:
-    if not re.fullmatch(r"\d+(-\d+)?([ ,]+\d+(-\d+)?)*", which):
+    if not re.fullmatch(r"\d{1,9}(-\d{1,9})?([ ,]+\d{1,9}(-\d{1,9})?)*", which):
         try:
             return [Photo(pixels.jpeg(pixels.picture(Path(which).read_bytes())), None, which)]
         except OSError:
@@ -52,6 +52,8 @@ def _photos(which: str, album: Album, label: str) -> list[Photo]:
 
 def write_labels(folder: Path, labels: Mapping[Photo, str]) -> None:
     path = folder / PROMPT
+    if path.exists() and path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{PROMPT} is over the limit of {MAX_BYTES // 1000} kB. Shorten it")
     data = path.read_bytes() if path.exists() else b"Classify this screenshot of a game.\n"
     encoding = json.detect_encoding(data)
     try:
@@ -69,12 +71,13 @@ def write_labels(folder: Path, labels: Mapping[Photo, str]) -> None:
 
 def _linked(text: str, state: str, link: str) -> str:
     """A frame that was labelled before moves to its new state."""
-    mention = rf"!\[[^\]]*\]\({re.escape(link)}\)"
-    text = re.sub(rf"^{mention}[ \t]*(\n|\Z)|[ \t]*{mention}", "", text, flags=re.MULTILINE)
+    mention = rf"!\[[^\[\]]*+\]\({re.escape(link)}\)"
+    alone, in_a_line = rf"^{mention}[ \t]*+(\n|\Z)", rf"(?:(?<![ \t])[ \t]++)?{mention}"
+    text = re.sub(f"{alone}|{in_a_line}", "", text, flags=re.MULTILINE)
     headings = list(HEADING.finditer(text))
     ends = [*(heading.start() for heading in headings[1:]), len(text)]
     for heading, end in zip(headings, ends, strict=False):
-        if heading[1].strip("`*").lower() == state:
+        if heading_name(heading[1]) == state:
             before, after = text[:end].rstrip(), text[end:]
             return f"{before}\n![]({link})\n" + (f"\n{after}" if after else "")
     return f"{text.rstrip()}\n\n## {state}\n![]({link})\n"

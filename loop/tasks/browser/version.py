@@ -1,12 +1,14 @@
 """Finds the test and the vision prompt among a version's files, and checks them before a run."""
 
 import ast
+import difflib
 from fnmatch import fnmatch
+from urllib.parse import unquote
 
-from loop.kit.prompt import Prompt, parse_prompt
+from loop.kit.prompt import MAX_BYTES, MAX_STATES, Prompt, parse_prompt
 from loop.records import Files
 from loop.study import PROMPT
-from loop.text import decode
+from loop.text import decode, one_line
 
 
 def test_paths(files: Files) -> list[str]:
@@ -21,8 +23,14 @@ def test_functions(module: ast.Module) -> list[ast.FunctionDef]:
 def read_prompt(files: Files) -> Prompt:
     text = decode(files.get(PROMPT, b""))
     links = [link for state in parse_prompt(text).states for link in state.frames]
-    found = {link: files.get(link.removeprefix("./")) for link in links}
+    found = {link: _linked(files, link) for link in links}
     return parse_prompt(text, {link: data for link, data in found.items() if data})
+
+
+def _linked(files: Files, link: str) -> bytes | None:
+    """Editors write a space as %20, and Windows writes backslashes."""
+    forms = link, unquote(link).replace("\\", "/")
+    return next(filter(None, (files.get(form.removeprefix("./")) for form in forms)), None)
 
 
 def flaw(files: Files) -> str:
@@ -36,19 +44,35 @@ def flaw(files: Files) -> str:
             module = ast.parse(files[path], path)
         except (SyntaxError, ValueError) as error:
             return f"{path}:{getattr(error, 'lineno', 1)}: {getattr(error, 'msg', error)}"
+        except (RecursionError, MemoryError):
+            return f"{path} is nested too deeply for Python to read"
         if path == tests[0] and (count := len(test_functions(module))) != 1:
             return f"{path} must hold exactly one plain `def test_...`, and it holds {count}"
     return prompt_flaw(files)
 
 
 def prompt_flaw(files: Files) -> str:
+    if len(files.get(PROMPT, b"")) > MAX_BYTES:
+        return f"{PROMPT} is over the limit of {MAX_BYTES // 1000} kB. Shorten it"
     try:
         prompt = read_prompt(files)
-    except UnicodeDecodeError:
-        return f"{PROMPT} is not UTF-8. Save it as UTF-8"
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        return f"{PROMPT}:{line}: this is not UTF-8. Save it as UTF-8"
+    if len(prompt.states) > MAX_STATES:
+        return f"{PROMPT} has {len(prompt.states)} states, and the limit is {MAX_STATES}"
     for link in (link for state in prompt.states for link in state.frames):
         if link not in prompt.frames:
-            return f"{PROMPT} links {link}, which is neither in the study nor a frame of the brief"
-        if not prompt.frames[link].startswith((b"\xff\xd8", b"\x89PNG")):
-            return f"{PROMPT} links {link}, which is not a JPEG or PNG picture"
+            problem = f"neither in the study nor a frame of the brief{_closest(link, files)}"
+        elif not prompt.frames[link].startswith((b"\xff\xd8", b"\x89PNG")):
+            problem = "not a JPEG or PNG picture"
+        else:
+            continue
+        return f"{PROMPT}:{prompt.line_of(link)}: it links {one_line(link)}, which is {problem}"
     return ""
+
+
+def _closest(link: str, files: Files) -> str:
+    pictures = {p.lower(): p for p in files if p.lower().endswith((".jpg", ".jpeg", ".png"))}
+    close = difflib.get_close_matches(link[:200].lower(), pictures, n=1, cutoff=0.5)
+    return f'. Did you mean "{pictures[close[0]]}"?' if close else ""
