@@ -12,6 +12,7 @@ import io
 import json
 import re
 import threading
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -78,6 +79,19 @@ class Raw:
     body: str
     content_type: str = "application/json"
     status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Endless:
+    """Sends until the client hangs up."""
+
+    status: int = 200
+    gzip: bool = False
+    size: int = 1_000_000  # of each piece
+    pause: float = 0
+    sent: int = 0  # before compression
+    hung_up: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True)
@@ -155,7 +169,12 @@ class _Handler(BaseHTTPRequestHandler):
             case Disconnect():
                 return
             case Raw():
-                self._send(reply.status, reply.body, reply.content_type)
+                self._send(reply.status, reply.body, reply.content_type, headers=reply.headers)
+            case Endless():
+                kind = "text/event-stream" if streaming else "application/json"
+                encoding = {"content-encoding": "gzip"} if reply.gzip else {}
+                self._send(reply.status, "", kind, headers=encoding)
+                self._flood(provider, reply)
             case Trickle():
                 self._send(200, "")
                 for _ in range(round(reply.seconds / 0.05)):
@@ -173,13 +192,26 @@ class _Handler(BaseHTTPRequestHandler):
             case _:
                 self._send(200, json.dumps(wire.reply(seen, reply)))
 
+    def _flood(self, provider, reply):
+        packer, piece = zlib.compressobj(1, wbits=31), b" " * reply.size
+        try:
+            # The cap spares the machine when a client has no limit.
+            while reply.sent < 200_000_000 and not provider._closing.wait(reply.pause):
+                packed = reply.gzip and packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH)
+                self.wfile.write(packed or piece)
+                reply.sent += reply.size
+        except ConnectionError:
+            reply.hung_up.set()
+
     def _stream(self, events):
         text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
         self._send(200, text, "text/event-stream")
 
-    def _send(self, status, text, content_type="application/json", retry_after=None):
+    def _send(self, status, text, content_type="application/json", retry_after=None, headers=None):
         self.send_response(status)
         self.send_header("content-type", content_type)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         if retry_after is not None:
             self.send_header("retry-after", str(retry_after))
         self.end_headers()

@@ -20,6 +20,7 @@ from providers import (
     Complete,
     CutOff,
     Disconnect,
+    Endless,
     FakeProvider,
     HttpError,
     Raw,
@@ -29,7 +30,7 @@ from providers import (
     in_turn,
 )
 
-from loop.errors import BadInput, EnvironmentFailure, LimitReached
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
 from loop.kit.prompt import parse_prompt
 from loop.models import (
     Ask,
@@ -191,7 +192,7 @@ def test_transient_faults_are_retried(kind, connect):
 @each_provider
 def test_error_inside_a_200_is_retried_and_named(kind, connect):
     model, server = connect(kind, HttpError(200, "Overloaded"), timeout=1)
-    with pytest.raises(EnvironmentFailure, match="Overloaded"):
+    with pytest.raises(Outage, match="Overloaded"):
         model.ask(HELLO)
     assert len(server.requests) > 1
 
@@ -205,6 +206,11 @@ def test_error_inside_a_200_is_retried_and_named(kind, connect):
         ("anthropic", HttpError(401), "ANTHROPIC_API_KEY"),
         ("anthropic", HttpError(404), "model's name"),
         ("anthropic", HttpError(400, "prompt is too long"), "longer context"),
+        ("anthropic", HttpError(500, "Your Credit Balance is too low"), "out of credit"),
+        ("openai", HttpError(429, code="billing_not_active"), "out of credit"),
+        ("openai", HttpError(200, code="insufficient_quota"), "out of credit"),
+        ("openai", HttpError(200, code="401"), "OPENAI_API_KEY"),
+        ("openai", HttpError(429, "Request too large for m on tokens per min"), "Send less"),
         ("gemini", HttpError(402), "out of credit"),
         ("gemini", HttpError(429, code="RequestsPerDayPerProject"), "quota"),
         ("gemini", HttpError(400, "API key not valid."), "GEMINI_API_KEY"),
@@ -217,17 +223,35 @@ def test_error_inside_a_200_is_retried_and_named(kind, connect):
 )
 def test_lasting_fault_fails_at_once_with_its_fix(kind, error, advice, connect, ledger):
     model, server = connect(kind, error, "never")
-    with pytest.raises(EnvironmentFailure, match=advice):
+    with pytest.raises(EnvironmentFailure, match=advice) as failure:
         model.ask(HELLO)
+    assert not isinstance(failure.value, Outage)
     assert (len(server.requests), ledger.spent) == (1, 0)
 
 
 @each_provider
 def test_wait_past_the_deadline_fails_at_once(kind, connect):
     model, server = connect(kind, HttpError(429, retry_after=86400), "never")
-    with pytest.raises(EnvironmentFailure, match="wait of 86400 s"):
+    with pytest.raises(Outage, match="wait of 86400 s") as outage:
         model.ask(HELLO)
-    assert len(server.requests) == 1
+    assert (len(server.requests), outage.value.wait) == (1, 86400)
+
+
+@pytest.mark.parametrize(
+    ("header", "wait"),
+    [
+        ("nan", 0),
+        ("inf", 0),
+        ("-5", 0),
+        ("1e300", 86400),
+        ("Fri, 01 Jan 2100 00:00:00 -0000", 86400),
+    ],
+)
+def test_absurd_wait_is_ignored_or_cut_to_a_day(header, wait, connect):
+    model, _ = connect("anthropic", HttpError(429, retry_after=header), timeout=0.1)
+    with pytest.raises(Outage) as outage:
+        model.ask(HELLO)
+    assert outage.value.wait == wait
 
 
 def test_wait_that_the_service_asks_for_is_kept(connect):
@@ -239,16 +263,104 @@ def test_wait_that_the_service_asks_for_is_kept(connect):
 
 def test_trickling_reply_cannot_outlast_the_deadline(connect, ledger):
     model, _ = connect("anthropic", Trickle(10), timeout=0.5)
-    with pytest.raises(EnvironmentFailure, match="timeout"):
+    with pytest.raises(Outage, match="timeout"):
         model.ask(HELLO)
     assert ledger.spent > 0.1  # it may yet be billed in full
 
 
 def test_empty_replies_are_paid_for_only_a_few_times(connect, ledger):
     model, _ = connect("anthropic", "")
-    with pytest.raises(EnvironmentFailure, match="empty reply"):
+    with pytest.raises(EnvironmentFailure, match="empty reply") as failure:
         model.ask(HELLO)
     assert ledger.spent == pytest.approx(4 * USUAL_COST)
+    assert not isinstance(failure.value, Outage)
+
+
+@pytest.mark.parametrize(
+    ("replies", "is_outage"),
+    [
+        ([Raw("<p>Back soon", "text/html")], True),
+        ([Raw("[" * 100_000)], True),
+        (["", HttpError(503, retry_after=60)], True),
+        ([Raw('{"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 0}}')], False),
+    ],
+)
+def test_useless_replies_are_an_outage_unless_metered(replies, is_outage, connect, monkeypatch):
+    monkeypatch.setattr("loop.models.model._BILLED_TRIES", 2)
+    with pytest.raises(EnvironmentFailure) as failure:
+        connect("openai", *replies)[0].ask(HELLO)
+    assert isinstance(failure.value, Outage) == is_outage
+
+
+def test_restricted_gemini_account_is_not_a_refusal(connect):
+    with pytest.raises(EnvironmentFailure, match="account is restricted"):
+        connect("gemini", Complete(reason="PUP_LIMITED_DISABLED"))[0].ask(HELLO)
+
+
+def test_https_to_a_plain_server_is_not_waited_for(ledger):
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        url = f"https://127.0.0.1:{server.getsockname()[1]}"
+        backend = Backend(provider="openai:m", base_url=url, prices=PRICES, timeout=2)
+        asked = pool.submit(open_model(backend, "coder", ledger, {}).ask, HELLO)
+        with server.accept()[0] as client:
+            client.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            assert "no secure connection" in str(asked.exception())
+
+
+@pytest.mark.parametrize(
+    ("kind", "flood", "max_tokens"),
+    [
+        *((kind, {}, 1000) for kind in KINDS),
+        ("anthropic", {}, 22000),
+        ("anthropic", {"status": 500}, 1000),
+        ("openai", {"gzip": True, "pause": 0.005}, 1000),
+    ],
+)
+def test_endless_reply_is_refused_unread(kind, flood, max_tokens, connect, ledger):
+    model, server = connect(kind, reply := Endless(**flood), max_tokens=max_tokens)
+    with pytest.raises(EnvironmentFailure, match=r"too large to read.*over 20 MB") as failure:
+        model.ask(HELLO)
+    assert reply.hung_up.wait(5)
+    assert not isinstance(failure.value, Outage)
+    assert (len(server.requests), ledger.spent > 0.1) == (1, reply.status == 200)
+
+
+@each_provider
+def test_reply_is_not_read_after_the_deadline(kind, connect):
+    model, _ = connect(kind, reply := Endless(size=1, pause=0.02), timeout=0.3)
+    with pytest.raises(Outage):
+        model.ask(HELLO)
+    assert reply.hung_up.wait(5)
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_charged"), [(Trickle(10), True), (HttpError(429, retry_after=10), False)]
+)
+def test_closing_ends_an_ask_in_another_thread(reply, is_charged, connect, ledger):
+    model, server = connect("anthropic", reply)
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(model.ask, HELLO)
+        while not (server.requests and (is_charged or not ledger.spent)):
+            time.sleep(0.01)
+        model.close()
+        assert type(asked.exception(2)) is EnvironmentFailure
+    model.close()
+    with pytest.raises(EnvironmentFailure, match="closed"):
+        model.ask(HELLO)
+    assert (len(server.requests), ledger.spent > 0.1) == (1, is_charged)
+
+
+@pytest.mark.parametrize("settled", [0, 10])
+def test_ask_that_waited_for_room_is_not_sent_after_closing(settled, connect, ledger):
+    model, server = connect("anthropic", "hi")
+    call = ledger.reserve("other", 10)
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(model.ask, HELLO)
+        time.sleep(0.1)
+        model.close()
+        ledger.settle(call, settled)
+        assert type(asked.exception(2)) is EnvironmentFailure
+    assert (server.requests, ledger.spent) == ([], settled)
 
 
 @each_provider
@@ -259,7 +371,7 @@ def test_server_that_is_down_costs_nothing(kind, ledger):
         backend = Backend(provider=kind, base_url=f"http://{host}", model="m", prices=PRICES)
         backend = backend.model_copy(update={"timeout": 0.2})
         model = open_model(backend, "coder", ledger, {KEY_VARIABLE[kind]: KEY})
-        with pytest.raises(EnvironmentFailure, match=host):
+        with pytest.raises(Outage, match=host):
             model.ask(HELLO)
     assert ledger.spent == 0
 
@@ -387,10 +499,37 @@ def test_reply_without_usage_costs_its_reservation(kind, connect):
     assert model.ask(HELLO).usd > 0.1
 
 
-def test_unpriced_local_model_is_free_unless_it_has_credentials(connect, ledger):
+@pytest.mark.parametrize(
+    ("kind", "reply", "max_tokens", "least"),
+    [
+        ("openai", Complete("hi", output=5000), 1000, 0.5),
+        ("openai", Complete("x" * 30_000, usage=False), 1000, 1),
+        ("gemini", Complete("hi", output=0), 1000, 0.1),
+        ("anthropic", Unfinished("half"), 22000, 2.2),
+    ],
+)
+def test_output_that_is_uncounted_or_over_long_is_charged(kind, reply, max_tokens, least, connect):
+    assert connect(kind, reply, "hi", max_tokens=max_tokens)[0].ask(HELLO).usd > least
+
+
+def test_thinking_counted_only_in_the_total_is_charged(connect):
+    choice = {"message": {"content": "hi"}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 1100}
+    model, _ = connect("openai", Raw(json.dumps({"choices": [choice], "usage": usage})))
+    assert model.ask(HELLO).usd == pytest.approx(0.101)
+
+
+def test_local_model_is_free_only_when_the_settings_say_so(connect, ledger):
     ledger.limit_usd = 0
-    model, _ = connect("openai", "hi", prices=None, env={})
-    assert model.ask(HELLO).usd == 0
+    model, _ = connect("openai", "hi", prices={"input": 0, "output": 0}, env={})
+    assert (model.ask(HELLO).usd, model.caveat) == (0, "")
+
+
+def test_unpriced_local_model_has_an_assumed_price_unless_it_has_credentials(connect, ledger):
+    model, _ = connect("openai", "hi", Complete("hi", model="gpt-4"), prices=None, env={})
+    assert model.ask(HELLO).usd == ledger.spent == pytest.approx(0.0006)
+    assert model.ask(HELLO).usd > 0.001
+    assert "$3 in and $15 out" in model.caveat
     with pytest.raises(BadInput, match="prices"):
         connect("openai", "hi", prices=None, api_key_env="OPENAI_API_KEY")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeGuard
 
 from loop.models.values import Ask, Stop, Tokens
 
@@ -32,7 +32,11 @@ def count_tokens(
     sent: object, written: object, cache_read: object = 0, cache_write: object = 0
 ) -> Tokens | None:
     """The SDKs do not validate replies, and some servers report zeros in place of nothing."""
-    if not (isinstance(sent, int) and isinstance(written, int) and sent > 0 and written >= 0):
+    if not (_is_count(sent) and _is_count(written) and sent > 0):
         return None
-    read, wrote = (max(n, 0) if isinstance(n, int) else 0 for n in (cache_read, cache_write))
+    read, wrote = (n if _is_count(n) else 0 for n in (cache_read, cache_write))
     return Tokens(max(sent, read + wrote), written, read, wrote)
+
+
+def _is_count(number: object) -> TypeGuard[int]:
+    return type(number) is int and 0 <= number < 10**9

@@ -1,5 +1,6 @@
 """Claude, through the Messages API."""
 
+from dataclasses import replace
 from typing import Any
 
 import anthropic
@@ -9,6 +10,7 @@ from loop.models.adapter import Answer, Option, count_tokens
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
 from loop.models.values import Ask, Picture, Stop
+from loop.models.wire import read_within_limits
 
 # Above this the SDK expects a reply to outlast an idle connection.
 _STREAM_ABOVE = 21333
@@ -30,6 +32,9 @@ class AnthropicAdapter:
             base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
             default_headers=endpoint.headers,
             max_retries=0,
+            http_client=anthropic.DefaultHttpxClient(
+                event_hooks={"response": [read_within_limits]}
+            ),
         )
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:
@@ -39,7 +44,9 @@ class AnthropicAdapter:
                 if ask.max_tokens <= _STREAM_ABOVE:
                     return self._answer(self._client.messages.create(**request, timeout=seconds))
                 with self._client.messages.stream(**request, timeout=seconds) as stream:
-                    return self._answer(stream.get_final_message())
+                    answer = self._answer(message := stream.get_final_message())
+                # A stream that closed early has the usage of its first event.
+                return answer if message.stop_reason else replace(answer, tokens=None)
             except anthropic.APIStatusError as error:
                 fault = http_fault(error.status_code, error.body, error.response.headers)
                 fault.billed = error.status_code == 200  # a stream that failed part way
@@ -74,7 +81,7 @@ class AnthropicAdapter:
             tokens = count_tokens(sent, usage.output_tokens, read, wrote)
         text = "".join(block.text for block in message.content or () if block.type == "text")
         reason = str(message.stop_reason)
-        return Answer(text, _STOPS.get(reason), message.model or self._model, tokens, reason)
+        return Answer(text, _STOPS.get(reason), str(message.model or self._model), tokens, reason)
 
 
 def _block(part: str | Picture) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Why a request brought no answer, and whether asking again can help."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,14 +9,20 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-Cause = Literal["transient", "credit", "key", "model", "size", "request"]
+Cause = Literal["transient", "credit", "key", "model", "size", "request", "tls", "flood"]
 
 # Running out of money comes as 400, 402 or 429, and that 429 looks like any rate limit.
 _NO_CREDIT = re.compile(
-    r"spend_limit_reached|billing_error|usage limits|credit balance|insufficient_quota|PerDay"
+    r"spend_limit_reached|billing_(error|hard_limit|not_active)|usage limits|credit balance"
+    r"|insufficient[ _](quota|balance|credits|funds)|budget_exceeded|(?-i:PerDay)",
+    re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"API[ _]key|authentication_error|permission_error", re.IGNORECASE)
 _TOO_LONG = re.compile(r"prompt is too long|input token count|context[ _](length|size|window)")
+# OpenAI's 429 for one request that is larger than a whole minute's allowance.
+_NEVER_FITS = re.compile(r"request[ _]too[ _]large", re.IGNORECASE)
+_BAD_TLS = re.compile(r"CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|record layer failure")
+_LONGEST_WAIT = 86400.0
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "not_found_error": 404}
 
@@ -36,10 +43,8 @@ def http_fault(status: int, body: object, headers: Mapping[str, str] | None = No
     fields = error if isinstance(error, dict) else {}
     detail = f"HTTP {status}: {fields.get('message') or error or 'no message'}"
     if status == 200:
-        code = fields.get("code")
-        status = (
-            code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(fields.get("type")), 200)
-        )
+        code = re.fullmatch(r"[45][0-9][0-9]", str(fields.get("code")))
+        status = int(code[0]) if code else _STATUS_OF_TYPE.get(str(fields.get("type")), 200)
     text = json.dumps(body, default=str)
     return Fault(_cause(status, text), detail, wait=_wait(headers or {}, text))
 
@@ -48,8 +53,12 @@ def network_fault(error: BaseException) -> Fault:
     import httpx2
 
     cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+    if isinstance(cause, Fault):  # raised in a hook, and wrapped by the SDK
+        return Fault(cause.cause, str(cause), billed=cause.billed)
     unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout | httpx2.ProxyError
     detail = f"{type(cause).__name__}: {cause}"
+    if isinstance(cause, httpx2.ConnectError) and _BAD_TLS.search(detail):
+        return Fault("tls", detail)
     return Fault("transient", detail, billed=not isinstance(cause, unsent))
 
 
@@ -58,17 +67,25 @@ def reading_a_reply() -> Iterator[None]:
     """Given HTML or JSON of another shape, the SDKs and their replies fail in all these ways."""
     try:
         yield
-    except (ValueError, TypeError, AttributeError, LookupError, AssertionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        LookupError,
+        AssertionError,
+        ArithmeticError,
+        RuntimeError,
+    ) as error:
         detail = f"the reply is not in the provider's format ({type(error).__name__})"
         raise Fault("transient", detail, billed=True) from error
 
 
 def _cause(status: int, text: str) -> Cause:
-    if status >= 500 or status in (408, 409):
-        return "transient"
-    if status == 402 or _NO_CREDIT.search(text):
+    if status == 402 or _NO_CREDIT.search(text):  # a gateway may pass it on as a 5xx
         return "credit"
-    if status == 429:
+    if status < 500 and _NEVER_FITS.search(text):
+        return "size"
+    if status >= 500 or status in (408, 409, 429):
         return "transient"
     if status in (401, 403) or _BAD_KEY.search(text):
         return "key"
@@ -80,10 +97,14 @@ def _cause(status: int, text: str) -> Cause:
 
 
 def _wait(headers: Mapping[str, str], text: str) -> float:
+    waits = []
     with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
+        waits.append(float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError, TypeError):
-        return (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
-    return float(delay[1]) if (delay := _RETRY_DELAY.search(text)) else 0.0
+        waits.append(float(headers["retry-after"]))
+    with suppress(KeyError, ValueError, OverflowError):
+        when = parsedate_to_datetime(headers["retry-after"])
+        waits.append((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    if delay := _RETRY_DELAY.search(text):
+        waits.append(float(delay[1]))
+    return min(next((wait for wait in waits if 0 <= wait < math.inf), 0.0), _LONGEST_WAIT)

@@ -10,8 +10,9 @@ from google.genai import errors, types
 
 from loop.models.adapter import Answer, Option, count_tokens
 from loop.models.endpoint import Endpoint
-from loop.models.faults import http_fault, network_fault, reading_a_reply
+from loop.models.faults import Fault, http_fault, network_fault, reading_a_reply
 from loop.models.values import Ask, Picture, Stop
+from loop.models.wire import read_within_limits
 
 _BLOCKS = (
     "SAFETY",
@@ -23,7 +24,6 @@ _BLOCKS = (
     "MODEL_ARMOR",
     "IMAGE_SAFETY",
     "IMAGE_PROHIBITED_CONTENT",
-    "PUP_LIMITED_DISABLED",
 )
 _STOPS: dict[str, Stop] = {
     "STOP": "complete",
@@ -45,7 +45,9 @@ class GeminiAdapter:
                 api_version=_version(endpoint),
                 headers=dict(endpoint.headers),
                 retry_options=types.HttpRetryOptions(attempts=1),
-                client_args={"event_hooks": {"response": [_raise_error_inside_200]}},
+                client_args={
+                    "event_hooks": {"response": [read_within_limits, _raise_error_inside_200]}
+                },
             ),
         )
 
@@ -93,6 +95,8 @@ class GeminiAdapter:
         parts = candidate.content.parts if candidate.content else None
         text = "".join(part.text for part in parts or () if part.text and not part.thought)
         reason = candidate.finish_reason.value if candidate.finish_reason else "None"
+        if reason == "PUP_LIMITED_DISABLED":  # every later request would be refused too
+            raise Fault("key", f"the account is restricted ({reason})", billed=True)
         return Answer(text, _STOPS.get(reason), model, tokens, reason)
 
 
@@ -109,7 +113,7 @@ def _raise_error_inside_200(response: httpx2.Response) -> None:
     if response.status_code == 200:
         body = json.loads(response.read())
         if isinstance(body, dict) and body.get("error"):
-            raise http_fault(200, body)
+            raise http_fault(200, body, response.headers)
 
 
 def _part(part: str | Picture) -> types.Part:

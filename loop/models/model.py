@@ -5,11 +5,13 @@ import random
 import threading
 import time
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent import futures
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import Any
 
-from loop.errors import BadInput, EnvironmentFailure
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
 from loop.models.adapter import Adapter, Answer, Option
 from loop.models.endpoint import Endpoint, find_endpoint
 from loop.models.faults import Cause, Fault
@@ -18,6 +20,7 @@ from loop.models.prices import find_tariff
 from loop.models.providers import resolve
 from loop.models.values import Ask, Reply, Role, Turn
 from loop.settings import Backend
+from loop.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +29,7 @@ _PATIENCE = {"coder": (600.0, 1200.0), "vision": (60.0, 180.0)}
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 # Waiting out an outage is free. Empty and broken replies may be charged, so they get few tries.
 _BILLED_TRIES = 4
+_LONGEST_TIMEOUT = 1e6  # sockets and locks overflow on much more
 
 _ADVICE: dict[Cause, str] = {
     "transient": "gave no usable answer. Check the service at {host}, or raise `timeout`",
@@ -34,6 +38,8 @@ _ADVICE: dict[Cause, str] = {
     "model": "was not found at {host}. Check the model's name and `base_url`",
     "size": "cannot take a request this large. Send less, or use a model with a longer context",
     "request": "rejected the request. Check the model's name, `max_tokens` and `images`",
+    "tls": "has no secure connection to {host}. Check `base_url` and the server's certificate",
+    "flood": "sent a reply too large to read. Check `base_url` and `max_tokens`",
 }
 
 
@@ -47,27 +53,41 @@ class Model:
         self._ledger = ledger
         self._adapter = _adapter(backend, endpoint)
         self._tariff = find_tariff(backend, endpoint)
-        timeout = backend.timeout
+        self.caveat = self._tariff.caveat  # for the person, before anything is spent
+        timeout = min(backend.timeout or 0, _LONGEST_TIMEOUT)
         self._request_seconds, self._ask_seconds = (
             (timeout, timeout) if timeout else _PATIENCE[role]
         )
         self._rejected: frozenset[Option] = frozenset()
+        # A future, so that one wait can end on either a reply or the closing.
+        self._closed: futures.Future[Any] = futures.Future()
+
+    def close(self) -> None:
+        """Ends every `ask`, now and later, with EnvironmentFailure."""
+        with suppress(futures.InvalidStateError):
+            self._closed.set_result(None)
 
     def ask(self, ask: Ask) -> Reply:
-        """Raises EnvironmentFailure if no reply can be had, LimitReached if none is afforded."""
+        """Raises EnvironmentFailure if no reply can be had, LimitReached if none is afforded.
+
+        The failure is an Outage when asking again later may help.
+        """
         ask = self._fit(ask)
         deadline = time.monotonic() + self._ask_seconds
         pause = _FIRST_PAUSE
         costs: list[float] = []
-        billed = 0
+        billed, metered = 0, False
         while True:
             without = self._rejected
             try:
                 answer = self._request(ask, deadline, without, costs)
+                metered |= answer.tokens is not None
                 if answer.stop is None or (answer.stop == "complete" and not answer.text.strip()):
                     kind = "an empty reply" if not answer.text.strip() else "an unfinished reply"
                     raise Fault("transient", f"{kind} (stop: {answer.reason})", billed=True)
-                return Reply(answer.text, answer.stop, answer.model, sum(costs))
+                return Reply(
+                    _encodable(answer.text), answer.stop, one_line(answer.model), sum(costs)
+                )
             except Fault as fault:
                 if options := self._options_rejected_by(fault) - without:
                     self._rejected |= options
@@ -76,10 +96,12 @@ class Model:
                 wait = max(pause * random.uniform(0.75, 1), fault.wait)
                 out_of_tries = billed >= _BILLED_TRIES or time.monotonic() + wait >= deadline
                 if fault.cause != "transient" or out_of_tries:
+                    # A service that charges for its useless replies is too dear to wait for.
+                    may_pass = fault.cause == "transient" and not (metered and fault.billed)
                     # The chain of causes is dropped because it can quote a credential.
-                    raise self._failure(fault, len(costs)) from None
+                    raise self._failure(fault, len(costs), may_pass) from None
                 log.info("%s: %s; trying again in %.1f s", self.name, self._quote(fault), wait)
-            time.sleep(wait)
+            futures.wait([self._closed], wait)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _fit(self, ask: Ask) -> Ask:
@@ -104,12 +126,11 @@ class Model:
     ) -> Answer:
         """One request, with its cost added to the ledger and to `costs` however it ends."""
         usd, tokens = self._tariff.ceiling(ask), None
-        call = self._ledger.reserve(self.name, usd) if usd else None
+        call = self._reserve(usd)
         try:
             seconds = max(min(self._request_seconds, deadline - time.monotonic()), _FIRST_PAUSE)
             answer = self._send_within(seconds, ask, without)
-            if tokens := answer.tokens:
-                usd = self._tariff.cost(tokens, answer.model)
+            usd, tokens = self._tariff.charge(ask, answer), answer.tokens
             return answer
         except Fault as fault:
             usd = usd if fault.billed else 0.0
@@ -119,9 +140,25 @@ class Model:
             if call:
                 self._ledger.settle(call, usd, tokens)
 
+    def _reserve(self, usd: float) -> str | None:
+        self._check_open()
+        try:
+            call = self._ledger.reserve(self.name, usd) if usd else None
+        except LimitReached:
+            self._check_open()  # the calls that closing broke off took the room
+            raise
+        if call and self._closed.done():  # while this one waited for room
+            self._ledger.settle(call, 0.0)
+            self._check_open()
+        return call
+
+    def _check_open(self) -> None:
+        if self._closed.done():
+            raise EnvironmentFailure(f"{self.name} was closed before it answered.") from None
+
     def _send_within(self, seconds: float, ask: Ask, without: frozenset[Option]) -> Answer:
         # An SDK's timeout bounds each read, so a reply that trickles would never trip it.
-        future: Future[Answer] = Future()
+        future: futures.Future[Answer] = futures.Future()
 
         def send() -> None:
             try:
@@ -130,26 +167,32 @@ class Model:
                 future.set_exception(error)
 
         threading.Thread(target=send, name=self.name, daemon=True).start()
-        try:
-            # The margin lets the SDK say first that it never connected, which costs nothing.
-            return future.result(seconds + _FIRST_PAUSE)
-        except TimeoutError:
-            raise Fault("transient", f"no reply in {seconds:.3g} s", billed=True) from None
+        # The margin lets the SDK say first that it never connected, which costs nothing.
+        futures.wait([future, self._closed], seconds + _FIRST_PAUSE, futures.FIRST_COMPLETED)
+        if future.done():
+            return future.result()
+        self._check_open()
+        raise Fault("transient", f"no reply in {seconds:.3g} s", billed=True)
 
     def _options_rejected_by(self, fault: Fault) -> frozenset[Option]:
         message = str(fault).lower() if fault.cause == "request" else ""
         options = self._adapter.options
         return frozenset(o for o, words in options.items() if any(w in message for w in words))
 
-    def _failure(self, fault: Fault, requests: int) -> EnvironmentFailure:
+    def _failure(self, fault: Fault, requests: int, may_pass: bool) -> EnvironmentFailure:
         endpoint = self._endpoint
         advice = _ADVICE[fault.cause].format(host=endpoint.host, key=endpoint.key_variable)
         last = f"The last of {requests} requests" if requests > 1 else "The request"
         wait = f" It asked for a wait of {fault.wait:.0f} s." if fault.wait >= 1 else ""
-        return EnvironmentFailure(f"{self.name} {advice}.{wait} {last} met: {self._quote(fault)}")
+        message = f"{self.name} {advice}.{wait} {last} met: {self._quote(fault)}"
+        if not may_pass:
+            return EnvironmentFailure(message)
+        outage = Outage(message)
+        outage.wait = fault.wait  # type: ignore[attr-defined, unused-ignore]
+        return outage
 
     def _quote(self, fault: Fault) -> str:
-        return " ".join(self._endpoint.redact(str(fault)).split())[:400]
+        return one_line(self._endpoint.redact(str(fault))[:4000], 400)
 
 
 def open_model(backend: Backend, role: Role, ledger: Ledger, env: Mapping[str, str]) -> Model:

@@ -10,6 +10,7 @@ from loop.models.adapter import Answer, Option, count_tokens
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
 from loop.models.values import Ask, Picture, Stop, Turn
+from loop.models.wire import read_within_limits
 
 _STOPS: dict[str, Stop] = {"stop": "complete", "length": "cut_off", "content_filter": "refused"}
 
@@ -27,6 +28,7 @@ class OpenAIAdapter:
             base_url=endpoint.url,
             default_headers=endpoint.headers,
             max_retries=0,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [read_within_limits]}),
         )
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:
@@ -60,13 +62,19 @@ class OpenAIAdapter:
     def _answer(self, reply: ChatCompletion) -> Answer:
         if error := getattr(reply, "error", None):
             raise http_fault(200, error)
-        model, tokens = reply.model or self._model, None
+        model, tokens = str(reply.model or self._model), None
         if usage := reply.usage:
             cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
             tokens = count_tokens(usage.prompt_tokens, usage.completion_tokens, cached)
+            # Some servers count thinking in the total alone.
+            if tokens and isinstance(usage.total_tokens, int):
+                written = max(tokens.output, usage.total_tokens - tokens.input)
+                tokens = count_tokens(tokens.input, written, cached)
+        if not reply.choices or not reply.choices[0].message:
+            return Answer("", None, model, tokens, "no choices")
         choice = reply.choices[0]
         if choice.message.refusal:
-            return Answer(choice.message.refusal, "refused", model, tokens)
+            return Answer(str(choice.message.refusal), "refused", model, tokens)
         text, reason = choice.message.content or "", str(choice.finish_reason)
         if not isinstance(text, str):
             raise TypeError("content is not text")

@@ -1,9 +1,10 @@
 """What a call cost, and the most that it can cost."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loop.errors import BadInput
+from loop.models.adapter import Answer
 from loop.models.endpoint import Endpoint
 from loop.models.providers import SERVICES
 from loop.models.values import Ask, Tokens
@@ -11,6 +12,8 @@ from loop.settings import Backend, Prices
 
 _PICTURE_TOKENS = 5000  # Claude shrinks a picture to about 4,800; Gemini counts 1,120
 _FRAMING_TOKENS = 500  # roles, and whatever instructions the service adds for a schema
+_BYTES_A_TOKEN = 3  # in code; prose has more
+_ASSUMED = Prices(input=3, output=15)
 
 
 @dataclass(frozen=True)
@@ -18,25 +21,39 @@ class Tariff:
     backend: Backend
     url: str
     prices: Prices | None  # None: look them up
+    caveat: str = ""  # set when the prices are assumed
 
     def cost(self, tokens: Tokens, model: str = "") -> float:
         """`model` is the one that answered: services reroute retired names to dearer models."""
         if self.prices:
-            return _at(self.prices, tokens)
+            return max(_at(self.prices, tokens), self.listed(tokens, model) if self.caveat else 0)
         return self.listed(tokens, model) or self.listed(tokens, self.backend.model)
 
-    def ceiling(self, ask: Ask) -> float:
+    def charge(self, ask: Ask, answer: Answer) -> float:
+        """What the reply does not count is charged at the most that it could be."""
+        if answer.tokens and (answer.tokens.output or not answer.text):
+            return self.cost(answer.tokens, answer.model)
+        # A server may write past `max_tokens`.
+        written = max(ask.max_tokens, len(answer.text) // _BYTES_A_TOKEN)
+        if answer.tokens:
+            return self.cost(replace(answer.tokens, output=written), answer.model)
+        return self.ceiling(replace(ask, max_tokens=written), answer.model)
+
+    def ceiling(self, ask: Ask, model: str = "") -> float:
         """A token is at least a byte, so this needs no tokenizer."""
         parts = [ask.system, json.dumps(ask.schema), *(p for t in ask.turns for p in t.parts)]
         sent = _FRAMING_TOKENS + sum(
             len(part.encode()) if isinstance(part, str) else _PICTURE_TOKENS for part in parts
         )
-        return max(self.cost(Tokens(sent, ask.max_tokens, cache_write=n)) for n in (0, sent))
+        cached = (0, 0), (sent, 0), (0, sent)
+        return max(self.cost(Tokens(sent, ask.max_tokens, *each), model) for each in cached)
 
     def listed(self, tokens: Tokens, model: str) -> float:
         """The price in genai-prices' bundled table, or 0 when it has none."""
         from genai_prices import Usage, calc_price
 
+        if not model:
+            return 0.0
         usage = Usage(
             input_tokens=tokens.input,
             output_tokens=tokens.output,
@@ -60,7 +77,11 @@ def find_tariff(backend: Backend, endpoint: Endpoint) -> Tariff:
     # Credentials of its own suggest a proxy for a paid service, not a model on this machine.
     is_proxy = backend.api_key_env or backend.headers
     if backend.provider == "openai" and endpoint.is_loopback and not is_proxy:
-        return Tariff(backend, endpoint.url, Prices(input=0, output=0))
+        caveat = (
+            f"No price is known for {backend}, so ${_ASSUMED.input:g} in and ${_ASSUMED.output:g} "
+            "out a million tokens is assumed; `prices: {input: 0, output: 0}` says that it is free."
+        )
+        return Tariff(backend, endpoint.url, _ASSUMED, caveat)
     raise BadInput(
         f"No price is known for {backend}, so limits.usd could not be kept. Check the name, or set "
         f"`prices` in program.md, in US dollars a million tokens: {{provider: {backend.provider}, "

@@ -63,7 +63,7 @@ def _choice(text: str, key: str, choices: Sequence[str]) -> str | None:
     """Takes the JSON asked for, or a bare name. Not a name in a sentence: "not ready" has one."""
     text = re.sub(r"\A\s*<think>.*?</think>", "", text, flags=re.DOTALL).strip()
     text = re.sub(r"\A```\w*\n|```\Z", "", text)
-    with suppress(ValueError, TypeError, KeyError):
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
         text = str(json.loads(text)[key])
     text = text.strip().lower()
     bare = re.sub(rf"\A(?:{key}|answer)\s*:", "", text).strip(_WRAPPING)
