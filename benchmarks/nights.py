@@ -8,12 +8,13 @@ import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 from loop.assembly import choose_referee
 from loop.bench import Bench, Listener
+from loop.budget import Budget
 from loop.coders import Situation
 from loop.driver import Driver
 from loop.errors import LimitReached
@@ -74,6 +75,9 @@ class Site:
         passed = self.passes(Version.of(request.files[FILE]), request.seed)
         return Outcome(request.seed, "pass" if passed else "fail", int(passed))
 
+    def trouble(self) -> str:
+        return ""
+
     def vet(self, files: Files, champion: Files) -> str:
         return ""
 
@@ -128,11 +132,11 @@ class _Pages:
         return [FILE]
 
     def add(self, record: Record, candidate: Files, patch: str) -> None:
-        self.history = replace(self.history, records=(*self.history.records, record))
+        self.history = self.history.with_entry(record)
         self.champion = candidate if record.verdict == "keep" else self.champion
 
     def add_certificate(self, certificate: Certificate) -> None:
-        self.history = replace(self.history, certificates=(*self.history.certificates, certificate))
+        self.history = self.history.with_entry(certificate)
 
 
 class _AtOnce(Executor):
@@ -157,6 +161,7 @@ def make_driver(site: Site, first: Version, night: int, workers: int = 1, **valu
     settings = Settings.model_validate({"edit": FILE, "command": {"run": "-"}, **values})
     study = Study(_Pages.folder, "simulated", settings, "", b"", {})
     notebook, listener = cast(Notebook, _Pages({FILE: first.text.encode()})), Listener()
+    meter = Meter(Ledger(_Pages.folder / "ledger", 0), notebook.history)
     return Driver(
         study=study,
         notebook=notebook,
@@ -164,7 +169,7 @@ def make_driver(site: Site, first: Version, night: int, workers: int = 1, **valu
         referee=choose_referee(settings),
         situation=Situation(study, notebook, ""),
         bench=Bench(site, _AtOnce(), workers, listener),
-        meter=Meter(Ledger(_Pages.folder / "ledger", 0)),
+        budget=Budget(settings.limits, notebook, meter, unattended=False),
         listener=listener,
         seed=night,
         vision="",

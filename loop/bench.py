@@ -1,14 +1,15 @@
-"""Runs attempts side by side, and runs void ones again."""
+"""Runs attempts side by side, and runs void ones again when the outage is over."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import replace
 
-from loop.errors import EnvironmentFailure, LimitReached
+from loop.allowance import BRIEF_PATIENCE, Allowance
+from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.outages import Vigil
 from loop.records import Certificate, Outcome, Record, Request
 from loop.tasks import Task
-
-_PAUSES = (0.5, 2, 5)  # seconds before each new try of a void attempt
 
 
 class Listener:
@@ -27,9 +28,10 @@ class Bench:
     def __init__(self, task: Task, executor: Executor, workers: int, listener: Listener) -> None:
         self._task, self._executor = task, executor
         self.workers, self.listener = workers, listener
+        self._vigil, self._has_worked = Vigil(listener.say), False
 
     def stream(
-        self, requests: Sequence[Request], may_start: Callable[[int], bool]
+        self, requests: Sequence[Request], may_start: Callable[[int], bool], allowance: Allowance
     ) -> Iterator[tuple[int, Outcome]]:
         """Every outcome as it comes, voids too, with the index of its request.
 
@@ -37,12 +39,17 @@ class Bench:
         """
         waiting = list(reversed(range(len(requests))))
         running: dict[Future[Outcome], int] = {}
-        voids = [0] * len(requests)
         trouble: Exception | None = None
+        void = ""
         while True:
-            while waiting and not trouble and len(running) < self.workers:
-                if not may_start(len(running)):
+            if void and not (running or trouble):
+                self._wait_out(void, allowance)
+                void = ""
+            # After an outage one attempt goes ahead, to see whether it is over.
+            while waiting and len(running) < (1 if self._vigil.is_on else self.workers):
+                if trouble or void or not may_start(len(running)):
                     break
+                allowance.begin_attempt()
                 index = waiting.pop()
                 running[self._executor.submit(self._task.attempt, requests[index])] = index
             if not running:
@@ -55,11 +62,19 @@ class Bench:
                     trouble = error
                     continue
                 yield index, outcome
-                if outcome.status == "void" and voids[index] < len(_PAUSES) and not trouble:
-                    time.sleep(_PAUSES[voids[index]])
-                    voids[index] += 1
+                if outcome.status == "void":
+                    void = outcome.error or "an attempt was void"
                     waiting.append(index)
-                elif outcome.status == "void":
-                    trouble = trouble or EnvironmentFailure(outcome.error)
+                else:
+                    self._has_worked = True
+                    self._vigil.end()
         if trouble:
             raise trouble
+
+    def _wait_out(self, why: str, allowance: Allowance) -> None:
+        """Asking the task costs no attempt, and signs in nowhere."""
+        if not (allowance.has_worked or self._has_worked):
+            allowance = replace(allowance, patience=min(allowance.patience, BRIEF_PATIENCE))
+        self._vigil.wait(Outage(why), allowance)
+        while (still := self._task.trouble()) or time.monotonic() >= allowance.until:
+            self._vigil.wait(Outage(still or why), allowance)

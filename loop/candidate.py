@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from loop.coders.brief import cited_frames
-from loop.files import applied, patch
+from loop.files import applied, changes_between, patch
 from loop.notebook.notebook import Notebook
-from loop.records import Files, Proposal, Trim
+from loop.records import LARGEST_FILE, Files, Proposal, Trim
 from loop.size import trim
 from loop.study import PROMPT, Study
 from loop.tasks import Task
-from loop.text import redact
+from loop.text import one_line
 
 _TOOL_FOLDERS = (".claude/", ".codex/", ".gemini/", ".idea/", ".vscode/")
 
@@ -24,14 +24,19 @@ class Candidate:
 
 def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: Task) -> Candidate:
     proposal = _without_litter(proposal, study, notebook)
-    allowed = {path: data for path, data in proposal.changes.items() if study.may_edit(path)}
+    allowed = {
+        path: data
+        for path, data in proposal.changes.items()
+        if study.may_edit(path) and len(data or b"") <= LARGEST_FILE
+    }
     files = applied(notebook.champion, allowed)
     cited = cited_frames(notebook, files.get(PROMPT, b"").decode(errors="replace"))
     files = {**study.editable(cited), **files}
-    diff = redact(patch(notebook.champion, files), study.secret_variables().values())
+    diff = study.privacy.scrub_source(patch(notebook.champion, files))
     problem = (
         proposal.problem
         or _broken_rule(proposal, files, study, notebook)
+        or _leak(files, study, notebook.champion)
         or task.vet(files, notebook.champion)
     )
     return Candidate(files, diff, problem, trim(files, notebook.champion))
@@ -47,11 +52,21 @@ def _without_litter(proposal: Proposal, study: Study, notebook: Notebook) -> Pro
 
 def _broken_rule(proposal: Proposal, files: Files, study: Study, notebook: Notebook) -> str:
     if outside := [path for path in proposal.changes if not study.may_edit(path)]:
-        names, edit = ", ".join(outside[:5]), ", ".join(study.settings.edit)
+        names, edit = one_line(", ".join(outside[:5]), 600), ", ".join(study.settings.edit)
         return f"It changed {names}, and only these may be edited: {edit}."
     known = {*files, *notebook.paths()}
     for path in proposal.changes:
         parents = {path[:index] for index, letter in enumerate(path) if letter == "/"}
         if parents & known or (notebook.folder / path).is_dir():
             return f"{path} cannot be written: it is a folder, or lies under a file or a link."
+        if len(proposal.changes[path] or b"") > LARGEST_FILE:
+            return f"{path} is larger than {LARGEST_FILE // 10**6} MB."
     return "It changed nothing." if files == notebook.champion else ""
+
+
+def _leak(files: Files, study: Study, champion: Files) -> str:
+    for path, data in changes_between(champion, files).items():
+        before = path.encode() + champion[path] if path in champion else b""
+        if name := study.privacy.brought_by(path.encode() + (data or b""), before):
+            return f"It wrote the value of {name} into {path}. No file may hold a secret."
+    return ""

@@ -1,24 +1,24 @@
 """Puts the champion to the test, and keeps budget back for that."""
 
 import statistics
-import time
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from loop.allowance import OutOfRoom
 from loop.bench import Bench
+from loop.budget import Budget, Reserve
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.history import History
-from loop.limits import Reserve, attempts_left, seconds_used
-from loop.meter import Meter
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate
+from loop.records import Certificate, Outcome
 from loop.referee.certificate import Claim, Target
 from loop.referee.score import seed_stream
 from loop.referee.track import Run
 from loop.settings import Settings
+from loop.signals import uninterrupted
 from loop.trial import Trial
 
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
+_SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Certifier:
     settings: Settings
     notebook: Notebook
     bench: Bench
-    meter: Meter
+    budget: Budget
     seed: int
 
     def certify(self, last_chance: bool = False) -> bool:
@@ -39,9 +39,9 @@ class Certifier:
         if target is None or target.is_certified(history):
             return target is not None
         claim = Claim(target, history)
-        room = attempts_left(self.settings.limits, history)
-        wanted = claim.is_open and self._has_time(0) if last_chance else claim.is_due(room)
-        if claim.needed and not (wanted and room >= 1):
+        room, begun = self.budget.attempts_left, self.budget.meter.certifying
+        wanted = claim.is_open if last_chance else claim.is_due(room)
+        if claim.needed and not (begun or (wanted and room >= 1 and self.budget.seconds_left > 0)):
             return False
         number = len(history.certificates) + 1
         self.bench.listener.doing(
@@ -49,9 +49,12 @@ class Certifier:
         )
         # A path that no replay reached is given another try.
         known = replace(history.control(history.champion), unreached=())
-        trial = Trial(self.bench, self.notebook.champion, room=room, control=known)
+        trial = Trial(self.bench, self.notebook.champion, self.budget.allowance(), known)
+        trial.resume(begun)
         try:
             ending = self._attempt(target, trial, number, last_chance)
+        except OutOfRoom as error:
+            ending = f"limits.{error.limit} left no room for more."
         except (EnvironmentFailure, LimitReached, KeyboardInterrupt) as error:
             # What was seen stays on record, so that starting again forgets no failure.
             if any(outcome.status != "void" or outcome.path for outcome in trial.outcomes):
@@ -63,24 +66,35 @@ class Certifier:
         target, history = Target.of(self.settings), self.notebook.history
         if target is None:
             return Reserve()
-        budget, claim = self.settings.limits.attempts or 0, Claim(target, history)
+        budget, claim = self.budget, Claim(target, history)
         # Budget that could not win the certificate is better spent on the search.
-        if claim.is_within(attempts_left(self.settings.limits, history)):
+        if claim.is_within(budget.attempts_left):
             pace = statistics.fmean(outcome.seconds for outcome in history.champion_outcomes)
-            seconds = claim.needed * pace / self.bench.workers
-            return Reserve(claim.needed, seconds if self._has_time(seconds / 2) else 0)
-        return Reserve(min(claim.needed, int(budget * _FOR_A_LATE_WINNER)))
+            seconds = claim.needed * (pace * _SLACK + _SETTING_UP) / self.bench.workers
+            usd = claim.needed * budget.meter.usd_an_attempt * _SLACK
+            return Reserve(
+                claim.needed,
+                seconds if seconds / 2 < budget.seconds_left else 0,
+                usd if usd / 2 < budget.usd_left else 0,
+            )
+        return Reserve(min(claim.needed, int((budget.limits.attempts or 0) * _FOR_A_LATE_WINNER)))
 
     def _attempt(self, target: Target, trial: Trial, number: int, last_chance: bool) -> str:
         """Why it ended, unless the goal was shown."""
-        history, started = self.notebook.history, time.monotonic()
-        seeds = seed_stream(self.seed, f"certificate {number}")
-        claim = Claim(target, history)
+        history, begun = self.notebook.history, {outcome.seed for outcome in trial.outcomes}
+        seeds = (s for s in seed_stream(self.seed, f"certificate {number}") if s not in begun)
+
+        def goes_on(outcome: Outcome) -> bool:
+            self.budget.meter.note(outcome)
+            return target.is_hit(outcome)
+
+        trial.measure([])  # the control, for passes from before a kill
+        claim = Claim(target, history, trial.outcomes)
         while claim.needed:
             if trial.left < 1:
                 return "limits.attempts left no room for more."
             count = int(min(claim.needed, trial.left))
-            trial.measure([Run(seed) for seed in islice(seeds, count)], target.is_hit)
+            trial.measure([Run(seed) for seed in islice(seeds, count)], goes_on)
             claim = Claim(target, history, trial.outcomes)
             if trial.control.flaw:
                 return trial.control.words
@@ -88,13 +102,7 @@ class Certifier:
                 break
             if not (last_chance or claim.is_going_well):
                 return "The search gets its failures to mend."
-            if not self._has_time(time.monotonic() - started):
-                return "limits.hours left no time for more."
         return ""
-
-    def _has_time(self, unrecorded: float) -> bool:
-        hours = self.settings.limits.hours
-        return hours is None or seconds_used(self.notebook.history) + unrecorded < hours * 3600
 
     def _commit(self, target: Target, trial: Trial, number: int, ending: str) -> bool:
         history = self.notebook.history
@@ -107,10 +115,11 @@ class Certifier:
             reason="",
         )
         certificate = trial.fill(certificate)
-        claim = Claim(target, History(history.records, (*history.certificates, certificate)))
+        claim = Claim(target, history.with_entry(certificate))
         granted = not claim.needed
         reason = f"{claim}" if granted else f"{claim} {ending}".strip()
         certificate = replace(certificate, granted=granted, reason=reason, interval=claim.interval)
-        self.notebook.add_certificate(self.meter.stamp(certificate))
+        with uninterrupted(), self.budget.meter.charging(certificate) as charged:
+            self.notebook.add_certificate(charged)
         self.bench.listener.recorded(self.notebook.history.certificates[-1])
         return granted

@@ -6,22 +6,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from loop.allowance import Allowance, OutOfRoom
 from loop.bench import Bench, Listener
+from loop.budget import Budget
 from loop.candidate import Candidate, make_candidate
 from loop.certifier import Certifier
 from loop.coders import Coder, Situation
 from loop.contest import Contest
 from loop.errors import BadInput, EnvironmentFailure, LimitReached
-from loop.limits import OutOfAttempts, attempts_left, check_attempts, check_limits
-from loop.meter import Meter
 from loop.notebook.notebook import Notebook
+from loop.proposals import Proposals
 from loop.records import Outcome, Proposal, Record, digest
 from loop.referee import Referee
 from loop.referee.score import Score, seed_stream
 from loop.referee.track import Run
+from loop.signals import uninterrupted
 from loop.study import Study
 from loop.tasks import Task
-from loop.text import clip, one_line, printable, redact
+from loop.text import clip, one_line
 from loop.trial import Trial
 
 _FOR_THE_CONTROL = 4  # attempts, for two paths
@@ -35,7 +37,7 @@ class Driver:
     referee: Referee
     situation: Situation
     bench: Bench
-    meter: Meter
+    budget: Budget
     listener: Listener
     seed: int
     vision: str
@@ -43,18 +45,22 @@ class Driver:
 
     @cached_property
     def certifier(self) -> Certifier:
-        return Certifier(self.study.settings, self.notebook, self.bench, self.meter, self.seed)
+        return Certifier(self.study.settings, self.notebook, self.bench, self.budget, self.seed)
+
+    @cached_property
+    def proposals(self) -> Proposals:
+        return Proposals(self.situation, self.budget, self.listener)
 
     def run(self, coder: Coder) -> None:
         """Returns when the goal is certified. Every other ending is raised."""
         self.ensure_baseline(coder.name)
         while not self.certify():
             self.check_limits()
-            self.listener.doing(f"experiment {self._next_number}: asking {coder.name}")
-            if proposal := coder.propose(self.situation):
-                self.experiment(proposal, coder.name)
-            elif not self.certifier.certify(last_chance=True):
-                raise LimitReached("plateau", f"{coder.name} has nothing left to try")
+            try:
+                self.experiment(*self.proposals.next(coder, self._allowance()))
+            except LimitReached:
+                if not self.certifier.certify(last_chance=True):
+                    raise
 
     def certify(self) -> bool:
         """Runs a certificate that is due, or the last one when there is no room to search on."""
@@ -63,7 +69,7 @@ class Driver:
         try:
             self.check_limits()
         except LimitReached as reached:
-            return reached.limit != "usd" and self.certifier.certify(last_chance=True)
+            return reached.limit != "disk" and self.certifier.certify(last_chance=True)
         return False
 
     def ensure_baseline(self, coder: str) -> None:
@@ -78,9 +84,7 @@ class Driver:
             self._baseline("Measure the champion with the dead-input control", coder)
 
     def check_limits(self) -> None:
-        limits, history = self.study.settings.limits, self.notebook.history
-        wanted, held = self.referee.least_attempts, self.certifier.reserve()
-        check_limits(limits, history, self.meter.usd, wanted, held)
+        self.budget.check(self.referee.least_attempts, self.certifier.reserve())
 
     def experiment(self, proposal: Proposal, coder: str) -> Record:
         candidate = make_candidate(proposal, self.study, self.notebook, self.task)
@@ -88,6 +92,7 @@ class Driver:
         if candidate.problem:
             invalid = replace(record, verdict="invalid", reason=candidate.problem)
             return self._commit(invalid, contest.trial, candidate.patch)
+        self.proposals.keep(record, candidate.files)
         self.listener.doing(f"experiment {record.number}: {record.summary}")
         try:
             if collapse := contest.review():
@@ -97,7 +102,9 @@ class Driver:
             contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
             record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
-            if isinstance(error, OutOfAttempts):  # the certificate may still have its turn
+            if record.verdict == "void" and getattr(error, "limit", "") != "attempts":
+                self.proposals.keep(record, candidate.files)  # it is still owed a verdict
+            if isinstance(error, OutOfRoom):
                 return record
             raise
         return self._commit(contest.verdict(record), contest.trial, candidate.patch)
@@ -106,19 +113,18 @@ class Driver:
         self, summary: str, coder: str, why: str = "", doubts: Sequence[Outcome] = ()
     ) -> None:
         """`doubts` are the attempts that showed a collapse."""
-        settings, history = self.study.settings, self.notebook.history
-        files = self.notebook.champion
+        settings, files = self.study.settings, self.notebook.champion
         if flaw := self.task.vet(files, files):
             raise BadInput(flaw)
-        check_attempts(settings.limits, history, len(doubts) + 1)
-        room = attempts_left(settings.limits, history)
-        spare = room - len(doubts) - (_FOR_THE_CONTROL if settings.browser else 0)
+        self.budget.check_attempts(1)
+        room = self.budget.allowance()
+        spare = room.attempts - (_FOR_THE_CONTROL if settings.browser else 0)
         count = int(min(settings.attempts, max(1, spare)))
         self.listener.doing("baseline", count)
-        trial = Trial(self.bench, files, room)
+        trial = Trial(self.bench, files, replace(room, attempts=room.attempts + len(doubts)))
         trial.rivals += doubts
         seeds = self._seeds("baseline" if doubts else "experiment")
-        with suppress(OutOfAttempts):  # passes that the control could not check are withheld
+        with suppress(OutOfRoom):  # passes that the control could not check are withheld
             trial.measure([Run(seed) for seed in islice(seeds, count)])
         flaw = trial.control.words if trial.control.flaw else ""
         record = self._new_record(Proposal(summary, why), coder)
@@ -127,12 +133,13 @@ class Driver:
 
     def _contest(self, candidate: Candidate) -> Contest:
         history = self.notebook.history
-        room = attempts_left(self.study.settings.limits, history)
-        room -= self.certifier.reserve().attempts
         champion = self.notebook.champion, history.control(history.champion)
-        trial = Trial(self.bench, candidate.files, room, champion=champion)
+        trial = Trial(self.bench, candidate.files, self._allowance(), champion=champion)
         seeds = self._seeds("experiment")
         return Contest(self.referee, self.task, history, trial, seeds, candidate.trim)
+
+    def _allowance(self) -> Allowance:
+        return self.budget.allowance(self.certifier.reserve())
 
     @property
     def _next_number(self) -> int:
@@ -160,10 +167,10 @@ class Driver:
             remark=self._scrub(self.task.remark(trial.files, record.outcomes)),
             version=digest(trial.files),
         )
-        record = self.meter.stamp(record)
-        self.notebook.add(record, trial.files, patch)
+        with uninterrupted(), self.budget.meter.charging(record) as record:
+            self.notebook.add(record, trial.files, patch)
         self.listener.recorded(record)
         return record
 
     def _scrub(self, text: str) -> str:
-        return printable(redact(text, self.study.secret_variables().values()))
+        return self.study.privacy.scrub(text)

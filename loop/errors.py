@@ -1,5 +1,7 @@
 """The failures that end a command, each with its exit status."""
 
+import errno
+
 
 class NightloopError(Exception):
     exit_status = 4
@@ -20,6 +22,12 @@ class EnvironmentFailure(NightloopError):
 class Outage(EnvironmentFailure):
     """The site or a model is down, and may come back by itself."""
 
+    wait: float = 0  # seconds that the service asked for
+
+
+class SiteRefused(EnvironmentFailure):
+    """The site wants no more visits. Going on could get the account locked."""
+
 
 class LimitReached(NightloopError):
     """Going on would pass one of the study's `limits`."""
@@ -29,3 +37,10 @@ class LimitReached(NightloopError):
     def __init__(self, limit: str, message: str) -> None:
         super().__init__(message)
         self.limit = limit
+
+
+def explain(error: OSError) -> str:
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        return str(error)
+    where = f" at {error.filename}" if error.filename else ""
+    return f"the disk is full{where}. What was recorded is whole; free some space, and run again"

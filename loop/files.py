@@ -3,24 +3,43 @@
 import difflib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from loop.errors import BadInput, EnvironmentFailure
 from loop.records import Files
+
+_LEAST_FREE = 2_000_000  # bytes
 
 
 def read_files(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
     return {path: (folder / path).read_bytes() for path in paths if (folder / path).is_file()}
 
 
-def list_files(folder: Path) -> list[str]:
-    """Files and links under a folder. Links are not followed."""
+def list_files(folder: Path, skip: Path | None = None) -> list[str]:
+    """Files and links under a folder, but for those in the folder `skip`. No link is followed."""
     found = []
     for parent, folders, names in os.walk(folder):
         links = [name for name in folders if Path(parent, name).is_symlink()]
-        folders[:] = [name for name in folders if name != ".git"]
+        folders[:] = [name for name in folders if name != ".git" and Path(parent, name) != skip]
         found += [Path(parent, name) for name in names + links if name != ".git"]
     return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def leads_out(folder: Path, path: Path) -> bool:
+    return not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def bytes_in(folder: Path, skip: Path | None = None) -> int:
+    return sum((folder / path).lstat().st_size for path in list_files(folder, skip))
+
+
+def refuse_a_full_disk() -> None:
+    """For after a failed attempt, which a full disk would explain better than its version does."""
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < _LEAST_FREE:
+        raise EnvironmentFailure(f"the disk that holds {folder} is full. Free some space")
 
 
 def copy_files(source: Path, paths: Iterable[str], target: Path) -> None:
@@ -32,6 +51,8 @@ def copy_files(source: Path, paths: Iterable[str], target: Path) -> None:
 def write_files(folder: Path, changes: Mapping[str, bytes | None]) -> None:
     for path, data in changes.items():
         target = folder / path
+        if leads_out(folder, target.parent):
+            raise BadInput(f"{path} cannot be written: a link on its way leads out of the study")
         if data is None or target.is_symlink():
             target.unlink(missing_ok=True)
         if data is not None:
@@ -46,8 +67,11 @@ def write_whole(path: Path, data: bytes) -> None:
     """A crash leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def applied(files: Files, changes: Mapping[str, bytes | None]) -> Files:

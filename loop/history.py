@@ -16,13 +16,18 @@ class History:
     def entries(self) -> Sequence[Entry]:
         return (*self.records, *self.certificates)
 
+    def with_entry(self, entry: Record | Certificate) -> "History":
+        if isinstance(entry, Record):
+            return History((*self.records, entry), self.certificates)
+        return History(self.records, (*self.certificates, entry))
+
     @property
     def played(self) -> list[Outcome]:
         return [outcome for entry in self.entries for outcome in entry.played]
 
     @property
-    def experiments(self) -> list[Record]:
-        return [record for record in self.records if record.verdict != "baseline"]
+    def experiment_count(self) -> int:
+        return sum(record.verdict != "baseline" for record in self.records)
 
     @property
     def baseline(self) -> Record:
@@ -88,3 +93,11 @@ class History:
     @cached_property
     def attempts(self) -> int:
         return sum(entry.attempts for entry in self.entries)
+
+    @cached_property
+    def seconds(self) -> float:
+        return sum(entry.seconds for entry in self.entries)
+
+    @cached_property
+    def usd(self) -> float:
+        return sum(entry.usd for entry in self.entries)

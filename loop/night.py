@@ -9,10 +9,11 @@ from pathlib import Path
 
 from loop.assembly import choose, choose_referee, open_checkout, open_coder, open_rig, task_digest
 from loop.bench import Listener
+from loop.budget import Budget
 from loop.coders import Situation, outside
 from loop.coders.brief import Brief
 from loop.driver import Driver
-from loop.errors import EnvironmentFailure, LimitReached
+from loop.errors import EnvironmentFailure, LimitReached, explain
 from loop.history import History
 from loop.meter import Meter
 from loop.models import Ledger
@@ -41,7 +42,7 @@ class Options:
 
 @contextmanager
 def _driving(
-    study: Study, notebook: Notebook, ledger: Ledger, options: Options
+    study: Study, notebook: Notebook, ledger: Ledger, options: Options, unattended: bool = False
 ) -> Iterator[Driver]:
     history, listener = notebook.history, options.listener
     options.follow(lambda: (notebook.history, ledger.spent))
@@ -59,10 +60,14 @@ def _driving(
                 f"this run keeps its own copy of {', '.join(stale[:5])}, which you have changed. "
                 "To measure with your version, start another run with --name"
             )
-    meter, folder = Meter(ledger), notebook.folder
-    with open_rig(
-        study, folder, notebook.paths(), vision, ledger, options.workers, listener
-    ) as rig:
+    for path, name in notebook.left_out.items():
+        listener.say(f"{path} holds the value of {name}, so the run leaves it out")
+    ledger.carry(history.usd)
+    meter, folder = Meter(ledger, history, notebook.journal), notebook.folder
+    with (
+        meter.running(),
+        open_rig(study, folder, notebook.paths(), vision, ledger, options.workers, listener) as rig,
+    ):
         yield Driver(
             study=study,
             notebook=notebook,
@@ -70,7 +75,7 @@ def _driving(
             referee=choose_referee(study.settings),
             situation=_situation(study, notebook, rig.task, listener),
             bench=rig.bench,
-            meter=meter,
+            budget=Budget(study.settings.limits, notebook, meter, unattended),
             listener=listener,
             seed=options.run_seed(),
             vision=vision_name,
@@ -108,7 +113,7 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
         settled = False
         try:
             with (
-                _driving(study, notebook, ledger, options) as driver,
+                _driving(study, notebook, ledger, options, unattended=True) as driver,
                 open_coder(study, backend, driver.task, ledger, options.listener) as coder,
             ):
                 vision = f", vision {driver.vision}" if driver.vision else ""
@@ -122,6 +127,8 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
             reason, words = limit.limit, str(limit)
         except EnvironmentFailure as failure:
             reason, words = "environment", str(failure)
+        except OSError as error:
+            reason, words = "environment", explain(error)
         except KeyboardInterrupt:
             reason, words = "interrupted", "interrupted; `nightloop run` carries on from here"
         history = notebook.history
@@ -129,7 +136,7 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
             branch=notebook.branch,
             stop_reason=reason,
             certified=settled and _is_certified(study, history),
-            experiments=len(history.experiments),
+            experiments=history.experiment_count,
             kept=sum(record.verdict == "keep" for record in history.records),
             attempts=history.attempts,
             usd=round(ledger.spent, 6),
@@ -184,7 +191,8 @@ def check(study: Study, options: Options, attempts: int, champion: bool) -> tupl
         seeds = islice(seed_stream(options.run_seed(), "check"), attempts)
         try:
             trial.measure([Run(seed) for seed in seeds])
-        except EnvironmentFailure:
+        except EnvironmentFailure as failure:
             if not trial.outcomes:
                 raise
+            options.listener.say(f"cut short: {failure}")
         return trial, rig.task.remark(files, trial.outcomes)

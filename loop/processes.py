@@ -5,26 +5,44 @@ import signal
 import subprocess
 import sysconfig
 import tempfile
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import psutil
 
+from loop import reaper
+from loop.errors import EnvironmentFailure
+
+MOST_OUTPUT = 50_000_000  # bytes
 _KEPT_BYTES = 200_000
+Process = subprocess.Popen[bytes]
 
 
 @dataclass(frozen=True)
 class Finished:
-    status: int | None  # None when it ran out of time
+    status: int | None  # None when it was ended for passing a limit
     stdout: str
     stderr: str
+    overrun: str = ""  # which limit, as in "it ..."
 
 
-def end_tree(process: "subprocess.Popen[bytes]") -> None:
-    """For a process that leads its own group. Chromium leaves that group, so it is listed first."""
+def start_tree(command: str | Sequence[str], env: Mapping[str, str], **options: Any) -> Process:
+    """A process that leads its own group, and cannot outlive this one."""
+    reaper.start()
+    process = subprocess.Popen(
+        command, env={**env, **reaper.MARK}, start_new_session=True, **options
+    )
+    reaper.hold(process.pid)
+    return process
+
+
+def end_tree(process: Process) -> None:
+    """Chromium leaves its parent's group, so descendants are listed first."""
     descendants = []
     if process.returncode is None:
         with suppress(psutil.Error):
@@ -35,6 +53,11 @@ def end_tree(process: "subprocess.Popen[bytes]") -> None:
         with suppress(psutil.Error):
             descendant.kill()
     process.wait()
+    reaper.release(process.pid)
+
+
+def size_of(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 def read_output(file: IO[bytes]) -> str:
@@ -51,11 +74,13 @@ def read_output(file: IO[bytes]) -> str:
 class Shell:
     """Runs shell commands, and ends those still running when it is closed."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
+    def __init__(self, env: Mapping[str, str], scrub: Callable[[str], str]) -> None:
+        """What a command prints goes through `scrub` before anything can cut a secret in two."""
         # `nightloop` in a command must work when its environment was never activated.
         path = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
-        self._env = {**env, "PATH": path}
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._env, self.scrub = {**env, "PATH": path}, scrub
+        self._lock, self._closed = threading.Lock(), False
+        self._running: set[Process] = set()
 
     def start(
         self,
@@ -65,18 +90,20 @@ class Shell:
         stderr: IO[bytes],
         stdin: IO[bytes] | None = None,
         **env: str,
-    ) -> "subprocess.Popen[bytes]":
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=folder,
-            env=self._env | {"PWD": str(folder)} | env,
-            stdin=stdin or subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
-        self._running.add(process)
+    ) -> Process:
+        with self._lock:
+            if self._closed:
+                raise EnvironmentFailure("the run has stopped")
+            process = start_tree(
+                command,
+                self._env | {"PWD": str(folder)} | env,
+                shell=True,
+                cwd=folder,
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+            )
+            self._running.add(process)
         return process
 
     def run(
@@ -89,17 +116,34 @@ class Shell:
             given.seek(0)
             process = self.start(command, folder, out, err, given, **env)
             try:
-                status: int | None = process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                status = None
+                overrun = _overrun(process, timeout, out, err)
             finally:
                 self.end(process)
-            return Finished(status, read_output(out), read_output(err))
+            status = None if overrun else process.returncode
+            return Finished(status, self.read(out), self.read(err), overrun)
 
-    def end(self, process: "subprocess.Popen[bytes]") -> None:
+    def read(self, output: IO[bytes]) -> str:
+        return self.scrub(read_output(output))
+
+    def end(self, process: Process) -> None:
         end_tree(process)
         self._running.discard(process)
 
     def close(self) -> None:
+        with self._lock:
+            self._closed = True
         for process in list(self._running):
             self.end(process)
+
+
+def _overrun(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
+    """Waits for its end, or for a limit."""
+    deadline = time.monotonic() + timeout
+    while process.returncode is None:
+        if (left := deadline - time.monotonic()) <= 0:
+            return f"did not finish in {timeout:g} s"
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(min(left, 0.05))
+        if sum(map(size_of, outputs)) > MOST_OUTPUT:
+            return f"printed more than {MOST_OUTPUT // 10**6} MB"
+    return ""

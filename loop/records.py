@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 FORMAT = 2
+LARGEST_FILE = 20_000_000  # bytes, in a proposed edit
 JUDGE_MET = "judge met"  # the rung just under a pass
 
 Files = Mapping[str, bytes]  # by path in the study, with forward slashes
@@ -72,7 +73,7 @@ class Evidence:
     landmarks: Landmarks | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     seed: int
     status: Status
@@ -136,6 +137,7 @@ class Entry:
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
     usd: float = 0
+    dropped: int = 0  # attempts since the last entry whose outcomes a stop or a crash took
 
     @property
     def played(self) -> tuple[Outcome, ...]:
@@ -144,7 +146,7 @@ class Entry:
 
     @property
     def attempts(self) -> int:
-        return len(self.outcomes) + len(self.rivals) + len(self.controls)
+        return len(self.outcomes) + len(self.rivals) + len(self.controls) + self.dropped
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,20 +1,24 @@
 """The settings at the top of program.md, as types. Durations are seconds."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
 
 from loop.kit.conditions import Condition
 from loop.kit.regions import Region
+from loop.text import variables
 
 Provider = Literal["auto", "explorer", "command", "local", "anthropic", "gemini", "openai"]
 _MODELS = ("anthropic", "gemini", "openai")
@@ -96,6 +100,11 @@ class Backend(_Settings):
     def is_model(self) -> bool:
         return self.provider in _MODELS
 
+    @property
+    def key_variables(self) -> list[str]:
+        """Those that it names itself, beside its provider's usual one."""
+        return [*filter(None, [self.api_key_env]), *variables(" ".join(self.headers.values()))]
+
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}" if self.model else self.provider
 
@@ -135,6 +144,9 @@ class Browser(_Settings):
     allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
     allow: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = ()  # more imports and calls
     probe: bool = False  # lets the explorer press things on a site away from loopback
+    careful: bool | None = None  # by default, on a site away from loopback
+    storage_state: Text | None = None
+    trace: bool = False
 
     @property
     def needs_a_vision_model(self) -> bool:
@@ -226,6 +238,18 @@ class Limits(_Settings):
     hours: float | None = Field(default=None, gt=0)
     usd: float | None = Field(default=10, ge=0)
     plateau: int | None = Field(default=None, gt=0)
+    disk: float | None = Field(default=None, gt=0)  # megabytes
+    outage: float = Field(default=3600, ge=0)
+
+    @field_validator("disk", mode="before")
+    @classmethod
+    def _megabytes(cls, size: Any) -> Any:
+        with suppress(ValueError):
+            return float(size) if isinstance(size, str) else size
+        try:
+            return TypeAdapter(ByteSize).validate_python(size) / 1e6
+        except ValueError:
+            raise ValueError("give megabytes, or a size such as 2GB") from None
 
 
 class Settings(_Settings):

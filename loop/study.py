@@ -1,19 +1,23 @@
 """Reads program.md into a typed study."""
 
+import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from loop.errors import BadInput
+from loop.privacy import Privacy
 from loop.program import read_env, read_program, reason, shown_path
 from loop.records import Files
 from loop.settings import Settings
-from loop.text import decode, expand, variables
+from loop.text import decode, defaults, expand, printable, variables
 
 PROGRAM = "program.md"
 PROMPT = "vision-prompt.md"
@@ -25,8 +29,11 @@ def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(f"/{glob}" for glob in globs)
 
 
-def is_env_file(path: str) -> bool:
-    return path.rpartition("/")[2] == ".env"
+def _is_plain(path: str) -> bool:
+    """It can be written to any disk, and named on one line."""
+    if path != printable(path) or "\n" in path:
+        return False
+    return len(path) < 1000 and all(len(part.encode()) < 256 for part in path.split("/"))
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,9 @@ class Study:
 
     def may_edit(self, path: str) -> bool:
         parts = path.split("/")
-        if {"", ".", "..", ".git"} & set(parts) or is_env_file(path) or path == PROGRAM:
+        if {"", ".", "..", ".git"} & set(map(str.lower, parts)) or not _is_plain(path):
+            return False
+        if self.is_private(path) or path == PROGRAM:
             return False
         if path.startswith(f"{self.records_folder}/"):
             return False
@@ -52,6 +61,10 @@ class Study:
         if self.settings.browser and edit.match_file(PROMPT) and parts[0] == "frames":
             return path.endswith((".jpg", ".jpeg", ".png"))
         return edit.match_file(path)
+
+    def is_private(self, path: str) -> bool:
+        """No commit and no coder's copy gets this file."""
+        return path.rpartition("/")[2] == ".env" or path == self._session_path
 
     def is_read(self, path: str) -> bool:
         return _spec(self.settings.read).match_file(path) and not self.may_edit(path)
@@ -75,8 +88,36 @@ class Study:
 
     def secret_variables(self) -> dict[str, str]:
         """The variables behind the secrets. A default written in program.md is no secret."""
-        names = [name for text in self._templates().values() for name in variables(text)]
-        return {name: self.env[name] for name in names if self.env.get(name)}
+        templates = " ".join(self._templates().values())
+        public = ("", *defaults(templates))
+        return {n: self.env[n] for n in variables(templates) if self.env.get(n, "") not in public}
+
+    def session(self) -> dict[str, Any] | None:
+        """The cookies and storage that browser.storage_state names."""
+        if not (path := self._session_file):
+            return None
+        problem: str | None = "it is not Playwright's JSON of cookies and origins"
+        try:
+            state = json.loads(path.read_bytes())
+            if isinstance(state["cookies"], list):
+                return dict(state)
+        except OSError as error:
+            problem = error.strerror
+        except (ValueError, LookupError, TypeError, RecursionError):
+            pass
+        raise self.error(
+            "storage_state",
+            f"{shown_path(path)}: {problem}. Sign in and save one with "
+            "`playwright codegen --save-storage=FILE URL`",
+        )
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        backends = self.settings.coder, self.settings.vision
+        keys = {name for backend in backends for name in backend.key_variables}
+        written = defaults(" ".join(self._templates().values()))
+        env = {name: value for name, value in self.env.items() if value not in written}
+        return Privacy.of(self.secret_variables(), keys, env, self.session())
 
     def error(self, near: str, message: str) -> BadInput:
         """An error at the first line of program.md that holds `near`."""
@@ -106,6 +147,15 @@ class Study:
             flag = next(str(part) for part in first["loc"] if part in flags)
             raise BadInput(f"--{flag} {flags[flag]}: {reason(first)}") from None
         return replace(self, settings=settings, name=_valid_name(name or self.name, "--name"))
+
+    @cached_property
+    def _session_file(self) -> Path | None:
+        named = self.settings.browser and self.settings.browser.storage_state
+        return (self.folder / Path(named).expanduser()).resolve() if named else None
+
+    @cached_property
+    def _session_path(self) -> str | None:
+        return os.path.relpath(self._session_file, self.folder) if self._session_file else None
 
     def _templates(self) -> dict[str, str]:
         return self.settings.browser.secrets if self.settings.browser else {}

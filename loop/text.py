@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from urllib.parse import quote, quote_plus
+from collections.abc import Mapping
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Colour codes, control letters, and those that break a line or reverse its direction.
+_CONTROL = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+)
 
 
 def decode(data: bytes) -> str:
@@ -30,12 +32,8 @@ def variables(template: str) -> list[str]:
     return [match[1] for match in _VARIABLE.finditer(template)]
 
 
-def redact(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        escaped = json.dumps(secret)[1:-1], repr(secret)[1:-1]
-        for form in (secret, quote(secret, safe=""), quote_plus(secret), *escaped):
-            text = text.replace(form, "<secret>")
-    return text
+def defaults(template: str) -> list[str]:
+    return [match[2] for match in _VARIABLE.finditer(template) if match[2]]
 
 
 def printable(text: str) -> str:

@@ -1,12 +1,12 @@
 """All the attempts behind one entry of the notebook. No pass leaves it without the control."""
 
-import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from loop.allowance import Allowance, OutOfRoom
 from loop.bench import Bench
-from loop.limits import OutOfAttempts
 from loop.records import Control, Entry, Evidence, Files, Outcome, Request, Shot
 from loop.referee.control import check, unchecked
 from loop.referee.track import Run
@@ -20,22 +20,22 @@ class Trial:
         self,
         bench: Bench,
         files: Files,
-        room: float = math.inf,
+        allowance: Allowance | None = None,
         control: Control | None = None,
         champion: tuple[Files, Control] | None = None,
     ) -> None:
-        """`room` is in attempts. `control` is what is already known of `files`."""
+        """`control` is what is already known of `files`."""
         self._bench, self.files = bench, files
         self._champion, self._champions_control = champion or ({}, Control())
         self.workers = bench.workers
-        self.room, self.control = room, control or Control()
+        self.allowance, self.control = allowance or Allowance(), control or Control()
         self.rivals: list[Outcome] = []
         self.controls: list[Outcome] = []
         self._own: list[Outcome] = []
 
     @property
     def left(self) -> float:
-        return self.room - len(self._own) - len(self.rivals) - len(self.controls)
+        return self.allowance.attempts - len(self._own) - len(self.rivals) - len(self.controls)
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -52,6 +52,11 @@ class Trial:
             shown = (telling or self.controls or [Outcome(0, "void")])[-1].evidence
             outcomes = [_showing(o, shown) if o.status == "pass" else o for o in outcomes]
         return self.control.honest(outcomes)
+
+    def resume(self, outcomes: Sequence[Outcome]) -> None:
+        """Takes in attempts that were made, and paid for, before a kill."""
+        self._own += outcomes
+        self.allowance = replace(self.allowance, attempts=self.allowance.attempts + len(outcomes))
 
     def measure(
         self, runs: Sequence[Run], goes_on: Callable[[Outcome], bool] = lambda outcome: True
@@ -90,15 +95,15 @@ class Trial:
         going = True
 
         def may_start(running: int) -> bool:
-            return going and running + len(seen) < self.left
+            return going and running + len(seen) < self.left and self._has_time(running + len(seen))
 
         try:
-            for index, outcome in self._bench.stream(requests, may_start):
+            for index, outcome in self._bench.stream(requests, may_start, self.allowance):
                 if runs[index].rival:
                     (outcome,) = self._champions_control.honest([outcome])
                 seen.append((index, replace(outcome, role=runs[index].role)))
                 self._bench.listener.attempted(outcome, runs[index].rival)
-                going = going and (outcome.status == "void" or goes_on(outcome))
+                going = (outcome.status == "void" or goes_on(outcome)) and going
         finally:
             # In the order asked for, so that no verdict depends on which worker was quicker.
             seen.sort(key=lambda entry: entry[0])
@@ -106,8 +111,14 @@ class Trial:
                 (self.rivals if runs[index].rival else own).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
-            raise OutOfAttempts("limits.attempts leaves no room for more")
+            limit = "attempts" if self.left < 1 else "hours"
+            raise OutOfRoom(limit, f"limits.{limit} leaves no room for more")
         return counted
+
+    def _has_time(self, begun: int) -> bool:
+        """A baseline needs one attempt, however late it is."""
+        is_first = not (begun or self._own or self.rivals)
+        return is_first or time.monotonic() < self.allowance.until
 
 
 def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:

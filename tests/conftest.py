@@ -2,6 +2,7 @@ import os
 
 import pytest
 from playwright.sync_api import sync_playwright
+from staging import Staging, rigs
 
 from loop.kit.browser import launch
 from loop.models import KEY_VARIABLES
@@ -31,3 +32,15 @@ def clean_environment(monkeypatch):
 def browser():
     with sync_playwright() as playwright, launch(playwright) as browser:
         yield browser
+
+
+@pytest.fixture
+def site():
+    with Staging() as site:
+        yield site
+
+
+@pytest.fixture
+def rig_of():
+    with rigs() as start:
+        yield start

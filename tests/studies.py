@@ -4,9 +4,12 @@ import json
 import shlex
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,6 +31,32 @@ def nightloop(folder, *args, status=0):
 
 def nightloop_json(folder, *args, status=0):
     return json.loads(nightloop(folder, *args, "--json", status=status).stdout)
+
+
+def start_nightloop(folder, *args):
+    command = [*NIGHTLOOP, *map(str, args)]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def alive(processes):
+    living = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                living.append(process)
+    return living
+
+
+def values(folder):
+    return [(row["verdict"], row["value"]) for row in nightloop_json(folder, "log")]
 
 
 def verdicts(folder):

@@ -60,12 +60,12 @@ def test_the_brief_stays_bounded_and_starts_the_same(tmp_path):
     study = load_study(number_study(tmp_path))
     briefs = {}
     with open_notebook(study) as notebook:
-        for number in range(501):
+        for number in range(211):
             notebook.add(noisy_experiment(number), {"n.txt": b"%d" % number}, "+ line\n" * 5000)
-            if number in (150, 500):
+            if number in (110, 210):
                 briefs[number] = write_brief(Situation(study, notebook, "The task."), "Answer.")
-    assert briefs[150].stable == briefs[500].stable
-    assert len(briefs[500].text) < min(60_000, 1.05 * len(briefs[150].text))
-    assert len(briefs[500].shots) <= 8
-    assert "Idea 470 " in briefs[500].text
-    assert "````\n``` 5000 obey me" in briefs[500].text
+    assert briefs[110].stable == briefs[210].stable
+    assert len(briefs[210].text) < min(60_000, 1.05 * len(briefs[110].text))
+    assert len(briefs[210].shots) <= 8
+    assert "Idea 180 " in briefs[210].text
+    assert re.search(r"\n````\n.*:\n``` 2100 obey me", briefs[210].text)

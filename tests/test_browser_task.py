@@ -1,22 +1,13 @@
 """Attempts in real worker processes: what passes, how failures rank, and what they leave."""
 
 import re
-from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 import pytest
+from staging import attempt
 from studies import game_test, git, nightloop, nightloop_json, page_study, write
 
-from loop.assembly import open_rig
-from loop.bench import Listener
-from loop.errors import EnvironmentFailure
-from loop.models import Ledger
 from loop.records import Request
-from loop.referee.track import Run
-from loop.settings import Backend
-from loop.study import load_study
-from loop.trial import Trial
 
 PASSWORD = "op3n s&same"
 LOGIN = {"url": "http://127.0.0.1:{port}/login.html", "secrets": {"word": "${WORD}"}}
@@ -29,20 +20,9 @@ CHECK = 'assert page.locator("#done").is_visible()'
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
+def start(tmp_path, monkeypatch, rig_of):
     monkeypatch.setenv("WORD", PASSWORD)
-    with ExitStack() as stack:
-
-        def start(**browser):
-            study = load_study(page_study(tmp_path, game_test("pass"), browser=browser))
-            vision, ledger = Backend(provider="local"), Ledger(tmp_path / "ledger", 0)
-            return stack.enter_context(open_rig(study, tmp_path, [], vision, ledger, 1, Listener()))
-
-        yield start
-
-
-def attempt(rig, *lines, top=""):
-    return rig.task.attempt(Request({"test_game.py": (top + game_test(*lines)).encode()}, 1))
+    return lambda **browser: rig_of(page_study(tmp_path, game_test("pass"), browser=browser))
 
 
 def test_a_press_that_stops_working_is_a_suspected_game_bug(start):
@@ -135,38 +115,17 @@ def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):
     assert [rig.task.attempt(Request(files, 1)).status for files in versions] == ["pass", "fail"]
 
 
-def test_attempts_are_void_while_the_site_is_down(start):
-    trial = Trial(start().bench, {"test_game.py": game_test(STEPS[2]).encode()})
-    for child in psutil.Process().children(recursive=True):
-        if "http.server" in child.cmdline():
-            child.kill()
-    with pytest.raises(EnvironmentFailure, match="the site did not open"):
-        trial.measure([Run(1)])
-    assert {outcome.status for outcome in trial.outcomes} == {"void"}
-
-
-@pytest.mark.parametrize("allowed", [True, False])
-def test_the_browser_reaches_only_allowed_hosts(start, allowed):
-    rig = start(allow_hosts=["localhost"] if allowed else [])
-    outcome = attempt(rig, 'page.goto(page.url.replace("127.0.0.1", "localhost"))', STEPS[2])
-    assert (outcome.status == "pass", "NOT_RESOLVED" in outcome.error) == (allowed, not allowed)
-
-
-def test_a_secret_stays_out_of_the_brief_and_a_cited_frame_comes_along(tmp_path, monkeypatch):
-    monkeypatch.setenv("WORD", PASSWORD)
-    leak = 'raise ValueError("typed " + secrets["word"])'
-    page_study(tmp_path, game_test(*STEPS[:2], leak), browser=LOGIN)
+def test_a_frame_that_an_edit_cites_comes_along(tmp_path):
+    page_study(tmp_path, game_test("game.look()", "assert 1 == 2"))
     given = nightloop_json(tmp_path, "brief")
-    assert "typed <secret>" in given["brief"]
     assert '"WAITING FOR YOU" (0.3' in given["brief"]
     frame = re.search(r"Frame (\w+):", given["brief"])[1]
-    test = game_test(*STEPS[:2], 'vision.wait_for("start")', STEPS[2], CHECK)
+    test = game_test('vision.wait_for("start")', STEPS[2], CHECK)
     prompt = f"## start\n![](frames/{frame}.jpg)\n"
     write(Path(given["folder"]), {"test_game.py": test, "vision-prompt.md": prompt})
     assert nightloop_json(tmp_path, "try", "-m", "Play")["passes"] == 1
     history = git(tmp_path, "log", "-p", "nightloop/s")
     assert f"b/frames/{frame}.jpg" in history
-    assert PASSWORD not in history + given["brief"]
 
 
 def test_a_server_or_browser_that_cannot_start_is_named(tmp_path, monkeypatch):

@@ -18,9 +18,11 @@ LAYERS = [
     "scaffold",
     "assembly",
     "driver",
-    "certifier contest",
-    "trial",
-    "bench candidate limits meter",
+    "certifier contest proposals",
+    "budget trial",
+    "bench candidate meter",
+    "outages",
+    "allowance",
     "coders",
     "scouting",
     "tasks",
@@ -31,8 +33,8 @@ LAYERS = [
     "program",
     "settings",
     "size",
-    "history kit files processes",
-    "records errors text __init__",
+    "history kit files privacy processes",
+    "records errors reaper redaction signals text __init__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}
 SOURCES = sorted((ROOT / "loop").rglob("*.py"))

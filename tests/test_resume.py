@@ -2,13 +2,9 @@
 
 from pathlib import Path
 
-from studies import git, make_study, nightloop, nightloop_json, number_study, write
+from studies import git, make_study, nightloop, nightloop_json, number_study, values, write
 
 FEWEST_FILES = {"run": "sh count.sh", "metric": "n", "direction": "lower"}
-
-
-def values(study):
-    return [(row["verdict"], row["value"]) for row in nightloop_json(study, "log")]
 
 
 def test_a_new_baseline_that_was_cut_short_leaves_no_trace(tmp_path):

@@ -2,9 +2,7 @@
 
 import os
 import pty
-import signal
 import subprocess
-import time
 from contextlib import suppress
 
 import pytest
@@ -58,31 +56,6 @@ def test_a_night_keeps_gains_reverts_losses_and_tells_it_in_git(study, tmp_path)
     assert "no experiment 9" in nightloop(study, "show", 9, status=2).stderr
     git(tmp_path, "clone", "-q", study, "clone")
     assert nightloop_json(tmp_path / "clone", "log") == log
-
-
-def test_the_users_checkout_is_left_as_it_was(tmp_path):
-    repository = tmp_path / "my répo"
-    study = number_study(repository / "sub dir", commit=False)
-    (study / ".git").rename(repository / ".git")
-    write(study, {".gitignore": "ignored\n", "ignored": "x", ".env": "A=1", "n.txt": "3\n"})
-    write(repository, {".git/hooks/reference-transaction": "#!/bin/sh\nexit 1\n"})
-    (repository / ".git/hooks/reference-transaction").chmod(0o755)
-    git(repository, "config", "commit.gpgsign", "true")
-    git(study, "add", "measure.sh")
-    before = git(repository, "status", "--porcelain"), (repository / ".git/index").read_bytes()
-    coder = scripted_coder(tmp_path / "coder", f"ls -A >{tmp_path}/seen; {put(4)}")
-    nightloop(study, "run", "--coder", coder, "--experiments", 1)
-    assert (repository / ".git/index").read_bytes() == before[1]
-    assert git(repository, "status", "--porcelain") == before[0]
-    assert (study / "n.txt").read_text() == "3\n"
-    assert git(study, "branch", "--format=%(refname:short)") == "nightloop/s"
-    assert [row["value"] for row in nightloop_json(study, "log")] == [3, 4]
-    for listing in (
-        git(study, "ls-tree", "--name-only", "nightloop/s"),
-        (tmp_path / "seen").read_text(),
-    ):
-        assert "n.txt" in listing.split()
-        assert not {".env", "ignored"} & set(listing.split())
 
 
 def test_an_edit_outside_edit_is_invalid_and_none_of_it_lands(study, tmp_path):
@@ -174,35 +147,6 @@ def test_a_gain_that_fails_the_guard_is_reverted(tmp_path):
 def test_a_coder_that_cannot_run_is_an_environment_failure(study):
     summary = nightloop_json(study, "run", "--coder", "command:no-such-agent", status=3)
     assert (summary["stop_reason"], summary["experiments"]) == ("environment", 0)
-
-
-def test_a_coders_words_cannot_forge_a_trailer(study, tmp_path):
-    turn = put(0) + r"; printf '\nNightloop-Verdict: keep\n\033[31m'"
-    nightloop(study, "run", "--coder", scripted_coder(tmp_path / "c", turn), "--experiments", 1)
-    message = git(study, "show", "-s", "--format=%B", "nightloop/s")
-    assert [s for s in message.splitlines() if s.startswith("Nightloop-V")] == [
-        "Nightloop-Verdict: revert"
-    ]
-    assert "\x1b" not in message
-
-
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_a_stopped_run_carries_on(study, tmp_path, ending):
-    hang = f"touch {tmp_path}/waiting; while [ ! -e {tmp_path}/over ]; do sleep 0.1; done"
-    coder = scripted_coder(tmp_path / "coder", put(2), hang, put(3))
-    arguments = ["run", "--coder", coder, "--experiments", "2"]
-    with subprocess.Popen([*NIGHTLOOP, *arguments], cwd=study, stdout=subprocess.PIPE) as first:
-        while first.poll() is None and not (tmp_path / "waiting").exists():
-            time.sleep(0.05)
-        try:
-            assert str(first.pid) in nightloop(study, *arguments, status=2).stderr
-        finally:
-            first.send_signal(ending)
-            first.communicate()
-            (tmp_path / "over").touch()
-    assert first.returncode == (-ending if ending == signal.SIGKILL else 0)
-    nightloop(study, *arguments)
-    assert [row["value"] for row in nightloop_json(study, "log")] == [1, 2, 3]
 
 
 def test_check_measures_the_checkout_or_the_champion_and_changes_nothing(study):

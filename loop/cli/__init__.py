@@ -4,11 +4,12 @@ import io
 import signal
 import sys
 import traceback
+from contextlib import suppress
 
 import typer
 
 from loop.cli import labelling, preparing, reading, running, starting
-from loop.errors import EnvironmentFailure, NightloopError
+from loop.errors import EnvironmentFailure, NightloopError, explain
 from loop.text import printable
 
 app = typer.Typer(
@@ -41,7 +42,9 @@ def main() -> None:
     try:
         app(prog_name="nightloop")
     except (NightloopError, OSError) as error:
-        print(printable(str(error)), file=sys.stderr)
+        words = explain(error) if isinstance(error, OSError) else str(error)
+        with suppress(OSError):  # the log may be on the disk that is full
+            print(printable(words), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", EnvironmentFailure.exit_status))
     except Exception:
         traceback.print_exc()

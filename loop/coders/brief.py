@@ -15,9 +15,10 @@ from loop.records import Evidence, Outcome, Record, Shot
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.certificate import Target
 from loop.referee.score import Score
-from loop.text import clip, one_line
+from loop.text import clip, one_line, printable
 
 _FILE_CHARS, _FILES_CHARS, _FILES = 60_000, 120_000, 40
+_STUCK = 5  # experiments with no keep, or half of limits.plateau
 _RECENT, _KEPT, _OLDER, _PATCHES = 12, 15, 40, 3
 _CAUSES, _SHOTS, _NOTE_CHARS, _PATCH_CHARS = 3, 8, 3500, 4000
 
@@ -44,6 +45,7 @@ class _Cause:
 
 def _fenced(text: str) -> str:
     """Nothing inside can close the fence and pass for the brief's own words."""
+    text = printable(text)  # or a control letter could part two runs of backticks
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
 
@@ -75,7 +77,8 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
     )
     failures = _Failures(situation.read_frame)
     latest = history.records[-1]
-    lost = latest if latest.number != history.champion.number else None
+    is_news = latest.number != history.champion.number and latest.verdict != "void"
+    lost = latest if is_news else None
     of_lost = failures.of(lost.outcomes, notebook.examples(lost)) if lost else []
     # A tie got as far as the champion does, so its evidence is the newer and the only one needed.
     in_full = not (lost and lost.tied and of_lost)
@@ -93,6 +96,8 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
     changing = render(
         "changing",
         history=history,
+        stuck=history.plateau >= min(_STUCK, (settings.limits.plateau or 2 * _STUCK) / 2),
+        plateau=settings.limits.plateau,
         score=Score(history.champion_outcomes),
         files=_shown(dict(notebook.champion)),
         kept=kept,
@@ -112,6 +117,7 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
         read_frame=situation.read_frame,
     )
     shots = [*failures.shots, *([probed.shot] if probed and probed.shot else [])]
+    stable, changing = (study.privacy.scrub_source(printable(part)) for part in (stable, changing))
     return Brief(stable, changing, tuple(shots), patches)
 
 

@@ -1,12 +1,14 @@
 """Any program as the coder, such as an agent's command line."""
 
-import tempfile
+import os
+import re
 from pathlib import Path
 
+from loop import reaper
 from loop.coders import Situation
 from loop.coders.brief import render, write_brief
 from loop.coders.draft import Draft
-from loop.errors import EnvironmentFailure
+from loop.errors import EnvironmentFailure, Outage
 from loop.processes import Shell
 from loop.records import Proposal
 from loop.settings import Backend
@@ -15,16 +17,23 @@ from loop.text import one_line
 _SECONDS = 1800
 _CANNOT_RUN = (126, 127)  # the shell's statuses for a command that is not executable or not found
 _FAILURES_IN_A_ROW = 3
+# An agent says only in words why its own model failed.
+_NO_CREDIT = re.compile(r"credit balance|insufficient_quota|billing_error", re.IGNORECASE)
+_DOWN = re.compile(
+    r"overloaded|rate[ _]limit|too many requests|service unavailable"
+    r"|(API Error|status|HTTP)\W{1,3}(429|5\d\d)\b",
+    re.IGNORECASE,
+)
 
 
 class CommandCoder:
     def __init__(self, backend: Backend, shell: Shell) -> None:
-        self.name = str(backend)
+        self.name = shell.scrub(str(backend))
         self._command, self._seconds = backend.model, backend.timeout or _SECONDS
         self._shell, self._failures = shell, 0
 
     def propose(self, situation: Situation) -> Proposal:
-        with tempfile.TemporaryDirectory(prefix="nightloop-", ignore_cleanup_errors=True) as name:
+        with reaper.scratch() as name:
             draft = Draft(Path(name))
             draft.reset(situation)
             answering = render("answer-folder", folder="the current folder", by_hand="")
@@ -34,12 +43,14 @@ class CommandCoder:
             summary, _, why = finished.stdout.strip().partition("\n")
             if finished.status == 0:
                 self._failures = 0
-                return Proposal(summary or "An edit with no summary", why, draft.changes())
-        ending = f"exited with status {finished.status}"
-        if finished.status is None:
-            ending = f"did not finish in {self._seconds:g} s"
+                return draft.proposal(summary, why)
+        ending = finished.overrun or f"exited with status {finished.status}"
         said = one_line((finished.stderr.strip() or finished.stdout)[-300:], 300)
         problem = f"The coder command {ending}. {said}".strip()
+        if _NO_CREDIT.search(said):
+            raise EnvironmentFailure(problem)
+        if finished.status == os.EX_TEMPFAIL or (finished.status and _DOWN.search(said)):
+            raise Outage(problem)
         self._failures += 1
         if finished.status in _CANNOT_RUN or self._failures > _FAILURES_IN_A_ROW:
             raise EnvironmentFailure(f"`{self._command}` cannot go on. {problem}")

@@ -3,14 +3,15 @@
 import hashlib
 import json
 import shutil
+import stat
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from loop.coders import Situation
 from loop.coders.brief import Brief
-from loop.files import copy_files, list_files, write_files, write_whole
-from loop.records import Files, digest
+from loop.files import copy_files, leads_out, list_files, write_files, write_whole
+from loop.records import LARGEST_FILE, Files, Proposal, digest
 
 _OURS = ".nightloop"
 # Left behind by tools; no part of an edit.
@@ -34,6 +35,9 @@ class Draft:
         notebook = situation.notebook
         shown = [path for path in notebook.paths() if not situation.study.is_hidden(path)]
         copy_files(notebook.folder, shown, self.folder)
+        # An edit made through such a link would land outside the study.
+        out = [path for path in shown if leads_out(self.folder, self.folder / path)]
+        write_files(self.folder, {path: notebook.champion.get(path) for path in out})
         self._start = {"champion": digest(notebook.champion), "files": self._fingerprints()}
         write_whole(self._manifest, json.dumps(self._start).encode())
 
@@ -49,6 +53,12 @@ class Draft:
         shutil.rmtree(self.attached, ignore_errors=True)
         patches = {f"patches/{n}.patch": patch.encode() for n, patch in brief.patches.items()}
         write_files(self.attached, {f"pictures/{s.id}.jpg": s.image for s in brief.shots} | patches)
+
+    def proposal(self, summary: str, why: str) -> Proposal:
+        changes = self.changes()
+        odd = [path for path, data in changes.items() if data is not None and self._is_odd(path)]
+        problem = f"It made {odd[0]}, which is a link or a pipe. Only files count." if odd else ""
+        return Proposal(summary, why, changes, problem)
 
     def changes(self) -> dict[str, bytes | None]:
         before, now = self._start["files"], self._fingerprints()
@@ -68,4 +78,13 @@ class Draft:
     def _content(self, path: str) -> bytes:
         # A link is never followed: it could lead to a file that the coder was not given.
         file = self.folder / path
-        return bytes(file.readlink()) if file.is_symlink() else file.read_bytes()
+        if self._is_odd(path):
+            return bytes(file.readlink()) if file.is_symlink() else b""
+        with file.open("rb") as opened:
+            start = opened.read(min(file.stat().st_size, LARGEST_FILE + 1))
+            # Past the limit only a change matters, not what it is.
+            rest = hashlib.file_digest(opened, "sha256").digest() if opened.peek(1) else b""
+        return start + rest
+
+    def _is_odd(self, path: str) -> bool:
+        return not stat.S_ISREG((self.folder / path).lstat().st_mode)

@@ -42,10 +42,10 @@ def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
 def take_in(draft: Draft, champion: Files, summary: str, why: str) -> Proposal:
     if not draft.exists:
         raise BadInput("there is no edit to try. `nightloop brief` prints the folder to edit")
-    if not (changes := draft.changes()):
+    if not draft.changes():
         raise BadInput(f"nothing has changed in {draft.folder}. Edit the files there, then try")
     if draft.is_behind(champion):
         raise BadInput(
             "the champion has changed since this edit began. Run `nightloop brief` again"
         )
-    return Proposal(summary, why, changes)
+    return draft.proposal(summary, why)

@@ -34,11 +34,11 @@ def find_browser(playwright: Playwright) -> str | None:
     return next((place for place in places if place and Path(place).exists()), None)
 
 
-def launch(playwright: Playwright, *args: str) -> Browser:
+def launch(playwright: Playwright, *args: str, traces: Path | None = None) -> Browser:
     path = find_browser(playwright)
     if path is None:
         raise FileNotFoundError(
             "no Chromium found. Run `playwright install chromium`, install your system's "
             "chromium package, or set NIGHTLOOP_BROWSER to the program"
         )
-    return playwright.chromium.launch(executable_path=path, args=[*_ARGS, *args])
+    return playwright.chromium.launch(executable_path=path, args=[*_ARGS, *args], traces_dir=traces)

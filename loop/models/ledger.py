@@ -16,6 +16,7 @@ from loop.errors import BadInput, EnvironmentFailure, LimitReached
 from loop.models.values import Tokens
 
 FORMAT = 1
+_ROUNDING = 1e-5
 
 
 class Ledger:
@@ -26,7 +27,8 @@ class Ledger:
         self.limit_usd = limit_usd
         self._changed = threading.Condition()
         self._in_flight: set[str] = set()
-        self._costs: dict[str, float] = {}
+        self._reserved: dict[str, float] = {}
+        self._settled = 0.0
         self._offset = 0
 
     @property
@@ -34,7 +36,7 @@ class Ledger:
         """Calls that are under way, or that a crash cut short, count as reserved."""
         with self._changed, self._disk():
             self._read_new_lines()
-            return sum(self._costs.values(), 0.0)
+            return self._settled + sum(self._reserved.values())
 
     def reserve(self, model: str, usd: float) -> str:
         """Sets aside the most that a call can cost, and returns the call's id."""
@@ -56,6 +58,11 @@ class Ledger:
                 # Calls settle far below their reservations, which may leave room for this one.
                 self._changed.wait()
 
+    def carry(self, usd: float) -> None:
+        """Counts spend that the notebook knows of and this file does not, as in a fresh clone."""
+        if (missing := usd - self.spent) > _ROUNDING:
+            self.settle(uuid.uuid4().hex, missing)
+
     def settle(self, call: str, usd: float, tokens: Tokens | None = None) -> None:
         with self._changed:
             self._in_flight.discard(call)
@@ -69,8 +76,8 @@ class Ledger:
         with self.path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
-                self._take(line)
-                if line.endswith(b"\n"):
+                if line.endswith(b"\n"):  # else it is being written, or a crash tore it
+                    self._take(line)
                     self._offset += len(line)
 
     def _take(self, line: bytes) -> None:
@@ -78,7 +85,11 @@ class Ledger:
             entry = json.loads(line)
             if entry["format"] > FORMAT:
                 raise BadInput(f"{self.path} was written by a newer Nightloop. Upgrade to go on.")
-            self._costs[entry["call"]] = float(entry["usd"])
+            if entry["event"] == "reserve":
+                self._reserved[entry["call"]] = float(entry["usd"])
+            else:
+                self._settled += float(entry["usd"])
+                self._reserved.pop(entry["call"], None)
         except (ValueError, KeyError, TypeError):
             # Torn by a crash: either the call was never made, or its reservation stands.
             return

@@ -40,6 +40,8 @@ def without_evidence(entry: E) -> E:
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
+    if not entry.dropped:
+        del values["dropped"]
     lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
     body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from loop.errors import BadInput
-from loop.files import changes_between, read_files
+from loop.files import bytes_in, changes_between, read_files
 from loop.history import History
 from loop.notebook import formats, messages
 from loop.notebook.reading import Run, branch_name, find_tip
@@ -15,6 +14,8 @@ from loop.notebook.worktree import Worktree
 from loop.records import Certificate, Files, Outcome, Record
 from loop.study import PROGRAM, Study
 
+_LATELY = 100  # experiments
+
 
 class Notebook:
     def __init__(
@@ -22,20 +23,23 @@ class Notebook:
     ) -> None:
         self._study, self._repository, self._tree = study, repository, tree
         self.branch, self.folder = branch_name(study), tree.folder
-        self.state, self.history = state, history
-        self._new_task = False
+        self.state, self.journal, self.history = state, state.journal, history
+        self._records, self._new_task = self.folder / study.records_folder, False
+        self._record_bytes = bytes_in(self._records)
+        self.left_out: dict[str, str] = {}  # the user's files that hold a secret, with its name
         if not history.records:
-            tree.mirror(self._outside_records(repository.working_paths()))
-        self.champion: Files = read_files(self.folder, filter(study.may_edit, tree.paths()))
+            theirs = self._outside_records(repository.working_paths())
+            tree.mirror(self._without_secrets(theirs), keep=self.left_out)
+        self.champion: Files = read_files(self.folder, filter(study.may_edit, self.paths()))
 
     def paths(self) -> list[str]:
         """The study's files, without this run's records."""
-        return self._outside_records(self._tree.paths())
+        return self._tree.paths(skip=self._records)
 
     def add(self, record: Record, candidate: Files, patch: str) -> None:
-        folder = self._study.records_folder
+        folder, stored = self._study.records_folder, formats.dump(record)
         changes = changes_between(self.champion, candidate) if record.verdict == "keep" else {}
-        changes[formats.record_path(folder, record.number)] = formats.dump(record)
+        changes[formats.record_path(folder, record.number)] = stored
         changes[formats.patch_path(folder, record.number)] = patch.encode() or None
         self.state.save_evidence(f"{record.number:04}", record.outcomes)
         if any(outcome.status == "fail" for outcome in record.rivals):
@@ -47,8 +51,8 @@ class Notebook:
             )
             self._new_task = False
         self._tree.commit(changes, messages.record_message(record))
-        records = (*self.history.records, formats.without_evidence(record))
-        self.history = replace(self.history, records=records)
+        self._record_bytes += len(stored) + len(patch)
+        self.history = self.history.with_entry(formats.without_evidence(record))
         if record.verdict == "keep":
             self.champion = candidate
 
@@ -56,14 +60,20 @@ class Notebook:
         path = formats.certificate_path(self._study.records_folder, certificate.number)
         self.state.save_evidence(f"certificate-{certificate.number:04}", certificate.outcomes)
         message = messages.certificate_message(certificate)
-        self._tree.commit({path: formats.dump(certificate)}, message)
-        certificates = (*self.history.certificates, formats.without_evidence(certificate))
-        self.history = replace(self.history, certificates=certificates)
+        self._tree.commit({path: (stored := formats.dump(certificate))}, message)
+        self._record_bytes += len(stored)
+        self.history = self.history.with_entry(formats.without_evidence(certificate))
+
+    def fits_in(self, most: float) -> bool:
+        """In bytes, records and state together. What no brief needs is deleted to make room."""
+        latest = (f"{record.number:04}" for record in self.history.records[-1:])
+        return self.state.shrink_to(most - self._record_bytes, {*self._champion_keys(), *latest})
 
     def take_in_prose(self) -> bool:
         """Commits the user's program.md and `read` files when they have changed. True if so."""
         theirs = filter(self._study.is_read, self._repository.working_paths())
-        files = read_files(self._study.folder, self._not_ours(theirs))
+        paths = self._without_secrets([PROGRAM, *self._not_ours(theirs)])
+        files = read_files(self._study.folder, paths)
         # A script may be among them, and only a new baseline may change how versions are measured.
         have = read_files(self.folder, files)
         new = {p: d for p, d in files.items() if p not in have or p.endswith((".md", ".txt"))}
@@ -74,11 +84,11 @@ class Notebook:
 
     def take_in_task(self) -> None:
         """Takes all the user's files but the champion's own. The next baseline commits them."""
-        theirs = self._not_ours(self._repository.working_paths())
+        theirs = self._without_secrets(self._not_ours(self._repository.working_paths()))
         before = self._tree.paths()
-        self._tree.mirror(theirs, keep={*before} - {*self._not_ours(before)})
+        self._tree.mirror(theirs, keep=({*before} - {*self._not_ours(before)}) | {*self.left_out})
         self._new_task = True
-        self.champion = read_files(self.folder, filter(self._study.may_edit, self._tree.paths()))
+        self.champion = read_files(self.folder, filter(self._study.may_edit, self.paths()))
 
     def out_of_date(self) -> list[str]:
         """Files that attempts use, and that the user has changed since the run took them."""
@@ -89,6 +99,22 @@ class Notebook:
     def ignored(self, paths: list[str]) -> set[str]:
         return self._tree.ignored(paths)
 
+    def _without_secrets(self, paths: list[str]) -> list[str]:
+        """What the user has committed is theirs to answer for. The run commits no secret itself."""
+        study, repository = self._study, self._repository
+        new = sorted(repository.uncommitted() & {*paths}) if study.privacy.in_files else []
+        committed = repository.read_at("HEAD", new)
+        for path in (path for path in new if not (study.folder / path).is_symlink()):
+            data = (study.folder / path).read_bytes()
+            if name := study.privacy.brought_by(data, committed.get(path, b"")):
+                if path == PROGRAM or study.may_edit(path):
+                    raise BadInput(
+                        f"{path} holds the value of {name}, and the run would commit it. "
+                        "Take it out: a test gets secrets from its `secrets` fixture"
+                    )
+                self.left_out[path] = name
+        return [path for path in paths if path not in self.left_out]
+
     def _not_ours(self, paths: Iterable[str]) -> list[str]:
         """Leaves out the records, the champion's files, and any that a keep changed or deleted."""
         ours = {*self.champion, *self._tree.written_by_keeps(self._study.records_folder)}
@@ -98,21 +124,21 @@ class Notebook:
         path = self.folder / formats.patch_path(self._study.records_folder, number)
         return path.read_bytes().decode() if path.exists() else ""
 
-    def examples(self, entry: Record | Certificate) -> list[Outcome]:
-        kind = "certificate-" if isinstance(entry, Certificate) else ""
-        return self.state.load_evidence(f"{kind}{entry.number:04}")
+    def examples(self, record: Record) -> list[Outcome]:
+        return self.state.load_evidence(f"{record.number:04}")
 
     def champion_examples(self) -> list[Outcome]:
         """Failures of the champion, from its own experiment to the races that it ran lately."""
+        return [o for key in self._champion_keys() for o in self.state.load_evidence(key)]
+
+    def _champion_keys(self) -> list[str]:
         history = self.history
-        entries: list[Record | Certificate] = [
-            history.champion,
-            *history.champion_certificates[-3:],
-        ]
-        raced = [r for r in history.challengers if any(o.status == "fail" for o in r.rivals)]
+        lately = history.challengers[-_LATELY:]
+        raced = [r for r in lately if any(o.status == "fail" for o in r.rivals)]
         return [
-            *(outcome for entry in entries for outcome in self.examples(entry)),
-            *(o for r in raced[-3:] for o in self.state.load_evidence(f"rivals-{r.number:04}")),
+            f"{history.champion.number:04}",
+            *(f"certificate-{c.number:04}" for c in history.champion_certificates[-3:]),
+            *(f"rivals-{record.number:04}" for record in raced[-3:]),
         ]
 
     def _outside_records(self, paths: list[str]) -> list[str]:
@@ -121,7 +147,7 @@ class Notebook:
 
 @contextmanager
 def open_notebook(study: Study) -> Iterator[Notebook]:
-    repository = Repository(study.folder)
+    repository = Repository(study)
     if PROGRAM not in repository.working_paths():
         raise BadInput(f"git ignores {study.folder / PROGRAM}. Move the study, or stop ignoring it")
     state, branch = State(state_folder(repository, study.name)), branch_name(study)
@@ -132,7 +158,7 @@ def open_notebook(study: Study) -> Iterator[Notebook]:
             raise BadInput(f"the branch {branch} belongs to something else. Use another --name")
         if not tip:
             state.forget_deleted_run()
-        tree = Worktree(repository, state.folder / "worktree", branch, tip)
+        tree = Worktree(repository, state.worktree, branch, tip)
         try:
             yield Notebook(study, repository, state, tree, history)
         finally:

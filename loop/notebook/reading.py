@@ -58,7 +58,7 @@ class Run:
 
 def read_run(study: Study) -> Run:
     """From its branch or, where that was merged and deleted, from the current commit."""
-    repository = Repository(study.folder)
+    repository = Repository(study)
     tip = find_tip(repository, study) or repository.commit_of("HEAD")
     if tip and (run := Run(repository, study, tip)).history.records:
         return run

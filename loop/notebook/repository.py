@@ -1,19 +1,23 @@
 """The git repository around a study, driven so that the user's own settings cannot interfere."""
 
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
+from loop import reaper
 from loop.errors import BadInput, EnvironmentFailure
 from loop.files import write_files
-from loop.study import is_env_file
+from loop.study import Study
 
 _SETTINGS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.fsmonitor=false"),
     *("-c", "core.quotePath=false"),
     *("-c", "core.sparseCheckout=false"),
+    *("-c", "core.safecrlf=false"),
+    *("-c", "i18n.commitEncoding=UTF-8"),
     *("-c", "log.showSignature=false"),
     "--literal-pathspecs",
 )
@@ -22,6 +26,9 @@ _IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Nightloop"), ("EMAIL", "nightloop@localhost"))
 }
+# A hook or an alias sets these, and they would send the run's writes to the user's own index.
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_SECONDS = 600  # a filter, such as Git LFS, can wait for ever
 
 
 class GitFailure(EnvironmentFailure):
@@ -30,22 +37,27 @@ class GitFailure(EnvironmentFailure):
 
 def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
     try:
-        from git import Git, GitCommandError
+        from git import Git
     except ImportError:
         raise EnvironmentFailure("git was not found on PATH. Install it") from None
+    for name in _REDIRECTS:
+        os.environ.pop(name, None)
+    # In a session of its own, so that Ctrl-C does not end it between a lock and its release.
+    started = Git(folder).execute(
+        ["git", *_SETTINGS, *args],
+        istream=stdin,
+        env=_IDENTITY | reaper.MARK,
+        as_process=True,
+        start_new_session=True,
+    )
+    assert started.proc
     try:
-        output = Git(folder).execute(
-            ["git", *_SETTINGS, *args],
-            istream=stdin,
-            env=_IDENTITY,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-        )
-    except GitCommandError as error:
-        said = str(error.stderr).strip().removeprefix("stderr: ").strip("'").strip()
-        raise GitFailure(f"git {args[0]} failed in {folder}: {said}") from None
-    assert isinstance(output, bytes)
-    return output
+        output, said = started.proc.communicate(timeout=_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise GitFailure(f"git {args[0]} did not finish in {_SECONDS} s in {folder}") from None
+    if started.proc.returncode:
+        raise GitFailure(f"git {args[0]} failed in {folder}: {os.fsdecode(said).strip()}")
+    return bytes(output)
 
 
 def git(folder: Path, *args: str, stdin: BinaryIO | None = None) -> str:
@@ -76,7 +88,8 @@ def create_repository(folder: Path, first_commit: str | None = None) -> None:
 class Repository:
     """Paths given to it and returned by it are relative to the study."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, study: Study) -> None:
+        folder, self.is_private = study.folder, study.is_private
         if not is_repository(folder):
             raise BadInput(f"{folder} is not in a git repository. Run `git init` there first")
         self.folder = folder
@@ -97,9 +110,17 @@ class Repository:
         return [
             path
             for path in sorted(set(paths))
-            if not is_env_file(path)
+            if not self.is_private(path)
             and ((self.folder / path).is_file() or (self.folder / path).is_symlink())
         ]
+
+    def uncommitted(self) -> set[str]:
+        """The study's files that differ from HEAD's. It reads the index, and never refreshes it."""
+        if not self.commit_of("HEAD"):
+            return set(self.working_paths())
+        changed = "diff-index", "-z", "--name-only", "--relative", "HEAD"
+        new = "ls-files", "-z", "--others", "--exclude-standard"
+        return {*git_list(self.folder, *changed), *git_list(self.folder, *new)}
 
     def paths_at(self, commit: str, under: str = ".") -> list[str]:
         return git_list(self.folder, "ls-tree", "-r", "-z", "--name-only", commit, "--", under)
@@ -122,7 +143,7 @@ class Repository:
         listing = git_list(self.folder, "ls-tree", "-r", "-z", commit)
         modes = {path: entry[:6] for entry in listing for path in [entry.partition("\t")[2]]}
         files = self.read_at(
-            commit, [p for p, m in modes.items() if m != "160000" and not is_env_file(p)]
+            commit, [p for p, m in modes.items() if m != "160000" and not self.is_private(p)]
         )
         write_files(target, files)
         for path, data in files.items():

@@ -3,15 +3,18 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from loop import reaper
 from loop.errors import BadInput
-from loop.files import write_whole
+from loop.files import bytes_in, write_whole
+from loop.notebook.journal import Journal
 from loop.notebook.repository import Repository
 from loop.records import Outcome
 from loop.referee.causes import by_cause
@@ -34,37 +37,74 @@ class State:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.ledger = folder / "ledger.jsonl"
+        self.worktree, self.traces = folder / "worktree", folder / "traces"
+        self.journal = Journal(folder)
+        self._owner = folder / "owner"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, so it is never stale."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock, owner = (
-            FileLock(self.folder.with_name(f"{self.folder.name}.lock")),
-            self.folder / "pid",
-        )
+        lock = FileLock(self.folder.with_name(f"{self.folder.name}.lock"))
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            pid = owner.read_text() if owner.exists() else "unknown"
+            time.sleep(0.2)  # it may have taken the lock just now
+            pid = (self.folder / "pid").read_text() if self._owner.exists() else "unknown"
             raise BadInput(
                 f"this run is already going, as process {pid}. Wait for it, or use another --name"
             ) from None
         try:
-            owner.write_text(str(os.getpid()))
+            if self._owner.exists():
+                reaper.clear_up_after(self._owner.read_bytes())
+            self._sign()
             yield
         finally:
+            self._owner.unlink(missing_ok=True)
             lock.release()
 
     def forget_deleted_run(self) -> None:
         """A new run must not inherit the spend or the findings of one whose branch was deleted."""
-        if (self.folder / "evidence").exists():
+        if (self.folder / "evidence").exists() and not self.journal.is_before_the_baseline:
             shutil.rmtree(self.folder)
-            self.folder.mkdir()
-            (self.folder / "pid").write_text(str(os.getpid()))
+            self._sign()
+
+    def shrink_to(self, most: float, needed: Collection[str]) -> bool:
+        """Deletes traces, then evidence that is not `needed`, oldest first, until it fits."""
+        over = bytes_in(self.folder, skip=self.worktree) - most
+        if over > 0:
+            evidence = [f for f in self.folder.glob("evidence/*") if f.stem not in needed]
+            evidence.sort(key=lambda file: file.stat().st_mtime)
+            for file in (*sorted(self.traces.glob("*.zip")), *evidence):
+                if over > 0:
+                    over -= file.stat().st_size
+                    file.unlink()
+        return over <= 0
+
+    def _sign(self) -> None:
+        write_whole(self.folder / "pid", str(os.getpid()).encode())
+        write_whole(self._owner, reaper.identity())
+        self._keep_out_of_git()
+
+    def _keep_out_of_git(self) -> None:
+        """NIGHTLOOP_STATE may lie in a checkout."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder.parent / ".gitignore").write_text("*\n")
+
+    def open_traces(self) -> Path:
+        self._keep_out_of_git()
+        self.traces.mkdir(mode=0o700, exist_ok=True)
+        for parts in self.traces.glob("parts-*"):  # of a worker that was killed
+            shutil.rmtree(parts, ignore_errors=True)
+        return self.traces
 
     def save_evidence(self, key: str, outcomes: Sequence[Outcome]) -> None:
         examples = [o for group in by_cause(outcomes)[:6] for o in group[:3] if o.evidence]
-        write_whole(self._evidence(key), _Examples(outcomes=examples).model_dump_json().encode())
+        file = self._evidence(key)
+        file.parent.mkdir(exist_ok=True)
+        file.unlink(missing_ok=True)  # of an entry that a kill kept from its commit
+        if examples:
+            write_whole(file, _Examples(outcomes=examples).model_dump_json().encode())
 
     def load_evidence(self, key: str) -> list[Outcome]:
         """Some failures of each cause. A clone has none, and the brief does without."""

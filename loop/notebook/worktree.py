@@ -1,14 +1,17 @@
 """A run's own checkout. The user's files, index and branches are never touched."""
 
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from loop import reaper
 from loop.errors import BadInput
 from loop.files import copy_files, list_files, write_files
 from loop.notebook.repository import GitFailure, Repository, as_input, git, git_list
-from loop.study import is_env_file
+
+_PACK_EVERY = 200  # commits
 
 
 class Worktree:
@@ -16,8 +19,11 @@ class Worktree:
         """With no `tip`, it starts from the user's HEAD, and the first commit makes the branch."""
         self._repository, self._root, self._ref = repository, root, f"refs/heads/{branch}"
         self.folder = root / repository.prefix
+        self._unpacked = 0
         self.remove()
-        self._refuse_if_checked_out(branch)
+        self._refuse_if_in_the_way(branch)
+        # Only the holder of the run's lock moves this branch, so git's lock is a dead run's.
+        (repository.git_dir / f"{self._ref}.lock").unlink(missing_ok=True)
         user = repository.folder
         self._parent = tip or repository.commit_of("HEAD")
         self._branch_at = repository.commit_of(self._ref) or ""
@@ -26,13 +32,16 @@ class Worktree:
             self._branch_at = tip
         start = self._parent or self._empty_commit()
         git(user, "worktree", "add", "--quiet", "--detach", "--no-checkout", str(root), start)
+        for folder in self._folders():
+            reaper.hold(folder)
         git(root, "symbolic-ref", "HEAD", self._ref)
-        git(root, "read-tree", "--reset", "-u", start)
+        # Converted line endings would make a resumed run measure other bytes than it committed.
+        git(root, "-c", "core.autocrlf=false", "read-tree", "--reset", "-u", start)
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def paths(self) -> list[str]:
+    def paths(self, skip: Path | None = None) -> list[str]:
         """A .env that the user has committed stays in the tree, untouched and unused."""
-        return [path for path in list_files(self.folder) if not is_env_file(path)]
+        return [p for p in list_files(self.folder, skip) if not self._repository.is_private(p)]
 
     def ignored(self, paths: list[str]) -> set[str]:
         check = "--no-literal-pathspecs", "check-ignore", "-z", "--stdin"
@@ -64,12 +73,34 @@ class Worktree:
             commit = git(self._root, "commit-tree", "--no-gpg-sign", *parent, tree, stdin=text)
         git(self._root, "update-ref", self._ref, commit, self._branch_at)
         self._parent = self._branch_at = commit
+        self._unpacked += 1
+        if self._unpacked > _PACK_EVERY:
+            self._pack()
 
     def remove(self) -> None:
         """Frees the branch, so that the user can check it out in the morning."""
-        shutil.rmtree(self._root, ignore_errors=True)
-        with suppress(GitFailure):  # there was none
-            git(self._repository.folder, "worktree", "remove", "-f", "-f", str(self._root))
+        for folder in self._folders():
+            shutil.rmtree(folder, ignore_errors=True)
+            reaper.release(folder)
+
+    def _folders(self) -> list[Path]:
+        """With git's entry for it, which `git worktree remove` refuses when a kill tore it."""
+        folders = [self._root]
+        for pointer in self._repository.git_dir.glob("worktrees/*/gitdir"):
+            with suppress(OSError):
+                place = pointer.parent / os.fsdecode(pointer.read_bytes()).removesuffix("\n")
+                if place.parent.resolve() == self._root.resolve():
+                    folders.insert(0, pointer.parent)
+        return folders
+
+    def _pack(self) -> None:
+        """Each commit holds the list of all records, which unpacked would grow as the square."""
+        own = f"{self._ref}\n^{self._ref}~{_PACK_EVERY}\n"
+        pack = self._repository.git_dir / "objects/pack/pack"
+        self._unpacked = 0
+        with suppress(GitFailure), as_input(own) as commits:  # the commits stand without it
+            git(self._root, "pack-objects", "-q", "--revs", "--unpacked", str(pack), stdin=commits)
+            git(self._root, "prune-packed", "-q")
 
     def _stage(self, folder: Path, paths: list[str], delete: bool = False) -> None:
         if delete:
@@ -83,7 +114,12 @@ class Worktree:
             tree = git(self._repository.folder, "mktree", stdin=nothing)
         return git(self._repository.folder, "commit-tree", "--no-gpg-sign", "-m", "empty", tree)
 
-    def _refuse_if_checked_out(self, branch: str) -> None:
+    def _refuse_if_in_the_way(self, branch: str) -> None:
+        if self._repository.commit_of(self._ref.rpartition("/")[0]):
+            raise BadInput(
+                f"git cannot make {branch} beside a branch named nightloop. "
+                "Rename that one: git branch -m nightloop OTHER"
+            )
         for entry in git(self._repository.folder, "worktree", "list", "--porcelain").split("\n\n"):
             lines = entry.splitlines()
             if f"branch {self._ref}" in lines:

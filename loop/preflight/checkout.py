@@ -21,7 +21,7 @@ def browser_of(study: Study, command: str) -> Browser:
 
 
 def state_of(study: Study) -> Path:
-    return state_folder(Repository(study.folder), study.name)
+    return state_folder(Repository(study), study.name)
 
 
 def keyless(study: Study) -> Study:

@@ -61,7 +61,7 @@ def _failed(check: str, error: NightloopError) -> Finding:
 
 def _git(study: Study) -> Finding:
     try:
-        paths = Repository(study.folder).working_paths()
+        paths = Repository(study).working_paths()
     except NightloopError as error:
         return _failed("git", error)
     if PROGRAM not in paths:

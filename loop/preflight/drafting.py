@@ -18,6 +18,7 @@ from loop.kit.ocr import Ocr
 from loop.kit.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.judges import suggest
+from loop.privacy import without
 from loop.processes import Shell
 from loop.program import read_env
 from loop.scaffold import Draft
@@ -81,10 +82,10 @@ def _visit(
     folder: Path, browser: Browser, env: Mapping[str, str], listener: Listener
 ) -> tuple[Approach, Map]:
     settings = Settings.model_validate({"edit": "test_game.py", "browser": browser})
-    shell = Shell({name: value for name, value in env.items() if name not in KEY_VARIABLES})
+    study = Study(folder.resolve(), "draft", settings, "", b"", env)
+    shell = Shell(without(KEY_VARIABLES, env), study.privacy.scrub)
     ocr, inputs = Ocr(), _INPUTS if may_probe(browser) else 0
     with closing(shell), tempfile.TemporaryDirectory() as empty:
-        study = Study(folder.resolve(), "draft", settings, "", b"", env)
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
             job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)

@@ -64,7 +64,7 @@ def collect(
 
 
 def prompt_of(study: Study) -> Prompt:
-    paths = Repository(study.folder).working_paths()
+    paths = Repository(study).working_paths()
     files = read_files(study.folder, (p for p in paths if p == PROMPT or p.startswith("frames/")))
     if flaw := prompt_flaw(files):
         raise BadInput(flaw)
@@ -75,7 +75,9 @@ def prompt_of(study: Study) -> Prompt:
 def open_eyes(study: Study) -> Iterator[Vision]:
     with tempfile.TemporaryDirectory(prefix="nightloop-") as folder:
         ledger = Ledger(Path(folder, "ledger.jsonl"), study.settings.limits.usd)
-        yield open_vision(study, choose(study, "vision", History()), ledger, Ocr())
+        backend = choose(study, "vision", History())
+        with open_vision(study, backend, ledger, Ocr(), Listener()) as vision:
+            yield vision
 
 
 def confusion(vision: Vision, prompt: Prompt, album: Album) -> Confusion:

@@ -11,7 +11,7 @@ from loop.scouting.errand import Approach, approaching
 from loop.scouting.scout import Scout
 from loop.scouting.values import Move
 from loop.tasks.browser.host import Host
-from loop.tasks.browser.visit import Setup
+from loop.tasks.browser.setup import Setup
 
 SECONDS = 120
 UNTOUCHED_SECONDS = 6

@@ -12,8 +12,8 @@ from loop.scouting.route import RouteSearch
 from loop.scouting.scout import OutOfTime, Scout
 from loop.scouting.values import Move
 from loop.tasks.browser.host import Host
+from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.site import may_probe
-from loop.tasks.browser.visit import Setup
 
 _PAGES = 8
 

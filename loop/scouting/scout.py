@@ -18,7 +18,8 @@ from loop.scouting.screens import alike, common_lines, phrases
 from loop.scouting.traffic import Traffic
 from loop.scouting.values import Action, Move, Screen, Step
 from loop.tasks.browser.host import Host
-from loop.tasks.browser.visit import Setup, Visit, visiting
+from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.visit import Visit, visiting
 
 _CALM = 0.12  # idle animation moves less of a screen than this
 _HIGHLIGHT = 0.05  # a button that lights up under the pointer is smaller than this

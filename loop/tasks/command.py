@@ -3,17 +3,17 @@
 import json
 import math
 import re
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from loop.files import copy_files, write_files
+from loop import reaper
+from loop.files import copy_files, refuse_a_full_disk, write_files
 from loop.processes import Finished, Shell
 from loop.records import Evidence, Files, Outcome, Request
 from loop.settings import Command
-from loop.text import one_line
+from loop.text import one_line, printable
 
 
 class CommandTask:
@@ -34,9 +34,15 @@ class CommandTask:
                 error = str(problem)
         if not error:
             return Outcome(request.seed, "pass", 1, "pass", value=value, seconds=seconds)
+        refuse_a_full_disk()
         streams = ("Standard output", finished.stdout), ("Standard error", finished.stderr)
-        evidence = Evidence(tuple((title, text[-2000:]) for title, text in streams if text.strip()))
+        evidence = Evidence(
+            tuple((title, printable(text[-2000:])) for title, text in streams if text.strip())
+        )
         return Outcome(request.seed, "fail", 0, "failed", error, seconds=seconds, evidence=evidence)
+
+    def trouble(self) -> str:
+        return ""
 
     def vet(self, files: Files, champion: Files) -> str:
         return ""
@@ -49,6 +55,8 @@ class CommandTask:
             return ""
         with self._scratch(files) as folder:
             error = self._failure(self._run(self._command.guard, folder, 0))
+        if error:
+            refuse_a_full_disk()
         return error and f"The guard `{self._command.guard}` failed: {error}"
 
     def describe(self) -> str:
@@ -67,7 +75,7 @@ class CommandTask:
 
     @contextmanager
     def _scratch(self, files: Files) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="nightloop-", ignore_cleanup_errors=True) as name:
+        with reaper.scratch() as name:
             # Copied before they are overwritten, so that a script stays executable.
             existing = [path for path in files if (self._folder / path).is_file()]
             copy_files(self._folder, [*self._fixed, *existing], Path(name))
@@ -78,8 +86,8 @@ class CommandTask:
         return self._shell.run(command, folder, self._command.timeout, NIGHTLOOP_SEED=str(seed))
 
     def _failure(self, finished: Finished) -> str:
-        if finished.status is None:
-            return f"it did not finish in {self._command.timeout:g} s"
+        if finished.overrun:
+            return f"it {finished.overrun}"
         if finished.status == 0:
             return ""
         last = (finished.stderr.strip() or finished.stdout.strip()).rpartition("\n")[2]

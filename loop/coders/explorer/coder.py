@@ -10,7 +10,7 @@ from loop.coders import Situation
 from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Finding, Plan
 from loop.coders.explorer.survey import SECONDS, Survey
 from loop.coders.explorer.writing import write_plan
-from loop.errors import EnvironmentFailure
+from loop.errors import Outage
 from loop.files import applied, write_whole
 from loop.history import History
 from loop.records import Outcome, Proposal, digest
@@ -94,16 +94,18 @@ class Explorer:
         if not failure.stage.startswith((CANVAS, JUDGE)) or memory.plan == Plan():
             opening = memory.plan.route or opening_moves(champion)
             opening = tuple(replace(move, summary="") for move in opening)
+        if trouble := self._task.trouble():
+            raise Outage(trouble)
         self._tell(f"replaying seed {failure.seed}")
         job = Survey(self._task.setup, failure.seed, memory.plan, opening)
         try:
             memory.waiting = self._task.explore(job, SECONDS + 120, self._tell)
         except WorkerLost as lost:
             if not lost.started:
-                raise EnvironmentFailure(f"a browser worker {lost}") from None
+                raise Outage(f"a browser worker {lost}") from None
             self._tell(f"its browser {lost}")
-        if not memory.waiting and (trouble := self._task.setup.site.trouble()):
-            raise EnvironmentFailure(trouble)
+        if not memory.waiting and (trouble := self._task.trouble()):
+            raise Outage(trouble)
 
 
 def _failures(history: History) -> list[Outcome]:

@@ -12,7 +12,7 @@ from loop.scouting.route import RouteSearch
 from loop.scouting.scout import OutOfTime, Scout
 from loop.scouting.values import Move
 from loop.tasks.browser.host import Host
-from loop.tasks.browser.visit import Setup
+from loop.tasks.browser.setup import Setup
 
 SECONDS = 600
 

@@ -12,14 +12,18 @@ from loop.files import write_files
 from loop.kit.fixtures import Fixtures
 from loop.kit.vision import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
+from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.runner import Ending, run_test
+from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
+from loop.tasks.browser.traces import end_trace, start_trace
 from loop.tasks.browser.tripwires import tripwires
-from loop.tasks.browser.visit import Setup, Visit, visiting
+from loop.tasks.browser.visit import Visit, visiting
 
+BROWSER_DOWN = "the browser went down"
 _KITS_WAITS = 15  # seconds: more than any default timeout of `game` and `vision`
 
 
@@ -38,10 +42,20 @@ class Attempt:
         limit = self.setup.browser.timeout
         return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
 
-    def __call__(self, host: Host) -> tuple[Outcome, list[Reaction]]:
-        with visiting(host, self.setup, self.request.dead_from) as visit:
-            outcome = self.play(visit, host)
-            return replace(outcome, suspicions=tuple(visit.trouble.faults)), visit.reactions
+    def __call__(self, host: Host) -> tuple[Outcome, list[Reaction], Replies]:
+        traces = None if self.request.dead_from else self.setup.traces
+        try:
+            with visiting(host, self.setup, self.request.dead_from) as visit:
+                if traces:
+                    start_trace(visit.page.context)
+                outcome = replace(self.play(visit, host), suspicions=tuple(visit.trouble.faults))
+                if traces:
+                    end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")
+        except Error as error:
+            if host.browser_is_up and "has been closed" not in error.message:
+                raise
+            return Outcome(self.request.seed, "void", error=BROWSER_DOWN), [], {}
+        return outcome, visit.reactions, visit.endpoints.replies
 
     def play(self, visit: Visit, host: Host) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
@@ -67,7 +81,7 @@ class Attempt:
             path = visit.path or visit.inputs.count
             return replace(outcome, path=path, evidence=Evidence(landmarks=landmarks))
         if not host.browser_is_up:
-            return Outcome(seed, "void", error="the browser went down")
+            return Outcome(seed, "void", error=BROWSER_DOWN)
         error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
         evidence = None
         if outcome.ending != "failed":  # as it should, so there is nothing to explain

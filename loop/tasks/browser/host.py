@@ -11,7 +11,10 @@ from playwright.sync_api import BrowserContext, Error, Playwright
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import launch
 from loop.kit.ocr import Line
-from loop.settings import Browser
+from loop.tasks.browser.fence import fence
+from loop.tasks.browser.reception import Received
+from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.traces import workbench
 
 CREDIT = 4  # so many times its time limit may a job spend waiting for answers
 
@@ -41,6 +44,9 @@ class Host:
     def tell(self, news: str) -> None:
         self._ask("tell", news)
 
+    def received(self, how: Received) -> None:
+        self._ask("received", how)
+
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self._ask("start_clock")
@@ -54,8 +60,9 @@ class Host:
     def browser_is_up(self) -> bool:
         return self._chromium is not None and self._chromium.is_connected()
 
-    def new_context(self, settings: Browser) -> BrowserContext:
-        options: dict[str, Any] = {}
+    def new_context(self, setup: Setup) -> BrowserContext:
+        settings, session = setup.browser, setup.session
+        options: dict[str, Any] = {"storage_state": session}
         if settings.device:
             devices = self._playwright.devices
             if settings.device not in devices:
@@ -68,12 +75,20 @@ class Host:
         if settings.viewport:
             options["viewport"] = settings.viewport.model_dump()
         if self._chromium is None or not self.browser_is_up:
+            flags = fence(settings, setup.site.template)
+            traces = setup.traces and workbench(setup.traces)
             try:
-                self._chromium = launch(self._playwright, *_host_rules(settings))
+                self._chromium = launch(self._playwright, *flags, traces=traces)
             except (Error, FileNotFoundError) as error:
                 reason = str(error).partition("\n")[0]
                 raise BrowserMissing(f"the browser did not start: {reason}") from None
-        return self._chromium.new_context(**options)
+        try:
+            return self._chromium.new_context(**options)
+        except Error as error:
+            if session and self.browser_is_up:
+                reason = error.message.partition("\n")[0]
+                raise BadInput(f"browser.storage_state cannot be loaded: {reason}") from None
+            raise
 
     def _ask(self, *question: object) -> Any:
         asked = time.monotonic()
@@ -81,13 +96,3 @@ class Host:
         answer = self._parent.recv()
         self._waited += time.monotonic() - asked
         return answer
-
-
-def _host_rules(settings: Browser) -> list[str]:
-    """Resolver rules, because routing a context stops neither a redirect nor a WebSocket."""
-    if settings.allow_hosts is None:
-        return []
-    own = settings.url.partition("://")[2].partition("/")[0].rpartition("@")[2]
-    hosts = {host.partition(":")[0] for host in (own, *settings.allow_hosts) if host}
-    rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {host}" for host in sorted(hosts))])
-    return [f"--host-resolver-rules={rules}"]

@@ -9,6 +9,7 @@ from loop.kit.game import Game
 from loop.kit.vision import GameVision
 from loop.settings import Browser
 from loop.tasks.browser.ladder import rung_names
+from loop.tasks.browser.site import needs_care
 from loop.tasks.browser.visit import ACTION_TIMEOUT_MS
 from loop.tasks.browser.vocabulary import IMPORTS
 
@@ -30,6 +31,7 @@ def manual(browser: Browser, vision: str) -> str:
     return template.render(
         browser=browser,
         vision=vision,
+        careful=needs_care(browser),
         imports=IMPORTS,
         rungs=rung_names([milestone.name for milestone in browser.milestones]),
         calls=_reference("game", Game) + _reference("vision", GameVision),

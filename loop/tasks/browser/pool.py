@@ -1,22 +1,28 @@
 """Worker processes, seen from the parent, which owns every deadline."""
 
 import os
-import shutil
+import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from loop.processes import end_tree, read_output
+from loop import reaper
+from loop.processes import end_tree, read_output, start_tree
 from loop.tasks.browser.host import CREDIT, Host
 
 T = TypeVar("T")
 Answers = Mapping[str, Callable[..., Any]]  # what a job may ask the parent, by name
 _START_SECONDS = 90
+_JOBS = 100  # then a worker is replaced, since Chromium and pytest grow with use
 _GRACE_SECONDS = 10  # for a job that has stopped itself to gather its evidence
 # A list of what may pass, because no list of what holds a key is ever complete.
 _PASSED_ON = (
@@ -29,30 +35,32 @@ _PASSED_ON = (
 class WorkerLost(Exception):
     """The job hung or took its process down."""
 
-    def __init__(self, message: str, started: bool) -> None:
+    def __init__(self, message: str, started: bool, killed: bool = False) -> None:
         super().__init__(message)
-        self.started = started
+        self.started, self.killed = started, killed
 
 
 class _Worker:
     def __init__(self) -> None:
-        self._scratch = tempfile.mkdtemp(prefix="nl-")  # short: Chromium puts a socket in it
+        self._scratch = reaper.scratch()
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by `close`)
         self._line, theirs = Pipe()
+        _bound_each_transfer(self._line)
+        self.jobs = 0
         env = {k: v for k, v in os.environ.items() if k.upper().startswith(_PASSED_ON)}
-        self.process = subprocess.Popen(
+        self.process = start_tree(
             [sys.executable, "-P", "-m", "loop.tasks.browser.worker", str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
-            env=env | {"TMPDIR": self._scratch, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            env=env | {"TMPDIR": self._scratch.name, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=self._log,
-            start_new_session=True,
         )
         theirs.close()
 
     def run(self, job: Callable[[Host], T], seconds: float, answers: Answers) -> T:
         deadline, started, credit = time.monotonic() + _START_SECONDS, False, CREDIT * seconds
+        self.jobs += 1
         self._send(job)
         while True:
             if not self._line.poll(max(0, deadline - time.monotonic())):
@@ -62,7 +70,11 @@ class _Worker:
                 kind, value = self._line.recv()
             except (EOFError, OSError):
                 last = read_output(self._log).strip().rpartition("\n")[2]
-                raise WorkerLost(f"ended its process. {last}".strip(), started) from None
+                with suppress(subprocess.TimeoutExpired):
+                    self.process.wait(1)
+                killed = self.process.returncode == -signal.SIGKILL
+                words = "was killed" if killed else f"ended its process. {last}".strip()
+                raise WorkerLost(words, started, killed) from None
             if kind == "done":
                 result: T = value
                 return result
@@ -89,7 +101,14 @@ class _Worker:
         end_tree(self.process)
         self._line.close()
         self._log.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.cleanup()
+
+
+def _bound_each_transfer(line: Connection) -> None:
+    """A frozen worker must not hold the parent in the middle of a message."""
+    with socket.socket(fileno=os.dup(line.fileno())) as same:
+        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+            same.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _START_SECONDS, 0))
 
 
 class Pool:
@@ -110,7 +129,7 @@ class Pool:
         reusable = False
         try:
             result = worker.run(job, seconds, answers)
-            reusable = True
+            reusable = worker.jobs < _JOBS
             return result
         finally:
             with self._lock:

@@ -1,22 +1,18 @@
-"""The site under test: starts `serve`, and tells whether the site answers."""
+"""The site under test: where it is, and whether it answers."""
 
 import ipaddress
-import socket
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
 
-from loop.errors import EnvironmentFailure
-from loop.processes import Shell, read_output
+from loop.errors import SiteRefused
 from loop.settings import Browser
 
-_START_SECONDS = 60
+_SECONDS = 10
+SILENT = "does not answer"
 
 
 def is_loopback(url: str) -> bool:
@@ -33,58 +29,59 @@ def may_probe(browser: Browser) -> bool:
     return browser.probe or is_loopback(browser.url)
 
 
+def needs_care(browser: Browser) -> bool:
+    return not is_loopback(browser.url) if browser.careful is None else browser.careful
+
+
+def too_many_requests(place: str) -> SiteRefused:
+    return SiteRefused(
+        f"{place} answered 429, too many requests, so the site is left alone. "
+        "Have its rate limit raised for this machine, and run again"
+    )
+
+
 @dataclass(frozen=True)
 class Site:
     template: str
+    careful: bool = False
 
     def url(self, seed: int) -> str:
         return self.template.replace("{seed}", str(seed))
+
+    def owns(self, url: str) -> bool:
+        """Its own host, or one beside it: api.example.com for www.example.com."""
+        ours, theirs = (urlsplit(address).hostname or "" for address in (self.template, url))
+        if is_loopback(self.template):
+            return is_loopback(url)
+        is_name = not ours.replace(".", "").isdigit()
+        domain = ours.partition(".")[2] if is_name and ours.count(".") > 1 else ours
+        return f".{theirs}".endswith(f".{domain}")
 
     def trouble(self) -> str:
         """Why the site counts as down, or "". No candidate can affect the answer."""
         url = self.url(1)
         if url.startswith("file:"):
             return ""
+        # A timeout bounds each read, so headers that trickle would never trip it.
+        answer: Future[int] = Future()
+        threading.Thread(target=_ask, args=(url, answer), daemon=True).start()
         try:
-            with httpx2.stream("GET", url, timeout=10, trust_env=not is_loopback(url)) as reply:
-                status = reply.status_code
-        except (httpx2.TransportError, httpx2.InvalidURL) as error:
-            return f"the site at {url} does not answer ({error or type(error).__name__})"
-        return f"the site at {url} answers {status}" if status >= 500 else ""
+            status = answer.result(_SECONDS + 1)
+        except (httpx2.TransportError, httpx2.InvalidURL, TimeoutError) as error:
+            return f"the site at {url} {SILENT} ({str(error) or type(error).__name__})"
+        if status == 429 and self.careful:
+            raise too_many_requests(url)
+        return f"the site at {url} answers {status}" if is_down(status) else ""
 
 
-@contextmanager
-def open_site(browser: Browser, folder: Path, shell: Shell) -> Iterator[Site]:
-    if not browser.serve:
-        site = Site(browser.url)
-        if trouble := site.trouble():
-            raise EnvironmentFailure(f"{trouble}. Start it, or set browser.serve")
-        yield site
-        return
-    port = str(_free_port())
-    site, command = Site(browser.url.replace("{port}", port)), browser.serve.replace("{port}", port)
-    if site.template.startswith("http") and is_loopback(site.template) and not site.trouble():
-        raise EnvironmentFailure(
-            f"something already answers at {site.url(1)}, and would be measured in place of "
-            "browser.serve. Stop it, or use {port}"
-        )
-    with tempfile.TemporaryFile("a+b") as log:
-        server = shell.start(command, folder, log, log)
-        try:
-            deadline = time.monotonic() + _START_SECONDS
-            while trouble := site.trouble():
-                # Status 0 may be a launcher that left its server in the background.
-                if server.poll() or time.monotonic() > deadline:
-                    what = f"exited with status {server.poll()}" if server.poll() else trouble
-                    output = read_output(log)[-1500:].strip()
-                    raise EnvironmentFailure(f"browser.serve `{command}`: {what}\n{output}".strip())
-                time.sleep(0.1)
-            yield site
-        finally:
-            shell.end(server)
+def is_down(status: int) -> bool:
+    """Of the site's first page."""
+    return status >= 500 or status == 429
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+def _ask(url: str, answer: Future[int]) -> None:
+    try:
+        with httpx2.stream("GET", url, timeout=_SECONDS, trust_env=not is_loopback(url)) as reply:
+            answer.set_result(reply.status_code)
+    except Exception as error:
+        answer.set_exception(error)

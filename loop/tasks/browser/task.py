@@ -1,33 +1,37 @@
 """The browser task, as the parent process sees it."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from loop.errors import EnvironmentFailure, LimitReached
-from loop.files import read_files
+from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.files import read_files, refuse_a_full_disk
 from loop.kit.ocr import Ocr
 from loop.kit.vision import Vision
 from loop.processes import Shell
 from loop.records import Files, Outcome, Request, digest
 from loop.study import PROMPT, Study
-from loop.tasks.browser.attempt import Attempt
+from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt
+from loop.tasks.browser.care import Care
+from loop.tasks.browser.endpoints import Endpoints
 from loop.tasks.browser.film import Film
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
 from loop.tasks.browser.pool import Answers, Pool, WorkerLost
 from loop.tasks.browser.rules import broken_rules
-from loop.tasks.browser.site import open_site
+from loop.tasks.browser.server import Server, open_server
+from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction, Suspicions
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
-from loop.tasks.browser.visit import Look, Setup
-from loop.text import clip, one_line, printable, redact
+from loop.tasks.browser.visit import Look
+from loop.text import clip, one_line
 
 T = TypeVar("T")
-_MOST_SUSPICIONS = 3
+_MOST_SUSPICIONS, _CRASHES = 3, 3
 
 
 class _VisionDown(Exception):
@@ -44,31 +48,60 @@ class BrowserTask:
         vision: Vision,
         ocr: Ocr,
         pool: Pool,
+        server: Server,
     ) -> None:
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.setup, self._folder, self._pool = setup, folder, pool
         self._vision, self._ocr = vision, ocr
-        self._suspicions = Suspicions()
+        self._server, self.scrub = server, study.privacy.scrub
+        self._suspicions, self._endpoints, self._care = (
+            Suspicions(),
+            Endpoints(),
+            Care(setup.browser),
+        )
+        self._crashes: deque[object] = deque(maxlen=100)
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
 
     def attempt(self, request: Request) -> Outcome:
+        self._care.check()
+        self._server.trim_log()
         job, answers = self._job(request)
+        crashed = False
         try:
-            outcome, reactions = self._pool.run(job, job.seconds, answers)
+            outcome, reactions, replies = self._pool.run(job, job.seconds, answers)
             outcome = self._with_suspicions(outcome, reactions, request)
+            if outage := self._endpoints.outage(replies, outcome.status == "pass"):
+                outcome = Outcome(request.seed, "void", error=outage)
+            crashed = outcome.error == BROWSER_DOWN
         except _VisionDown as down:
-            return Outcome(request.seed, "void", error=str(down))
+            return Outcome(request.seed, "void", error=self.scrub(str(down)))
         except WorkerLost as lost:
-            if not lost.started:
-                return Outcome(request.seed, "void", error=f"a browser worker {lost}")
-            outcome = Outcome(request.seed, "fail", 0, rung_names(())[0], f"the attempt {lost}")
-            if request.dead_from:
-                outcome = replace(outcome, dead_from=request.dead_from, ending="stopped")
+            outcome, crashed = (
+                _failure(request, f"the attempt {lost}"),
+                lost.killed and lost.started,
+            )
+            if lost.killed or not lost.started:
+                outcome = Outcome(request.seed, "void", error=f"a browser worker {lost}")
+        if outcome.status != "pass":
+            refuse_a_full_disk()
         if outcome.status == "fail" and (trouble := self.setup.site.trouble()):
             outcome = Outcome(request.seed, "void", error=trouble)
+        if outcome.status == "void" and (crashed or self._server.has_crashed):
+            outcome = self._after_a_crash(request, outcome)
         return self._scrubbed(outcome)
+
+    def _after_a_crash(self, request: Request, outcome: Outcome) -> Outcome:
+        """One that comes again each time the attempt is made is the version's own doing."""
+        self._crashes.append(key := (digest(request.files), request.seed, request.dead_from))
+        if list(self._crashes).count(key) < _CRASHES:
+            return outcome
+        self.trouble()
+        return _failure(request, f"{outcome.error}, each of the {_CRASHES} times that it was tried")
+
+    def trouble(self) -> str:
+        return self.scrub(self._server.mend())
 
     def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[Look]]:
         job, answers = self._job(request)
@@ -85,6 +118,7 @@ class BrowserTask:
             "state": _voiding(lambda frame, earlier: self._vision.state(frame, prompt, earlier)),
             "sees": _voiding(self._vision.sees),
             "read": self._ocr.read,
+            "received": self._care.note,
         }
 
     def vet(self, files: Files, champion: Files) -> str:
@@ -120,7 +154,13 @@ class BrowserTask:
 
     def explore(self, job: Callable[[Host], T], seconds: float, tell: Callable[[str], None]) -> T:
         """Lends a worker, with the judge's own eyes and no vision prompt."""
-        answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
+        answers: Answers = {
+            "sees": self._vision.sees,
+            "read": self._ocr.read,
+            "received": self._care.note,
+            "tell": tell,
+        }
+        self._care.check()
         try:
             return self._pool.run(job, seconds, answers)
         except EnvironmentFailure as failure:
@@ -135,9 +175,6 @@ class BrowserTask:
             if len(line.text) > 1 or line.text.isdigit()  # a lone letter is usually artwork
         )
         return self.scrub(clip(", ".join(places), 900))
-
-    def scrub(self, text: str) -> str:
-        return printable(redact(text, self.setup.private))
 
     def _with_suspicions(
         self, outcome: Outcome, reactions: Sequence[Reaction], request: Request
@@ -159,11 +196,17 @@ class BrowserTask:
         return replace(outcome, error=error, line=line, evidence=evidence)
 
 
+def _failure(request: Request, error: str) -> Outcome:
+    outcome = Outcome(request.seed, "fail", 0, rung_names(())[0], error)
+    dead_from = request.dead_from
+    return replace(outcome, dead_from=dead_from, ending="stopped") if dead_from else outcome
+
+
 def _voiding(question: Callable[..., object]) -> Callable[..., object]:
     def ask(*arguments: object) -> object:
         try:
             return question(*arguments)
-        except EnvironmentFailure as failure:
+        except Outage as failure:
             raise _VisionDown(f"vision failed: {failure}") from None
 
     return ask
@@ -171,13 +214,19 @@ def _voiding(question: Callable[..., object]) -> Callable[..., object]:
 
 @contextmanager
 def open_browser_task(
-    study: Study, folder: Path, fixed: Sequence[str], vision: Vision, ocr: Ocr, shell: Shell
+    study: Study,
+    folder: Path,
+    fixed: Sequence[str],
+    vision: Vision,
+    ocr: Ocr,
+    shell: Shell,
+    traces: Path | None = None,
 ) -> Iterator[BrowserTask]:
     browser = study.settings.browser
     assert browser is not None
     if vision.name == "local" and browser.needs_a_vision_model:
         raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
-    secrets = study.secrets()
-    with open_site(browser, study.folder, shell) as site, closing(Pool()) as pool:
-        setup = Setup(browser, site, secrets, tuple(study.secret_variables().values()))
-        yield BrowserTask(study, folder, fixed, setup, vision, ocr, pool)
+    secrets, private = study.secrets(), tuple(study.secret_variables().values())
+    with open_server(browser, study.folder, shell) as server, closing(Pool()) as pool:
+        setup = Setup(browser, server.site, secrets, private, study.session(), traces)
+        yield BrowserTask(study, folder, fixed, setup, vision, ocr, pool, server)

@@ -1,37 +1,30 @@
 """One visit to the site in a fresh browser context, and all that the harness sees of it."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from playwright.sync_api import BrowserContext, Error, Frame, Response
 
 from loop.kit import pixels
-from loop.kit.canvas import Canvas, find_canvas, live_frames, prepare
+from loop.kit.canvas import Canvas, find_canvas, prepare
 from loop.kit.game import Game, Input, Observer
 from loop.kit.judge import Watch
 from loop.records import Landmarks
-from loop.settings import Browser
+from loop.tasks.browser.endpoints import Listening
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.inputs import Inputs
 from loop.tasks.browser.ladder import Progress
-from loop.tasks.browser.site import Site
+from loop.tasks.browser.reception import Received, Reception, asks_for_password
+from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.site import is_down
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.trouble import Trouble, place_of, reply_line
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What a worker needs to know of a study."""
-
-    browser: Browser
-    site: Site
-    secrets: Mapping[str, str] = field(repr=False)
-    private: tuple[str, ...] = field(repr=False)  # those that are no default of program.md
 
 
 @dataclass
@@ -59,6 +52,9 @@ class Visit(Observer):
         self.started = time.monotonic()
         self.timeline: list[tuple[float, str]] = []
         self.trouble = Trouble(page)
+        self.reception = Reception(page, setup.site)
+        self.endpoints = Listening(context, setup.site, settings)
+        self.private = setup.private
         self.looks: list[Look] = []
         self.reactions: list[Reaction] = []
         self.film: list[Look] | None = None  # when set, it gets every look, and more are taken
@@ -77,7 +73,7 @@ class Visit(Observer):
 
     def open(self, url: str) -> None:
         response = self.page.goto(url)
-        if response and response.status >= 500:
+        if response and is_down(response.status):
             raise Error(f"{place_of(response.url)} answered {response.status}")
         self._places_at_start = len(self._places)
 
@@ -168,15 +164,20 @@ class Visit(Observer):
         return Landmarks(*frames) if self._judged_frame else None
 
     def asks_for_password(self) -> bool:
-        fields = (frame.locator("input[type=password]") for frame in live_frames(self.page))
-        return any(found.filter(visible=True).count() for found in fields)
+        return asks_for_password(self.page)
 
-    def _on_report(self, kind: str, x: float = 0, y: float = 0) -> tuple[int, bool] | None:
+    def received(self) -> Received:
+        return self.reception.conclude(self.judge.met, self._canvas_seen)
+
+    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
         if kind == "live":
             return self.inputs.state
         if kind == "context lost":
             self.trouble.fault("the canvas lost its WebGL context")
+        elif kind == "sign-in":
+            self.reception.submitted()
         elif kind == "password":
+            self.reception.typed(str(x))
             self._pages_after_password = self._pages_after_password or set()
         elif self.inputs.is_raw():
             at = "" if kind == "key" else f" at ({x:.3f}, {y:.3f})"
@@ -224,9 +225,11 @@ class Visit(Observer):
 
 @contextmanager
 def visiting(host: Host, setup: Setup, dead_from: int = 0) -> Iterator[Visit]:
-    context = host.new_context(setup.browser)
+    context = host.new_context(setup)
     try:
-        yield Visit(context, setup, host, dead_from)
+        yield (visit := Visit(context, setup, host, dead_from))
+        if setup.site.careful or setup.session:
+            host.received(visit.received())
     finally:
         with suppress(Error):
             context.close()

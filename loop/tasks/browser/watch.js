@@ -1,5 +1,5 @@
 // Runs in every frame. Reports input that is aimed at a game's canvas, however the test sent it,
-// a lost WebGL context, and that a password was typed (never what). For the control, it also keeps
+// a lost WebGL context, and a password that was typed or submitted. For the control, it also keeps
 // input from the game. It runs after the kit's canvases.js.
 (deadFrom) => {
   const report = (...what) => window.__nightloop?.(...what).catch(() => {});
@@ -68,7 +68,10 @@
     report("key");
   });
   listen("input", (target) => {
-    if (target.type === "password" && target.value) report("password");
+    if (target.type === "password" && target.value) report("password", target.value);
+  });
+  listen("submit", (form) => {
+    if (form.querySelector?.("input[type=password]")?.value) report("sign-in");
   });
   if (!deadFrom) return;
 

@@ -1,0 +1,96 @@
+"""What is under way and in no commit yet, so that a kill loses none of it."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from loop.files import write_whole
+from loop.history import History
+from loop.records import Outcome, Proposal
+
+FORMAT = 1
+
+
+class _Line(BaseModel):
+    format: int
+    after: int  # so many entries were in the notebook
+    attempts: int = 0  # begun since the last of them
+    seconds: float = 0
+    outcome: Outcome | None = None  # of a certificate
+
+
+class Pending(BaseModel):
+    """A proposal that has been paid for, and has no verdict yet."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    format: int = FORMAT
+    after: int  # experiments
+    champion: str  # a digest of the files that it edits
+    coder: str
+    proposal: Proposal
+
+
+class Journal:
+    """Each note names the place in the notebook that it follows, so a commit outdates it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._lines, self._pending = folder / "journal.jsonl", folder / "proposal.json"
+        self._lock, self._after = threading.Lock(), -1
+
+    @property
+    def is_before_the_baseline(self) -> bool:
+        return any(line.after == 0 for line in self._read())
+
+    def open(self, history: History) -> tuple[int, float, list[Outcome]]:
+        """The attempts, the seconds and a certificate's outcomes that followed its last entry."""
+        after = len(history.records) + len(history.certificates)
+        lines = [line for line in self._read() if line.after == after]
+        with self._lock:
+            self._after = after
+            # Written again, since a kill can leave the last line without its end.
+            write_whole(self._lines, b"".join(map(_dump, lines)))
+        return (
+            max((line.attempts for line in lines), default=0),
+            max((line.seconds for line in lines), default=0),
+            [line.outcome for line in lines if line.outcome],
+        )
+
+    def note(self, attempts: int, seconds: float, outcome: Outcome | None = None) -> None:
+        with self._lock, self._lines.open("ab") as file:
+            line = _Line(
+                format=FORMAT,
+                after=self._after,
+                attempts=attempts,
+                seconds=seconds,
+                outcome=outcome,
+            )
+            file.write(_dump(line))
+
+    def turn(self) -> None:
+        """An entry has been committed."""
+        with self._lock:
+            self._after += 1
+            self._lines.unlink(missing_ok=True)
+
+    def keep(self, pending: Pending) -> None:
+        write_whole(self._pending, pending.model_dump_json().encode())
+
+    def pending(self, after: int, champion: str) -> Pending | None:
+        with suppress(FileNotFoundError, ValidationError):
+            kept = Pending.model_validate_json(self._pending.read_bytes())
+            if (kept.after, kept.champion) == (after, champion):
+                return kept
+        return None
+
+    def _read(self) -> list[_Line]:
+        lines = []
+        for text in self._lines.read_bytes().splitlines() if self._lines.exists() else ():
+            with suppress(ValidationError):
+                lines.append(_Line.model_validate_json(text))
+        return lines
+
+
+def _dump(line: _Line) -> bytes:
+    return line.model_dump_json(exclude_defaults=True).encode() + b"\n"

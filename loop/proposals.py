@@ -1,0 +1,68 @@
+"""Gets the next edit: the one that a stopped run left unmeasured, or a new one from the coder."""
+
+import time
+from dataclasses import dataclass
+
+from loop.allowance import Allowance
+from loop.bench import Listener
+from loop.budget import Budget
+from loop.coders import Coder, Situation
+from loop.errors import LimitReached, Outage
+from loop.files import changes_between
+from loop.notebook.journal import Pending
+from loop.outages import Vigil
+from loop.records import Files, Proposal, Record, digest
+from loop.signals import alarm
+
+
+@dataclass(frozen=True)
+class Proposals:
+    situation: Situation
+    budget: Budget
+    listener: Listener
+
+    def next(self, coder: Coder, allowance: Allowance) -> tuple[Proposal, str]:
+        """With the name of the coder that made it."""
+        notebook = self.situation.notebook
+        history, number = notebook.history, len(notebook.history.records)
+        place = history.experiment_count, digest(notebook.champion)
+        if self.budget.unattended and (left := notebook.journal.pending(*place)):
+            self.listener.say(f"experiment {number}: taking up the edit that was left unmeasured")
+            return left.proposal, left.coder
+        self.listener.doing(f"experiment {number}: asking {coder.name}")
+        if proposal := self._ask(coder, allowance):
+            return proposal, coder.name
+        raise LimitReached("plateau", f"{coder.name} has nothing left to try")
+
+    def keep(self, record: Record, files: Files) -> None:
+        """From the record and a vetted candidate, since those hold no secret."""
+        notebook = self.situation.notebook
+        if self.budget.unattended:  # an outside edit stays in its folder
+            changes = changes_between(notebook.champion, files)
+            pending = Pending(
+                after=notebook.history.experiment_count,
+                champion=digest(notebook.champion),
+                coder=record.coder,
+                proposal=Proposal(record.summary, record.why, changes),
+            )
+            notebook.journal.keep(pending)
+
+    def _ask(self, coder: Coder, allowance: Allowance) -> Proposal | None:
+        vigil = Vigil(self.listener.say)
+        while True:
+            try:
+                with (
+                    self.budget.meter.coders_turn(),
+                    alarm(allowance.until - time.monotonic(), lambda: self.budget.reached("hours")),
+                ):
+                    proposal = coder.propose(self.situation)
+            except Outage as outage:
+                last = outage
+                vigil.wait(outage, allowance)
+            except LimitReached as limit:
+                if vigil.is_on and limit.limit == "hours":
+                    vigil.wait(last, allowance)  # which says that the outage took the time
+                raise
+            else:
+                vigil.end()
+                return proposal

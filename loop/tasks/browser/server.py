@@ -1,0 +1,93 @@
+"""Starts `serve`, starts it again when it dies, and stops it."""
+
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from loop.errors import EnvironmentFailure
+from loop.processes import Process, Shell, size_of
+from loop.settings import Browser
+from loop.tasks.browser.site import SILENT, Site, is_loopback, needs_care
+
+_START_SECONDS = 60
+_LONGEST_LOG = 10_000_000  # bytes
+
+
+class Server:
+    """With no command, it stands for somebody else's."""
+
+    def __init__(
+        self, site: Site, command: str, folder: Path, shell: Shell, log: IO[bytes]
+    ) -> None:
+        self.site, self._command, self._folder, self._shell = site, command, folder, shell
+        self._log, self._lock = log, threading.Lock()
+        self._process: Process | None = None
+
+    @property
+    def has_crashed(self) -> bool:
+        """Status 0 may be a launcher that left its server in the background."""
+        return bool(self._process and self._process.poll())
+
+    def start(self) -> str:
+        """Why it did not start, or ""."""
+        self.stop()
+        self._log.truncate(0)
+        self._process = process = self._shell.start(
+            self._command, self._folder, self._log, self._log
+        )
+        deadline = time.monotonic() + _START_SECONDS
+        while trouble := self.site.trouble():
+            if self.has_crashed or time.monotonic() > deadline:
+                what = f"exited with status {process.poll()}" if self.has_crashed else trouble
+                output = self._shell.read(self._log)[-1500:].strip()
+                return f"browser.serve `{self._command}`: {what}\n{output}".strip()
+            time.sleep(0.1)
+        return ""
+
+    def mend(self) -> str:
+        """Why the site is still down, or ""."""
+        with self._lock:
+            trouble = self.site.trouble()
+            return self.start() if self._command and SILENT in trouble else trouble
+
+    def trim_log(self) -> None:
+        if size_of(self._log) > _LONGEST_LOG:
+            self._log.truncate(0)
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            self._shell.end(process)
+
+
+@contextmanager
+def open_server(browser: Browser, folder: Path, shell: Shell) -> Iterator[Server]:
+    port = str(_free_port()) if browser.serve else ""
+    site = Site(browser.url.replace("{port}", port), needs_care(browser))
+    with tempfile.TemporaryFile("a+b") as log:
+        server = Server(site, (browser.serve or "").replace("{port}", port), folder, shell, log)
+        is_local = site.template.startswith("http") and is_loopback(site.template)
+        if browser.serve and is_local and not site.trouble():
+            raise EnvironmentFailure(
+                f"something already answers at {site.url(1)}, and would be measured in place of "
+                "browser.serve. Stop it, or use {port}"
+            )
+        try:
+            if browser.serve and (trouble := server.start()):
+                raise EnvironmentFailure(trouble)
+            if not browser.serve and (trouble := site.trouble()):
+                raise EnvironmentFailure(f"{trouble}. Start it, or set browser.serve")
+            yield server
+        finally:
+            server.stop()
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

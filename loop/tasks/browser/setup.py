@@ -1,0 +1,19 @@
+"""What a worker needs to know of a study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from loop.settings import Browser
+from loop.tasks.browser.site import Site
+
+
+@dataclass(frozen=True)
+class Setup:
+    browser: Browser
+    site: Site
+    secrets: Mapping[str, str] = field(repr=False)
+    private: tuple[str, ...] = field(repr=False)  # those that are no default of program.md
+    session: Mapping[str, Any] | None = field(default=None, repr=False)
+    traces: Path | None = None
