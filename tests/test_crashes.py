@@ -1,0 +1,205 @@
+"""Kills, stops and a full disk, with real processes."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+from studies import (
+    NIGHTLOOP,
+    alive,
+    game_test,
+    git,
+    make_study,
+    nightloop,
+    nightloop_json,
+    number_study,
+    page_study,
+    scripted_coder,
+    start_nightloop,
+    values,
+    wait_until,
+    write,
+)
+
+# `trip PHASE` kills the driver the nth time that it is called for the phase named in $KILL_AT.
+TRIP = """
+    #!/bin/sh
+    [ "$1" = "${KILL_AT% *}" ] || exit 1
+    echo >>"$RIG/trips"
+    [ $(wc -l <"$RIG/trips") = "${KILL_AT##* }" ] && kill -9 $(cat "$STATE/pid")
+"""
+# A git that dies with the driver, and leaves its locks.
+GIT = """
+    #!/bin/sh
+    for word; do case $word in read-tree|update-index|write-tree|commit-tree|update-ref)
+        verb=$word; break;; esac; done
+    if trip "before $verb"; then
+        touch "$(REAL rev-parse --git-path index.lock)"
+        touch "$STATE/../../refs/heads/nightloop/s.lock"
+        exit 1
+    fi
+    REAL "$@" || exit
+    ! trip "after $verb"
+"""
+PHASES = [
+    *("attempt 2", "before commit-tree 1", "after update-ref 1"),  # of the baseline
+    *("coder 1", "attempt 1", "guard 1", "before read-tree 1", "before update-index 1"),
+    *("before write-tree 1", "after commit-tree 1", "before update-ref 1", "after update-ref 1"),
+]
+
+
+def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
+    rig = tmp_path / "rig"
+    write(rig, {"trip": TRIP, "git": GIT.replace("REAL", shutil.which("git"))})
+    for script in rig.iterdir():
+        script.chmod(0o755)
+    command = {
+        "run": "echo >>$RIG/attempts; trip attempt; sh measure.sh",
+        "guard": "! trip guard",
+        "metric": "n",
+        "direction": "higher",
+    }
+    coder = "command:trip coder && exit; n=$(($(cat n.txt) + 1)); echo $n | tee -a n.new $RIG/asked"
+    coder += "; mv n.new n.txt"
+    study = number_study(tmp_path / "study", command=command, coder=coder, goal={"value": 3})
+    monkeypatch.setenv("PATH", f"{rig}:{os.environ['PATH']}")
+    monkeypatch.setenv("RIG", str(rig))
+    monkeypatch.setenv("STATE", str(study / ".git/nightloop/s"))
+    # The last falls in the certificate, after the three attempts of experiment 2.
+    for phase in (*PHASES, "attempt 8"):
+        monkeypatch.setenv("KILL_AT", phase)
+        (rig / "trips").unlink(missing_ok=True)
+        nightloop(study, "run", "--seed", 1, status=-signal.SIGKILL)
+    monkeypatch.delenv("KILL_AT")
+    before = len((rig / "attempts").read_text())
+    summary = nightloop_json(study, "run", "--seed", 1)
+
+    assert values(study) == [("baseline", 1), ("keep", 2), ("keep", 3)]
+    assert (rig / "asked").read_text().split() == ["2", "3"]
+    subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
+    assert [s.partition(":")[0] for s in subjects] == [
+        *("certificate granted for 002", "keep 002", "keep 001", "baseline 000")
+    ]
+    assert summary["attempts"] == len((rig / "attempts").read_text())
+    stored = git(study, "show", "nightloop/s:experiments/s/certificates/0001.json")
+    seeds = [outcome["seed"] for outcome in json.loads(stored)["outcomes"]]
+    assert len(set(seeds)) == len(seeds) == summary["attempts"] - before + 4
+    git(study, "fsck", "--strict")
+    assert git(study, "worktree", "list").count("\n") == 0
+
+
+def hanging_study(tmp_path):
+    """Its second edit hangs until `over` exists, and starts a daemon that leaves its group."""
+    daemon = f"(setsid sh -c 'echo $$ >{tmp_path}/daemon; exec sleep 300' &)"
+    hang = f"[ $(cat n.txt) != 3 -o -e {tmp_path}/over ] || {{ {daemon}; exec env -i sleep 300; }}"
+    command = {"run": f"{hang}; sh measure.sh", "metric": "n", "direction": "higher"}
+    coder = scripted_coder(tmp_path / "coder", "echo 2 >n.txt", "echo 3 >n.txt")
+    return number_study(tmp_path / "s", command=command, coder=coder, limits={"experiments": 2})
+
+
+def started_by(run, tmp_path):
+    daemon = wait_until(
+        lambda: (tmp_path / "daemon").exists() and (tmp_path / "daemon").read_text()
+    )
+    return [psutil.Process(int(daemon)), *psutil.Process(run.pid).children(recursive=True)]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_stopped_run_leaves_nothing_behind_and_takes_up_its_edit(tmp_path, monkeypatch, ending):
+    study, scratch = hanging_study(tmp_path), tmp_path / "tmp"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with start_nightloop(study, "run", "--json") as run:
+        signal.signal(signal.SIGINT, before)
+        try:
+            processes = started_by(run, tmp_path)
+            if ending == signal.SIGTERM:
+                assert f"process {run.pid}." in nightloop(study, "run", status=2).stderr
+        finally:
+            run.send_signal(ending)
+        said = run.communicate()[0]
+    if ending == signal.SIGKILL:
+        wait_until(lambda: not alive(processes), 10)
+    else:
+        assert (run.returncode, json.loads(said)["stop_reason"]) == (0, "interrupted")
+    assert (alive(processes), list(scratch.iterdir())) == ([], [])
+    assert git(study, "worktree", "list").count("\n") == 0
+    (tmp_path / "over").touch()
+    assert nightloop_json(study, "run")["kept"] == 2
+    assert not (tmp_path / "coder/brief-3").exists()
+
+
+def test_the_next_run_clears_up_after_one_whose_reaper_died_with_it(tmp_path):
+    study = hanging_study(tmp_path)
+    with start_nightloop(study, "run") as run:
+        processes = started_by(run, tmp_path)
+        (reaper,) = [p for p in processes if "reaper.py" in " ".join(p.cmdline())]
+        reaper.kill()
+        run.kill()
+    (tmp_path / "over").touch()
+    assert alive(processes[:1])
+    assert nightloop_json(study, "run")["kept"] == 2
+    assert not alive(processes[:1])
+    for process in alive(processes):  # it cleared its environment, and so the mark
+        process.kill()
+
+
+def test_no_browser_or_server_outlives_a_killed_driver(tmp_path):
+    page_study(tmp_path, game_test("while True: pass"))
+
+    def family():
+        children = psutil.Process(run.pid).children(recursive=True)
+        return any("--type=renderer" in " ".join(p.cmdline()) for p in alive(children)) and children
+
+    with start_nightloop(tmp_path, "run") as run:
+        processes = wait_until(family)
+        assert any("http.server" in " ".join(p.cmdline()) for p in alive(processes))
+        for process in alive(processes):  # so that none can leave of its own accord
+            if "reaper.py" not in " ".join(process.cmdline()):
+                process.suspend()
+        run.kill()
+    wait_until(lambda: not alive(processes), 10)
+
+
+@pytest.mark.parametrize(
+    ("run", "error"), [("sleep 300", "did not finish in 3 s"), ("yes", "printed more than 50 MB")]
+)
+def test_a_command_that_runs_away_is_ended(tmp_path, run, error):
+    make_study(tmp_path, {"edit": "x", "command": {"run": run, "timeout": 3}}, {})
+    assert error in nightloop(tmp_path, "check", "--attempts", 1, status=1).stdout
+
+
+def test_a_full_disk_stops_the_run_with_a_whole_notebook(tmp_path):
+    disk, private = tmp_path / "disk", ["unshare", "--mount", "--map-root-user"]
+    disk.mkdir()
+    mount = f"mount -t tmpfs -o size=4m none {disk}"
+    if not shutil.which("unshare") or subprocess.run([*private, *mount.split()]).returncode:
+        pytest.skip("this machine cannot mount a small disk")
+    # The disk fills during the second experiment: once under the notebook, once under attempts.
+    fill = f"[ $(cat n.txt) = 3 ] && mkdir $FIRST && cat /dev/zero >{disk}/full; sh measure.sh"
+    command = {"run": fill, "metric": "n", "direction": "higher"}
+    coder = "command:echo $(($(cat n.txt) + 1)) >n.txt"
+    number_study(tmp_path / "seed", command=command, coder=coder, limits={"experiments": 3})
+    run = f"{' '.join(NIGHTLOOP)} run --json 2>>{tmp_path}/errors"
+    script = f"""
+        {mount}; mkdir {disk}/tmp; cp -r seed {disk}/one; cp -r seed two; cd {disk}/one
+        export FIRST={tmp_path}/first
+        {run} >{tmp_path}/one.json; echo $?; rm {disk}/full
+        git fsck --strict --no-dangling && {run} >/dev/null; cp -r . {tmp_path}/one
+        cd {tmp_path}/two; export FIRST={tmp_path}/second
+        TMPDIR={disk}/tmp {run} >{tmp_path}/two.json; echo $?; rm {disk}/full; {run} >/dev/null
+    """
+    said = subprocess.check_output([*private, "sh", "-c", script], cwd=tmp_path, text=True)
+    errors = (tmp_path / "errors").read_text()
+    assert (said.split(), "Traceback" in errors, "is full" in errors) == (["3", "3"], False, True)
+    for name in ("one", "two"):
+        summary = json.loads((tmp_path / f"{name}.json").read_text())
+        assert (summary["stop_reason"], summary["kept"]) == ("environment", 1)
+        measured = [row for row in values(tmp_path / name) if row[0] != "void"]
+        assert measured[:3] == [("baseline", 1), ("keep", 2), ("keep", 3)]
