@@ -112,6 +112,14 @@ def test_a_secret_of_digits_is_not_a_number(program):
     assert program(PROGRAM.replace('"a: #b"', "0123")).browser.secrets == {"Password": "0123"}
 
 
+@pytest.mark.parametrize("quote", "\u201e\u201a")
+def test_many_opening_quotes_are_refused_quickly(program, quote):
+    started = time.process_time()
+    with pytest.raises(BadInput, match="10,000 values"):
+        program(PROGRAM.replace("simple", "[" + f"{quote}," * 45_000))
+    assert time.process_time() - started < 2
+
+
 def test_an_anchor_serves_settings_and_the_users_own_names(program):
     settings = program(
         "---\nedit: a\ncommand: {run: a}\ncoder: &c {provider: gemini, prices: &p "

@@ -8,8 +8,8 @@ from loop.text import decode
 
 # An editor may curl one quote of a pair and leave the other. An apostrophe closes nothing.
 CURLY = re.compile(
-    r'[\u201c\u201d\u201e](?:[^\u201c\u201d\n]*+[\u201c\u201d]|[^"\n]*+")'
-    r"|[\u2018\u201a](?:(?:[^\u2018\u2019\n]|\u2019(?=\w))*+[\u2018\u2019]|[^'\n]*+')"
+    r'[\u201c-\u201e](?:[^\u201c-\u201e\n]*+[\u201c\u201d]|[^\u201c-\u201e"\n]*+")'
+    r"|[\u2018\u201a](?:(?:[^\u2018-\u201a\n]|\u2019(?=\w))*+[\u2018\u2019]|[^\u2018\u201a'\n]*+')"
     r"|\u00ab[^\u00ab\u00bb\n]*+\u00bb"
 )
 UNCLOSED = re.compile(r'[\u201c\u201e][^\u201c\u201d"]+|\u2018[^\u2018\u2019\']+')
