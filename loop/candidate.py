@@ -30,7 +30,9 @@ def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: T
         if study.may_edit(path) and len(data or b"") <= LARGEST_FILE
     }
     files = applied(notebook.champion, allowed)
-    cited = cited_frames(notebook, files.get(PROMPT, b"").decode(errors="replace"))
+    cited = cited_frames(
+        notebook, files.get(PROMPT, b"").replace(b"\0", b"").decode(errors="replace")
+    )
     files = {**study.editable(cited), **files}
     diff = study.privacy.scrub_source(patch(notebook.champion, files))
     problem = (

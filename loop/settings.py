@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
+from pathspec import GitIgnoreSpec
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -33,6 +34,10 @@ def _inside_the_study(path: str) -> str:
         raise ValueError(f'"{path}" must be a path inside the study, relative to program.md')
     if "\\" in path:
         raise ValueError(f'write "{path}" with forward slashes')
+    try:
+        GitIgnoreSpec.from_lines([f"/{path}"])
+    except (ValueError, re.error):
+        raise ValueError(f'"{path}" is not a path or a glob. Check its [brackets]') from None
     return path.removeprefix("./")
 
 

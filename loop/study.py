@@ -1,5 +1,6 @@
 """Reads program.md into a typed study."""
 
+import difflib
 import json
 import os
 import re
@@ -82,9 +83,10 @@ class Study:
             return {name: expand(text, self.env) for name, text in self._templates().items()}
         except KeyError as missing:
             name = missing.args[0]
-            raise self.error(
-                f"${{{name}", f"{name} is not set. Export it, or put it in {self.folder / '.env'}"
-            ) from None
+            fix = f"Export it, or put it in {self.folder / '.env'}"
+            for close in difflib.get_close_matches(name, [*{*self.env} - {name}], 1, cutoff=0.85):
+                fix += f". Did you mean {close}?"
+            raise self.error(f"${{{name}", f"{name} is not set. {fix}") from None
 
     def secret_variables(self) -> dict[str, str]:
         """The variables behind the secrets. A default written in program.md is no secret."""

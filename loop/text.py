@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]{0,4000}+))?\}")
 # Colour codes, control letters, and those that break a line or reverse its direction.
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"

@@ -38,6 +38,8 @@ def load(folder, text, encoding="utf-8"):
         ("http://", "", ":4: browser.url: .* must start with http"),
         (":1/", ":{port}/", ":3: .* needs a `serve`"),
         ("edit: [", "edit: [../x, ", ":2: edit: .* inside the study"),
+        ("edit: [", 'edit: ["[z-a]", ', ":2: edit: .* not a path or a glob"),
+        ("browser:", "limits: {disk: much}\nbrowser:", ":3: limits.disk: give megabytes"),
         ("browser:", "goal: {pass_rate: 95}\nbrowser:", ":3: goal.pass_rate: use a fraction"),
         ("browser:", "edit: x\nbrowser:", ':3: "edit" is set twice'),
         ("browser:", "coder: openai\nbrowser:", ':3: coder: write "openai:MODEL"'),

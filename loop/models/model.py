@@ -188,7 +188,7 @@ class Model:
         if not may_pass:
             return EnvironmentFailure(message)
         outage = Outage(message)
-        outage.wait = fault.wait  # type: ignore[attr-defined, unused-ignore]
+        outage.wait = fault.wait
         return outage
 
     def _quote(self, fault: Fault) -> str:

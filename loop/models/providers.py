@@ -6,7 +6,6 @@ from importlib.util import find_spec
 
 from loop.models.values import Role
 from loop.settings import Backend
-from loop.text import variables
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,7 @@ _PREFERRED = {
 
 def key_variables(*backends: Backend) -> frozenset[str]:
     """KEY_VARIABLES, and those that these back ends name in `api_key_env` and `headers`."""
-    names = {backend.api_key_env for backend in backends if backend.api_key_env}
-    headers = " ".join(value for backend in backends for value in backend.headers.values())
-    return KEY_VARIABLES.union(names, variables(headers))
+    return KEY_VARIABLES.union(*(backend.key_variables for backend in backends))
 
 
 def resolve(backend: Backend, role: Role, env: Mapping[str, str]) -> Backend:

@@ -63,6 +63,6 @@ def load(kind: type[E], path: str, data: bytes) -> E:
         if values["format"] > FORMAT:
             raise BadInput(f"{path} has format {values['format']}. Upgrade Nightloop to read it")
         entry: E = _ADAPTERS[kind].validate_python(values)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadInput(f"{path} is damaged ({error}). Restore it from git history") from None
     return entry

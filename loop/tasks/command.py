@@ -95,9 +95,10 @@ class CommandTask:
 
 
 def read_metric(output: str, name: str) -> float:
-    found = re.findall(rf"^METRIC\s+{re.escape(name)}\s*=\s*(\S*)\s*$", output, re.MULTILINE)
+    line = rf"^\ufeff?METRIC[ \t]++{re.escape(name)}[ \t]*+=[ \t]*+(\S*+)[ \t\r]*+$"
+    found = re.findall(line, output, re.MULTILINE)
     if not found:
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
             found = [json.dumps(json.loads(output.strip().rpartition("\n")[2])[name])]
     if len(found) != 1:
         raise ValueError(f"expected one line `METRIC {name}=NUMBER`, and found {len(found)}")
