@@ -1,6 +1,6 @@
-"""Two long nights with faults injected: does a run stay whole, tidy, small and quick?
+"""Long nights with faults injected: does a run stay whole, tidy, small and quick?
 
-    python benchmarks/soak.py [quick|browser] [--size N]
+    python benchmarks/soak.py [quick|flaky|browser] [--size N]
 
 It exits 1 when a target is missed. It signals only processes that its own run started.
 """
@@ -18,6 +18,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -149,7 +150,11 @@ def _cost(history: History) -> dict[str, bool]:
 
 
 def main() -> None:
-    nights = {"quick": (quick_night, 2000), "browser": (browser_night, 1000)}
+    nights: dict[str, tuple[Callable[[Path, int], Plan], int]] = {
+        "quick": (quick_night, 2000),
+        "flaky": (partial(quick_night, flaky=True), 2000),
+        "browser": (browser_night, 1000),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("night", nargs="?", choices=nights)
     parser.add_argument("--size", type=int, help="experiments, or browser attempts")

@@ -1,4 +1,4 @@
-"""The two studies of soak.py, and the faults that each meets."""
+"""The studies of soak.py, and the faults that each meets."""
 
 import signal
 import subprocess
@@ -67,10 +67,13 @@ echo n=-$n >n.sh
 """
 
 
-def quick_night(folder: Path, size: int) -> Plan:
+def quick_night(folder: Path, size: int, flaky: bool = False) -> Plan:
+    """An exact metric or, when `flaky`, a test that fails three seeds in ten whatever the edit."""
+    metric = {"run": "sh measure.sh", "metric": "n", "direction": "higher"}
+    test = {"run": ". ./n.sh; [ $((NIGHTLOOP_SEED % 10)) -gt 2 ]"}
     settings = {
         "edit": "n.sh",
-        "command": {"run": "sh measure.sh", "metric": "n", "direction": "higher", "timeout": 1},
+        "command": {**(test if flaky else metric), "timeout": 1},
         "coder": f"command:echo >>{folder.parent}/turns; sh coder.sh {folder.parent} {size}",
         "limits": {"experiments": size},
     }

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from loop.records import Certificate, Control, Entry, Outcome, Record, Role
 
+_TOTALS = ("attempts", "seconds", "usd")
+
 
 @dataclass(frozen=True)
 class History:
@@ -18,8 +20,20 @@ class History:
 
     def with_entry(self, entry: Record | Certificate) -> "History":
         if isinstance(entry, Record):
-            return History((*self.records, entry), self.certificates)
-        return History(self.records, (*self.certificates, entry))
+            longer = History((*self.records, entry), self.certificates)
+        else:
+            longer = History(self.records, (*self.certificates, entry))
+        # Carried on, so that a late experiment costs no more than an early one.
+        totals = {name: getattr(self, name) + getattr(entry, name) for name in _TOTALS}
+        vars(longer).update(totals)
+        if isinstance(entry, Record) and entry.verdict not in ("baseline", "keep"):
+            rivals = self.honest(self.champion, entry.rivals)
+            vars(longer).update(
+                champion=self.champion,
+                champion_outcomes=self.champion_outcomes + [o for o in rivals if not o.role],
+                champion_runs=self.champion_runs + [o for o in rivals if o.role != "afresh"],
+            )
+        return longer
 
     @property
     def played(self) -> list[Outcome]:

@@ -2,11 +2,18 @@
 
 import shutil
 import signal
+from dataclasses import replace
 
 import pytest
+from nights import Proposer, Site, Version, World, make_driver, run_night
 from providers import Complete, FakeProvider
 from studies import git, make_study, nightloop, nightloop_json, number_study, scripted_coder
 from test_model_coder import answer, backend
+
+from loop.errors import LimitReached
+from loop.history import History
+from loop.meter import Meter
+from loop.models import Ledger
 
 KILL = "kill -9 $(cat {}/.git/nightloop/s/pid)"
 
@@ -72,3 +79,35 @@ def test_on_a_plateau_the_brief_asks_for_another_approach_before_the_run_ends(tm
     assert nightloop_json(study, "run", "--coder", coder)["stop_reason"] == "plateau"
     briefs = [(tmp_path / f"c/brief-{n}").read_text() for n in (1, 2, 3)]
     assert ["different approach" in brief for brief in briefs] == [False, False, True]
+
+
+def test_dollars_are_kept_back_for_a_certificate_that_needs_paid_vision(tmp_path):
+    ledger = Ledger(tmp_path / "ledger", 1)
+
+    class Paid(Site):
+        def attempt(self, request):
+            ledger.settle(ledger.reserve("vision", 0.01), 0.01)
+            return super().attempt(request)
+
+    settings = {"goal": {"pass_rate": 0.9}, "limits": {"usd": 1}}
+    driver = make_driver(Paid(World(0), 1), Version(1), 1, **settings)
+    driver.budget = replace(driver.budget, meter=Meter(ledger, History()))
+    driver.ensure_baseline("")
+    proposer = Proposer(World(0, (0, 0, 0, 1)), 1)
+    with pytest.raises(LimitReached, match=r"limits\.usd \(1\) is reached"):
+        while True:
+            driver.check_limits()
+            driver.experiment(proposer.propose(driver.situation), "")
+    assert driver.certify() and driver.notebook.history.experiment_count > 2
+
+
+def test_totals_that_are_carried_on_are_those_of_a_notebook_that_is_read_anew():
+    night = run_night(World(0.9), 1, goal={"pass_rate": 0.95}, limits={"attempts": 400})
+    carried = History()
+    for record in night.history.records:
+        carried = carried.with_entry(record)
+        for certificate in (c for c in night.history.certificates if c.after == record.number):
+            carried = carried.with_entry(certificate)
+        anew = History(carried.records, carried.certificates)
+        for name in ("attempts", "champion", "champion_outcomes", "champion_runs"):
+            assert getattr(carried, name) == getattr(anew, name)
