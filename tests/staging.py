@@ -64,7 +64,9 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_POST(self):
         word = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["word"][0]
         self.server.logins.append(word)
-        if word == PASSWORD:
+        if status := self.server.faults.get("/login"):
+            self.send(status, FORM)
+        elif word == PASSWORD:
             self.send(303, Location="/game.html")
         else:  # a careless site, which repeats what it was sent
             said = f"{escape(word)} {json.dumps(word)} <a href='/?w={quote(word)}'>again</a>"

@@ -31,6 +31,7 @@ def test_a_site_owns_the_hosts_beside_it():
     owned = Site("https://www.game.invalid/").owns
     assert owned("https://api.game.invalid/x") and owned("https://game.invalid")
     assert not (owned("https://ads.invalid/") or owned("https://endgame.invalid/"))
+    assert not Site("https://game.co.uk/").owns("https://ads.co.uk/")
 
 
 def test_three_rejected_logins_in_a_row_end_all_visits(careful, site):
@@ -41,6 +42,28 @@ def test_three_rejected_logins_in_a_row_end_all_visits(careful, site):
         with pytest.raises(SiteRefused, match="rejected 3 sign-ins"):
             attempt(careful, GUESS)
     assert len(site.logins) == 6
+
+
+def test_a_login_that_is_down_rejects_nobody(careful, site):
+    site.faults["/login"] = 503
+    assert [attempt(careful, SIGN_IN).status for _ in range(3)] == ["fail"] * 3
+
+
+def test_what_follows_a_good_login_is_no_login(tmp_path, site, rig_of):
+    site.pages["/"] = (
+        "<input type=password><button onclick=\"fetch('/plain?word=demo').then(() => "
+        "[1, 2, 3].map((n) => fetch('/plain?mode=demo&' + n))); previousSibling.remove()\">Go"
+    )
+    rig = rig_of(staging_study(tmp_path, site.url, browser={"careful": True}))
+    lines = GUESS.replace("a guess", "demo"), "page.wait_for_timeout(500)", "page.reload()"
+    assert "without sending any input" in attempt(rig, *lines).error
+
+
+def test_a_rejected_login_counts_though_the_attempt_never_ends(careful, site):
+    dies = GUESS, "page.wait_for_timeout(100)", "os._exit(1)"
+    with pytest.raises(SiteRefused, match="rejected 3 sign-ins"):
+        for _ in range(3):
+            attempt(careful, *dies, top="import os\n")
 
 
 def test_a_test_that_guesses_in_a_loop_is_cut_off(careful, site):

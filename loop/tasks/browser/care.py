@@ -1,9 +1,12 @@
 """Stops visiting a site that has said no, before an account is locked."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from loop.errors import SiteRefused
 from loop.settings import Browser
+from loop.tasks.browser.pool import Answers
 from loop.tasks.browser.reception import MOST_REJECTIONS, Received
 from loop.tasks.browser.site import too_many_requests
 
@@ -15,17 +18,33 @@ class Care:
         self._rejections = self._signed_out = 0
         self._refusal = ""
 
-    def check(self) -> None:
+    @contextmanager
+    def watching(self) -> Iterator[Answers]:
+        """For one job. If it hangs or dies, what it had told of its last visit stands."""
+        self._check()
+        unfinished: list[Received] = []
+
+        def received(how: Received) -> None:
+            unfinished.clear()
+            self._note(how)
+
+        try:
+            yield {"received": received, "received_so_far": unfinished.append}
+        finally:
+            if unfinished:
+                self._note(unfinished[-1])
+
+    def _check(self) -> None:
         """A refusal stands for every later visit."""
         if self._refusal:
             raise SiteRefused(self._refusal)
 
-    def note(self, received: Received) -> None:
+    def _note(self, received: Received) -> None:
         with self._lock:
             self._rejections = 0 if received.admitted else self._rejections + received.rejections
             self._signed_out = self._signed_out + 1 if received.signed_out else 0
             self._refusal = self._refusal or self._why_stop(received)
-        self.check()
+        self._check()
 
     def _why_stop(self, received: Received) -> str:
         if received.rate_limited:

@@ -47,6 +47,9 @@ class Host:
     def received(self, how: Received) -> None:
         self._ask("received", how)
 
+    def received_so_far(self, how: Received) -> None:
+        self._ask("received_so_far", how)
+
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self._ask("start_clock")

@@ -4,15 +4,18 @@ import ipaddress
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx2
+from publicsuffixlist import PublicSuffixList
 
 from loop.errors import SiteRefused
 from loop.settings import Browser
 
 _SECONDS = 10
 SILENT = "does not answer"
+_suffixes = cache(PublicSuffixList)
 
 
 def is_loopback(url: str) -> bool:
@@ -53,8 +56,8 @@ class Site:
         ours, theirs = (urlsplit(address).hostname or "" for address in (self.template, url))
         if is_loopback(self.template):
             return is_loopback(url)
-        is_name = not ours.replace(".", "").isdigit()
-        domain = ours.partition(".")[2] if is_name and ours.count(".") > 1 else ours
+        parent, is_name = ours.partition(".")[2], not ours.replace(".", "").isdigit()
+        domain = parent if is_name and parent and _suffixes().is_private(parent) else ours
         return f".{theirs}".endswith(f".{domain}")
 
     def trouble(self) -> str:

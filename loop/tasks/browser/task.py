@@ -65,12 +65,11 @@ class BrowserTask:
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
 
     def attempt(self, request: Request) -> Outcome:
-        self._care.check()
         self._server.trim_log()
         job, answers = self._job(request)
         crashed = False
         try:
-            outcome, reactions, replies = self._pool.run(job, job.seconds, answers)
+            outcome, reactions, replies = self._run(job, job.seconds, answers)
             outcome = self._with_suspicions(outcome, reactions, request)
             if outage := self._endpoints.outage(replies, outcome.status == "pass"):
                 outcome = Outcome(request.seed, "void", error=outage)
@@ -106,7 +105,7 @@ class BrowserTask:
     def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[Look]]:
         job, answers = self._job(request)
         try:
-            return self._pool.run(Film(job, tail_seconds), job.seconds + tail_seconds, answers)
+            return self._run(Film(job, tail_seconds), job.seconds + tail_seconds, answers)
         except (_VisionDown, WorkerLost) as trouble:
             raise EnvironmentFailure(f"an attempt could not be filmed: {trouble}") from None
 
@@ -118,8 +117,11 @@ class BrowserTask:
             "state": _voiding(lambda frame, earlier: self._vision.state(frame, prompt, earlier)),
             "sees": _voiding(self._vision.sees),
             "read": self._ocr.read,
-            "received": self._care.note,
         }
+
+    def _run(self, job: Callable[[Host], T], seconds: float, answers: Answers) -> T:
+        with self._care.watching() as care:
+            return self._pool.run(job, seconds, {**answers, **care})
 
     def vet(self, files: Files, champion: Files) -> str:
         return flaw({**self._fixed_prompt, **files}) or broken_rules(
@@ -154,15 +156,9 @@ class BrowserTask:
 
     def explore(self, job: Callable[[Host], T], seconds: float, tell: Callable[[str], None]) -> T:
         """Lends a worker, with the judge's own eyes and no vision prompt."""
-        answers: Answers = {
-            "sees": self._vision.sees,
-            "read": self._ocr.read,
-            "received": self._care.note,
-            "tell": tell,
-        }
-        self._care.check()
+        answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
         try:
-            return self._pool.run(job, seconds, answers)
+            return self._run(job, seconds, answers)
         except EnvironmentFailure as failure:
             raise type(failure)(self.scrub(str(failure))) from None
 

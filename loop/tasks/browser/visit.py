@@ -52,7 +52,7 @@ class Visit(Observer):
         self.started = time.monotonic()
         self.timeline: list[tuple[float, str]] = []
         self.trouble = Trouble(page)
-        self.reception = Reception(page, setup.site)
+        self.reception = Reception(page, setup.site, host.received_so_far)
         self.endpoints = Listening(context, setup.site, settings)
         self.private = setup.private
         self.looks: list[Look] = []
@@ -95,6 +95,7 @@ class Visit(Observer):
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
+        self.reception.reached_the_game()
         look, last = Look(self._now(), frame), self.looks[-1] if self.looks else None
         if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
             look.answer = last.answer
