@@ -1,6 +1,7 @@
 """Which values are secret in a study, and keeping them out of text, files and environments."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ _SECRET_NAME = re.compile(
 )
 _IN_AN_ADDRESS = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SESSION_TOKEN = re.compile(r"(?=[\w.~+%-]*\d)[\w.~+%-]{12,400}")
+_SLUG = re.compile(r"([a-z]{1,12}\d?|\d{1,4})([-._]([a-z]{1,12}\d?|\d{1,4}))+")  # or a host's name
 # These stand in files by chance: "2000", "player", "password".
 _ORDINARY = re.compile(r".{,4}|[A-Za-z]{,8}")
 _LEAST_GUESS, _LEAST_GUESS_IN_A_FILE = 8, 12
@@ -31,7 +33,7 @@ class Privacy:
         """`named` are the study's secrets, `keys` more variables, `session` its storage_state."""
         guessed = dict.fromkeys(_session_tokens(session), "the saved session")
         for name, value in env.items():
-            if (name in keys or _SECRET_NAME.search(name)) and not value.startswith("/"):
+            if (name in keys or _SECRET_NAME.search(name)) and not _is_path(value):
                 guessed[value.strip()] = name
             guessed |= dict.fromkeys(_IN_AN_ADDRESS.findall(value), name)
         guessed = {value: name for value, name in guessed.items() if len(value) >= _LEAST_GUESS}
@@ -66,8 +68,15 @@ def without(names: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in env.items()
-        if name not in names and (value.startswith("/") or redact(value, values) == value)
+        if name not in names and value not in values
+        if value.startswith("/") or redact(value, values) == value
     }
+
+
+def _is_path(value: str) -> bool:
+    """One key in 64 starts with a slash too."""
+    first, slash, _ = value[1:].partition("/")
+    return value.startswith("/") and os.access(f"/{first}{slash}", os.F_OK) and bool(first)
 
 
 def _session_tokens(session: object) -> list[str]:
@@ -75,5 +84,6 @@ def _session_tokens(session: object) -> list[str]:
         return [token for item in session for token in _session_tokens(item)]
     if not isinstance(session, dict):
         return []
-    own = _SESSION_TOKEN.findall(json.dumps(session.get("value", "")))
+    found = _SESSION_TOKEN.findall(json.dumps(session.get("value", "")))
+    own = [token for token in found if not _SLUG.fullmatch(token)]
     return [*own, *_session_tokens(list(session.values()))]

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,6 +29,7 @@ class Finished:
     stdout: str
     stderr: str
     overrun: str = ""  # which limit, as in "it ..."
+    unscrubbed: str = field(default="", repr=False)  # standard output, to be parsed and never shown
 
 
 def start_tree(command: str | Sequence[str], env: Mapping[str, str], **options: Any) -> Process:
@@ -120,7 +121,8 @@ class Shell:
             finally:
                 self.end(process)
             status = None if overrun else process.returncode
-            return Finished(status, self.read(out), self.read(err), overrun)
+            said = read_output(out)
+            return Finished(status, self.scrub(said), self.read(err), overrun, said)
 
     def read(self, output: IO[bytes]) -> str:
         return self.scrub(read_output(output))

@@ -13,8 +13,18 @@ import numpy as np
 import pytest
 from PIL import Image
 from staging import PASSWORD, SIGN_IN, staging_study
-from studies import make_study, nightloop, nightloop_json, scripted_coder, write
+from studies import (
+    git,
+    make_study,
+    nightloop,
+    nightloop_json,
+    number_study,
+    scripted_coder,
+    values,
+    write,
+)
 
+from loop.privacy import Privacy
 from loop.redaction import redact
 
 KEY = "sk-pl4nted-key-0123456789"
@@ -115,3 +125,29 @@ def test_a_command_gets_no_model_key_and_what_it_prints_of_dotenv_is_hidden(tmp_
     assert ("pl4nted-1" in seen.read_text(), KEY in seen.read_text()) == (True, False)
     written = everything_written(study / ".git", study, [brief])
     assert not [name for name, data in written.items() if b"pl4nted" in data]
+
+
+def test_a_key_that_starts_with_a_slash_is_hidden_and_a_metric_is_still_read(tmp_path):
+    study = number_study(
+        tmp_path, command={"run": "sh m.sh", "metric": "accuracy", "direction": "higher"}
+    )
+    script = 'echo METRIC accuracy=1; [ "$(cat n.txt)" = 1 ] || { echo $CLOUD_KEY; exit 1; }'
+    env = "CLOUD_KEY=/dummyXUtn7FEMI/K7MD\nSORT_KEY=accuracy\n"
+    write(study, {"m.sh": script, ".env": env})
+    nightloop(study, "run", "--coder", "command:echo 2 >n.txt", "--experiments", 1)
+    assert values(study) == [("baseline", 1), ("revert", None)]
+    assert "exit status 1: <secret>" in git(study, "log", "nightloop/s")
+
+
+def test_what_a_read_link_leads_to_is_never_committed(tmp_path):
+    study = number_study(tmp_path, read="notes.txt", coder="command:true")
+    write(study, {".env": "SITE_PASSWORD=kept-to-myself\n"})
+    (study / "notes.txt").symlink_to(".env")
+    for _ in range(2):
+        nightloop(study, "run", "--experiments", 0)
+    assert "kept-to-myself" not in git(study, "log", "-p", "nightloop/s")
+
+
+def test_a_name_in_a_saved_session_is_no_secret():
+    stored = [{"value": v} for v in ("book-of-gold-2", "staging2.example.com", "a81f0c93d2e7b5")]
+    assert Privacy.of({}, (), {}, stored).in_text == {"a81f0c93d2e7b5"}

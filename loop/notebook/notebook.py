@@ -73,7 +73,9 @@ class Notebook:
         """Commits the user's program.md and `read` files when they have changed. True if so."""
         theirs = filter(self._study.is_read, self._repository.working_paths())
         paths = self._without_secrets([PROGRAM, *self._not_ours(theirs)])
-        files = read_files(self._study.folder, paths)
+        # A link was taken in as a link. What it leads to may be private, and is never copied.
+        folder = self._study.folder
+        files = read_files(folder, (path for path in paths if not (folder / path).is_symlink()))
         # A script may be among them, and only a new baseline may change how versions are measured.
         have = read_files(self.folder, files)
         new = {p: d for p, d in files.items() if p not in have or p.endswith((".md", ".txt"))}

@@ -29,9 +29,9 @@ class CommandTask:
         error, value = self._failure(finished), None
         if not error and self._command.metric:
             try:
-                value = read_metric(finished.stdout, self._command.metric)
+                value = read_metric(finished.unscrubbed, self._command.metric)
             except ValueError as problem:
-                error = str(problem)
+                error = self._shell.scrub(str(problem))
         if not error:
             return Outcome(request.seed, "pass", 1, "pass", value=value, seconds=seconds)
         refuse_a_full_disk()
