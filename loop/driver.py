@@ -13,7 +13,7 @@ from loop.candidate import Candidate, make_candidate
 from loop.certifier import Certifier
 from loop.coders import Coder, Situation
 from loop.contest import Contest
-from loop.errors import BadInput, EnvironmentFailure, LimitReached
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, SiteRefused
 from loop.notebook.notebook import Notebook
 from loop.proposals import Proposals
 from loop.records import Outcome, Proposal, Record, digest
@@ -102,7 +102,8 @@ class Driver:
             contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
             record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
-            if record.verdict == "void" and getattr(error, "limit", "") != "attempts":
+            is_final = isinstance(error, SiteRefused) or getattr(error, "limit", "") == "attempts"
+            if record.verdict == "void" and not is_final:
                 self.proposals.keep(record, candidate.files)  # it is still owed a verdict
             if isinstance(error, OutOfRoom):
                 return record

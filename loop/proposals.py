@@ -1,7 +1,7 @@
 """Gets the next edit: the one that a stopped run left unmeasured, or a new one from the coder."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loop.allowance import Allowance
 from loop.bench import Listener
@@ -13,6 +13,8 @@ from loop.notebook.journal import Pending
 from loop.outages import Vigil
 from loop.records import Files, Proposal, Record, digest
 from loop.signals import alarm
+
+_MOST_STOPS = 3  # then the edit is taken for their cause
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Proposals:
         history, number = notebook.history, len(notebook.history.records)
         place = history.experiment_count, digest(notebook.champion)
         if self.budget.unattended and (left := notebook.journal.pending(*place)):
+            if left.stops + 1 >= _MOST_STOPS:
+                problem = f"The run stopped each of the {_MOST_STOPS} times that it was measured."
+                return replace(left.proposal, changes={}, problem=problem), left.coder
+            notebook.journal.keep(left.model_copy(update={"stops": left.stops + 1}))
             self.listener.say(f"experiment {number}: taking up the edit that was left unmeasured")
             return left.proposal, left.coder
         self.listener.doing(f"experiment {number}: asking {coder.name}")
@@ -39,9 +45,13 @@ class Proposals:
         notebook = self.situation.notebook
         if self.budget.unattended:  # an outside edit stays in its folder
             changes = changes_between(notebook.champion, files)
+            after, champion = notebook.history.experiment_count, digest(notebook.champion)
+            # After a void, the notebook is one experiment further on.
+            same = (notebook.journal.pending(place, champion) for place in (after, after - 1))
             pending = Pending(
-                after=notebook.history.experiment_count,
-                champion=digest(notebook.champion),
+                after=after,
+                champion=champion,
+                stops=next((p.stops for p in same if p and p.proposal.changes == changes), 0),
                 coder=record.coder,
                 proposal=Proposal(record.summary, record.why, changes),
             )

@@ -203,3 +203,13 @@ def test_a_full_disk_stops_the_run_with_a_whole_notebook(tmp_path):
         assert (summary["stop_reason"], summary["kept"]) == ("environment", 1)
         measured = [row for row in values(tmp_path / name) if row[0] != "void"]
         assert measured[:3] == [("baseline", 1), ("keep", 2), ("keep", 3)]
+
+
+def test_an_edit_that_takes_the_run_down_each_time_is_given_up(tmp_path):
+    study = number_study(tmp_path, command={"run": ". ./n.txt"})
+    write(study, {"n.txt": "false\n"})
+    arguments = "run", "--coder", "command:echo 'kill -9 $PPID' >n.txt", "--experiments", 1
+    for _ in range(3):
+        nightloop(study, *arguments, status=-signal.SIGKILL)
+    nightloop(study, *arguments)
+    assert "stopped each of the 3 times" in nightloop_json(study, "log")[1]["reason"]

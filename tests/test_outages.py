@@ -140,3 +140,11 @@ def test_vision_that_is_down_voids_and_neither_no_credit_nor_a_stop_waits(tmp_pa
             assert stuck.wait(60)
             run.send_signal(signal.SIGTERM)
             assert "interrupted" in run.communicate(timeout=60)[0]
+
+
+def test_an_agents_own_failing_test_is_no_outage(tmp_path):
+    said = "FAILED test_rate_limit.py: the credit balance did not change"
+    nightloop(
+        number_study(tmp_path), "run", "--coder", f"command:echo {said}; exit 1", "--experiments", 1
+    )
+    assert verdicts(tmp_path) == ["baseline", "invalid"]

@@ -62,3 +62,11 @@ def test_the_users_files_index_and_branches_stay_byte_for_byte(tmp_path, monkeyp
 def test_a_branch_that_is_in_the_way_is_named_before_anything_is_measured(tmp_path):
     git(number_study(tmp_path), "branch", "nightloop")
     assert "git branch -m" in nightloop(tmp_path, "run", "--coder", CODER, status=2).stderr
+
+
+def test_a_submodule_that_git_would_recurse_into_is_left_alone(tmp_path):
+    study, part = number_study(tmp_path / "s"), number_study(tmp_path / "part")
+    git(study, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(part), "part")
+    git(study, "commit", "-qm", "Add a part")
+    git(study, "config", "submodule.recurse", "true")
+    assert nightloop_json(study, "run", "--coder", CODER, "--experiments", 1)["kept"] == 1

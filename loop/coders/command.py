@@ -18,10 +18,12 @@ _SECONDS = 1800
 _CANNOT_RUN = (126, 127)  # the shell's statuses for a command that is not executable or not found
 _FAILURES_IN_A_ROW = 3
 # An agent says only in words why its own model failed.
-_NO_CREDIT = re.compile(r"credit balance|insufficient_quota|billing_error", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"credit balance is too low|insufficient_quota|billing_error", re.IGNORECASE
+)
 _DOWN = re.compile(
-    r"overloaded|rate[ _]limit|too many requests|service unavailable"
-    r"|(API Error|status|HTTP)\W{1,3}(429|5\d\d)\b",
+    r"\b(overloaded(_error)?|rate_limit_(error|exceeded)|rate limit (reached|exceeded)"
+    r"|too many requests|service unavailable|(API Error|status|HTTP)\W{1,3}(429|5\d\d))\b",
     re.IGNORECASE,
 )
 
@@ -47,7 +49,7 @@ class CommandCoder:
         ending = finished.overrun or f"exited with status {finished.status}"
         said = one_line((finished.stderr.strip() or finished.stdout)[-300:], 300)
         problem = f"The coder command {ending}. {said}".strip()
-        if _NO_CREDIT.search(said):
+        if finished.status and _NO_CREDIT.search(said):
             raise EnvironmentFailure(problem)
         if finished.status == os.EX_TEMPFAIL or (finished.status and _DOWN.search(said)):
             raise Outage(problem)

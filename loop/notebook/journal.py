@@ -30,6 +30,7 @@ class Pending(BaseModel):
     champion: str  # a digest of the files that it edits
     coder: str
     proposal: Proposal
+    stops: int = 0  # runs that ended while they measured it
 
 
 class Journal:

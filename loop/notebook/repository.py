@@ -17,6 +17,7 @@ _SETTINGS = (
     *("-c", "core.quotePath=false"),
     *("-c", "core.sparseCheckout=false"),
     *("-c", "core.safecrlf=false"),
+    *("-c", "submodule.recurse=false"),
     *("-c", "i18n.commitEncoding=UTF-8"),
     *("-c", "log.showSignature=false"),
     "--literal-pathspecs",
@@ -51,12 +52,13 @@ def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
         start_new_session=True,
     )
     assert started.proc
+    verb = next(arg for arg in args if not (arg.startswith("-") or "=" in arg))
     try:
         output, said = started.proc.communicate(timeout=_SECONDS)
     except subprocess.TimeoutExpired:
-        raise GitFailure(f"git {args[0]} did not finish in {_SECONDS} s in {folder}") from None
+        raise GitFailure(f"git {verb} did not finish in {_SECONDS} s in {folder}") from None
     if started.proc.returncode:
-        raise GitFailure(f"git {args[0]} failed in {folder}: {os.fsdecode(said).strip()}")
+        raise GitFailure(f"git {verb} failed in {folder}: {os.fsdecode(said).strip()}")
     return bytes(output)
 
 
