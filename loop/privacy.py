@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from loop.redaction import occurrences, redact
+from loop.kit.redaction import occurrences, redact
 from loop.text import printable
 
 _SECRET_NAME = re.compile(

@@ -19,7 +19,7 @@ from pydantic import (
 
 from loop.kit.conditions import Condition
 from loop.kit.regions import Region
-from loop.text import variables
+from loop.kit.variables import variables
 
 Provider = Literal["auto", "explorer", "command", "local", "anthropic", "gemini", "openai"]
 _MODELS = ("anthropic", "gemini", "openai")

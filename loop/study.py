@@ -14,11 +14,12 @@ from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from loop.errors import BadInput
+from loop.kit.variables import defaults, expand, variables
 from loop.privacy import Privacy
 from loop.program import read_env, read_program, reason, shown_path
 from loop.records import Files
 from loop.settings import Settings
-from loop.text import decode, defaults, expand, printable, variables
+from loop.text import decode, printable
 
 PROGRAM = "program.md"
 PROMPT = "vision-prompt.md"

@@ -33,8 +33,8 @@ LAYERS = [
     "program",
     "settings",
     "size",
-    "history kit files privacy processes",
-    "records errors reaper redaction signals text __init__",
+    "history files privacy processes",
+    "kit records errors reaper signals text __init__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}
 SOURCES = sorted((ROOT / "loop").rglob("*.py"))

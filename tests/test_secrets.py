@@ -24,8 +24,8 @@ from studies import (
     write,
 )
 
+from loop.kit.redaction import redact
 from loop.privacy import Privacy
-from loop.redaction import redact
 
 KEY = "sk-pl4nted-key-0123456789"
 FORMS = [

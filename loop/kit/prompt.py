@@ -1,9 +1,10 @@
 """vision-prompt.md: one format for every vision back end."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
+from urllib.parse import unquote
 
 from .motion import Motion, stated_motions
 
@@ -79,6 +80,16 @@ def parse_prompt(text: str, frames: Mapping[str, bytes] | None = None) -> Prompt
     bodies.pop(UNKNOWN, None)
     states = tuple(_state(name, "\n".join(parts).strip()) for name, parts in bodies.items())
     return Prompt(text, states, frames or {})
+
+
+def with_frames(text: str, read: Callable[[str], bytes | None]) -> Prompt:
+    """`read` gives a file by its path. Editors write a space as %20, and Windows backslashes."""
+    frames = {}
+    for link in (link for state in parse_prompt(text).states for link in state.frames):
+        for form in (unquote(link).replace("\\", "/"), link):
+            if data := read(form.removeprefix("./")):
+                frames[link] = data
+    return parse_prompt(text, frames)
 
 
 def heading_name(heading: str) -> str:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from loop.errors import BadInput, EnvironmentFailure
+from loop.kit.variables import expand
 from loop.models.providers import SERVICES
 from loop.settings import Backend
-from loop.text import expand
 
 # Every SDK insists on a key, or goes looking for one on disk.
 _NO_KEY = "none"

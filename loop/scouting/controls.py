@@ -11,7 +11,7 @@ from typing import Any
 from playwright.sync_api import Error, Frame, Page
 
 from loop.kit.canvas import live_frames
-from loop.redaction import redact
+from loop.kit.redaction import redact
 
 _CONTROLS = "a, button, input, summary, [role=button], [role=link], [onclick], [tabindex='0']"
 _DESCRIBE = Path(__file__).with_name("controls.js").read_text()

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Page, Request, Response, WebSocket
 
 from loop.kit.conditions import Condition
-from loop.redaction import redact
+from loop.kit.redaction import redact
 
 _ASSET = re.compile(r"\.(png|jpe?g|webp|avif|gif|svg|mp[34]|ogg|wav|m4a|webm|woff2?|ttf|wasm|js)$")
 _ID = re.compile(r"(?<=/)(\d+|(?=[^/]*\d)[\w-]{12,})(?=/|$)")

@@ -9,8 +9,8 @@ from playwright.sync_api import Error, Frame, Locator
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
 from loop.kit.prompt import UNKNOWN
+from loop.kit.redaction import redact
 from loop.records import Evidence, Shot
-from loop.redaction import redact
 from loop.tasks.browser.visit import Look, Visit
 from loop.text import clip, one_line
 

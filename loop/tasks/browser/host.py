@@ -10,8 +10,8 @@ from playwright.sync_api import BrowserContext, Error, Playwright
 
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import launch
+from loop.kit.fence import fence
 from loop.kit.ocr import Line
-from loop.tasks.browser.fence import fence
 from loop.tasks.browser.reception import Received
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.traces import workbench
@@ -78,7 +78,7 @@ class Host:
         if settings.viewport:
             options["viewport"] = settings.viewport.model_dump()
         if self._chromium is None or not self.browser_is_up:
-            flags = fence(settings, setup.site.template)
+            flags = fence(settings.allow_hosts, setup.site.template)
             traces = setup.traces and workbench(setup.traces)
             try:
                 self._chromium = launch(self._playwright, *flags, traces=traces)

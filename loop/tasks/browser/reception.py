@@ -9,7 +9,7 @@ from importlib.resources import files
 from playwright.sync_api import Error, Frame, Page, Request, Response
 
 from loop.kit.canvas import live_frames
-from loop.redaction import occurrences
+from loop.kit.redaction import occurrences
 from loop.tasks.browser.site import Site
 from loop.tasks.browser.trouble import place_of
 

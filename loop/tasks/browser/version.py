@@ -3,9 +3,8 @@
 import ast
 import difflib
 from fnmatch import fnmatch
-from urllib.parse import unquote
 
-from loop.kit.prompt import MAX_BYTES, MAX_STATES, Prompt, parse_prompt
+from loop.kit.prompt import MAX_BYTES, MAX_STATES, Prompt, with_frames
 from loop.records import Files
 from loop.study import PROMPT
 from loop.text import decode, one_line
@@ -21,16 +20,7 @@ def test_functions(module: ast.Module) -> list[ast.FunctionDef]:
 
 
 def read_prompt(files: Files) -> Prompt:
-    text = decode(files.get(PROMPT, b""))
-    links = [link for state in parse_prompt(text).states for link in state.frames]
-    found = {link: _linked(files, link) for link in links}
-    return parse_prompt(text, {link: data for link, data in found.items() if data})
-
-
-def _linked(files: Files, link: str) -> bytes | None:
-    """Editors write a space as %20, and Windows writes backslashes."""
-    forms = link, unquote(link).replace("\\", "/")
-    return next(filter(None, (files.get(form.removeprefix("./")) for form in forms)), None)
+    return with_frames(decode(files.get(PROMPT, b"")), files.get)
 
 
 def flaw(files: Files) -> str:

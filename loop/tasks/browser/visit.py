@@ -11,11 +11,11 @@ from playwright.sync_api import BrowserContext, Error, Frame, Response
 from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, prepare
 from loop.kit.game import Game, Input, Observer
+from loop.kit.inputs import Inputs
 from loop.kit.judge import Watch
 from loop.records import Landmarks
 from loop.tasks.browser.endpoints import Listening
 from loop.tasks.browser.host import Host
-from loop.tasks.browser.inputs import Inputs
 from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.reception import Received, Reception, asks_for_password
 from loop.tasks.browser.setup import Setup
@@ -38,7 +38,7 @@ class Look:
 class Visit(Observer):
     def __init__(self, context: BrowserContext, setup: Setup, host: Host, dead_from: int) -> None:
         self.settings = settings = setup.browser
-        self.inputs = Inputs(settings, dead_from)
+        self.inputs = Inputs(settings.max_inputs, settings.keep_out, dead_from)
         context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
@@ -180,9 +180,7 @@ class Visit(Observer):
         elif kind == "password":
             self.reception.typed(str(x))
             self._pages_after_password = self._pages_after_password or set()
-        elif self.inputs.is_raw():
-            at = "" if kind == "key" else f" at ({x:.3f}, {y:.3f})"
-            action = Input(f"raw {kind}{at}", ((x, y),) if kind == "pointer" else ())
+        elif action := self.inputs.raw(kind, x, y):
             self.violation = self.violation or self.inputs.objection(action)
             self._note_path()
             self.inputs.count += 1

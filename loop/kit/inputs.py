@@ -1,22 +1,22 @@
 """Counts a visit's inputs, holds them to the study's limits and, for the control, deadens them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from playwright.sync_api import Error, Page
 
-from loop.kit.canvas import Canvas, live_frames
-from loop.kit.game import Input
-from loop.kit.regions import contains
-from loop.settings import Browser
+from .canvas import Canvas, live_frames
+from .game import Input
+from .regions import Region, contains
 
 _WATCH = Path(__file__).with_name("watch.js").read_text()
 _TELL = "([live, dead, canvas]) => window.__nightloopLive?.(live, dead, canvas)"
 
 
 class Inputs:
-    def __init__(self, settings: Browser, dead_from: int) -> None:
-        self._settings, self.dead_from = settings, dead_from
+    def __init__(self, most: int, keep_out: Sequence[Region], dead_from: int = 0) -> None:
+        self._most, self._keep_out, self.dead_from = most, keep_out, dead_from
         self.count = 0
         self._unreported = False  # the page has yet to report the input that `game` announced
 
@@ -35,11 +35,11 @@ class Inputs:
 
     def objection(self, action: Input) -> str:
         """The limit that this input, coming next, would break."""
-        most = self._settings.max_inputs
+        most = self._most
         # A test may rightly try again when it is ignored, so dead inputs have their own allowance.
         if self.count >= most + (most if self.dead_from else 0):
             return f"more than max_inputs ({most}) inputs were sent"
-        for region in self._settings.keep_out:
+        for region in self._keep_out:
             if any(contains(region, *point) for point in action.points):
                 return f"{action.label} is inside the keep_out region {list(region)}"
         return ""
@@ -53,7 +53,8 @@ class Inputs:
                 element = canvas.element if canvas and canvas.frame is frame else None
                 frame.evaluate(_TELL, [live, self.are_dead, element])
 
-    def is_raw(self) -> bool:
-        """Whether an input that the page reports was sent through `page`, not through `game`."""
+    def raw(self, kind: str, x: float, y: float) -> Input | None:
+        """An input that the page reports, if it was sent through `page` and not through `game`."""
         announced, self._unreported = self._unreported, False
-        return not announced
+        at = "" if kind == "key" else f" at ({x:.3f}, {y:.3f})"
+        return None if announced else Input(f"raw {kind}{at}", ((x, y),) * (kind == "pointer"))

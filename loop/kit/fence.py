@@ -2,17 +2,16 @@
 
 import os
 import re
-
-from loop.settings import Browser
+from collections.abc import Sequence
 
 _PLACE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)(?::(\d+))?")
 
 
-def fence(browser: Browser, url: str) -> list[str]:
+def fence(allow_hosts: Sequence[str] | None, url: str) -> list[str]:
     """`url` is the site's, with its port."""
-    if browser.allow_hosts is None:
+    if allow_hosts is None:
         return []
-    listed = {_place(entry) for entry in browser.allow_hosts}
+    listed = {_place(entry) for entry in allow_hosts}
     own, port = _place(url)
     has_ports = any(host == own and its_port for host, its_port in listed)
     usual = "443" if url.startswith("https") else "80"
