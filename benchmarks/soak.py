@@ -116,7 +116,7 @@ def soak(make: Callable[[Path, int], Plan], size: int) -> bool:
             "every fault was injected": watched.faults.total() == len(plan.faults),
             "whole notebook": is_whole(plan.folder, history),
             f"{watched.strays} stray processes": not watched.strays,
-            "no scratch folder left": not any(scratch.iterdir()),
+            f"scratch files left: {(left := [p.name for p in scratch.iterdir()])}": not left,
             **plan.verify(history),
             **_memory(watched.memory),
             **_cost(history),

@@ -1,5 +1,6 @@
 """Reads the words on a frame with RapidOCR, and matches phrases against them."""
 
+import os
 import re
 import threading
 from collections import deque
@@ -92,7 +93,7 @@ class Ocr:
         # The detector misses text that fills a tight crop.
         margin = 32 if min(small.size) < 128 else 0
         padded = np.pad(np.asarray(small), ((margin, margin), (margin, margin), (0, 0)), "edge")
-        corners = self._loaded().text_det(padded[:, :, ::-1]).boxes
+        corners = self.load().text_det(padded[:, :, ::-1]).boxes
         boxes = []
         for points in () if corners is None else corners:
             inside = np.clip((np.asarray(points) - margin) / shrink, 0, image.size).astype(int)
@@ -110,14 +111,16 @@ class Ocr:
                 now = grey[place[1] : place[3], place[0] : place[2]]
                 if now.shape == patch.shape and np.abs(now - patch).max() < 48:
                     return text
-        result = self._loaded().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
+        result = self.load().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
         text = str(result.txts[0]).strip() if result.scores[0] >= 0.6 else ""
         self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].copy(), text))
         return text
 
-    def _loaded(self) -> Any:
+    def load(self) -> Any:
         with self._lock:
             if self._engine is None:
+                # ONNX Runtime otherwise starts its telemetry, which leaves files behind.
+                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
                 from rapidocr import RapidOCR
 
                 engine = RapidOCR(
