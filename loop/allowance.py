@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from loop.errors import LimitReached
+from loop.records import Wait
 
 BRIEF_PATIENCE = 8  # seconds, for an outage that somebody is watching
 
@@ -20,3 +21,4 @@ class Allowance:
     patience: float = BRIEF_PATIENCE  # seconds for which an outage is waited out
     has_worked: bool = False  # until then a void is a mistake more often than an outage
     begin_attempt: Callable[[], None] = lambda: None
+    waited: Callable[[Wait], None] = lambda wait: None

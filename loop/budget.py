@@ -72,4 +72,5 @@ class Budget:
             patience=patience if self.unattended else min(patience, BRIEF_PATIENCE),
             has_worked=bool(self.notebook.history.records),
             begin_attempt=self.meter.begin_attempt,
+            waited=self.meter.waited,
         )

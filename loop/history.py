@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from loop.records import Certificate, Control, Entry, Outcome, Record, Role
+from loop.records import Certificate, Control, Entry, Outcome, Record, Role, Stop
 
 _TOTALS = ("attempts", "seconds", "usd")
 
@@ -13,6 +13,7 @@ _TOTALS = ("attempts", "seconds", "usd")
 class History:
     records: tuple[Record, ...] = ()
     certificates: tuple[Certificate, ...] = ()
+    stops: tuple[Stop, ...] = ()
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -20,9 +21,9 @@ class History:
 
     def with_entry(self, entry: Record | Certificate) -> "History":
         if isinstance(entry, Record):
-            longer = History((*self.records, entry), self.certificates)
+            longer = History((*self.records, entry), self.certificates, self.stops)
         else:
-            longer = History(self.records, (*self.certificates, entry))
+            longer = History(self.records, (*self.certificates, entry), self.stops)
         # Carried on, so that a late experiment costs no more than an early one.
         totals = {name: getattr(self, name) + getattr(entry, name) for name in _TOTALS}
         vars(longer).update(totals)
@@ -36,6 +37,11 @@ class History:
         return longer
 
     @property
+    def stop(self) -> Stop | None:
+        """The latest, unless the run has gone on since."""
+        return next((stop for stop in self.stops[-1:] if stop.after == len(self.entries)), None)
+
+    @property
     def played(self) -> list[Outcome]:
         return [outcome for entry in self.entries for outcome in entry.played]
 
@@ -47,6 +53,14 @@ class History:
     def baseline(self) -> Record:
         """The latest: a changed judge starts a new one."""
         return next(r for r in reversed(self.records) if r.verdict == "baseline")
+
+    @property
+    def start(self) -> Record:
+        """The first baseline whose score compares with the champion's."""
+        baselines = [record for record in self.records if record.verdict == "baseline"]
+        while len(baselines) > 1 and baselines[-2].task == baselines[-1].task:
+            baselines.pop()
+        return baselines[-1]
 
     @cached_property
     def champion(self) -> Record:

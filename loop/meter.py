@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import TypeVar
 
 from loop.history import History
 from loop.models import Ledger
-from loop.notebook.journal import Journal
-from loop.records import Entry, Outcome
+from loop.notebook.journal import Journal, Since, summed
+from loop.records import Entry, Outcome, Wait
+from loop.text import now
 
 E = TypeVar("E", bound=Entry)
 _BEAT = 1  # seconds: the most that a kill can take off the count of hours
@@ -22,8 +22,9 @@ class Meter:
 
     def __init__(self, ledger: Ledger, history: History, journal: Journal | None = None) -> None:
         self._ledger, self._journal, self._lock = ledger, journal, threading.Lock()
-        self.attempts, seconds, self._outcomes = journal.open(history) if journal else (0, 0, [])
-        self._since, self._charged = time.monotonic() - seconds, history.usd
+        used = journal.open(history) if journal else Since()
+        self.attempts, self._outcomes, self._waits = used.attempts, used.outcomes, used.waits
+        self._since, self._charged = time.monotonic() - used.seconds, history.usd
         self._usd_at_start, self._usd_of_coder, self._begun = ledger.spent, 0.0, 0
 
     @property
@@ -48,12 +49,16 @@ class Meter:
         self._begun += 1
         self.note()
 
-    def note(self, outcome: Outcome | None = None) -> None:
+    def waited(self, wait: Wait) -> None:
+        self._waits = summed((*self._waits, wait))
+        self.note(wait=wait)
+
+    def note(self, outcome: Outcome | None = None, wait: Wait | None = None) -> None:
         """`outcome` is one of a certificate's."""
         if self._journal:
             with self._lock:
                 bare = outcome and replace(outcome, evidence=None)
-                self._journal.note(self.attempts, round(self.seconds, 3), bare)
+                self._journal.note(self.attempts, round(self.seconds, 3), bare, wait)
 
     @contextmanager
     def coders_turn(self) -> Iterator[None]:
@@ -67,15 +72,17 @@ class Meter:
     def charging(self, entry: E) -> Iterator[E]:
         """The entry to commit. It takes all that was used since the last, the coder's turn too."""
         with self._lock:
-            now, usd = time.monotonic(), self.usd
+            until, usd = time.monotonic(), self.usd
             yield replace(
                 entry,
-                finished=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-                seconds=round(now - self._since, 3),
+                finished=now(),
+                seconds=round(until - self._since, 3),
                 usd=round(max(0, usd - self._charged), 6),
                 dropped=max(0, self.attempts - entry.attempts),
+                waits=self._waits,
             )
-            self._since, self._charged, self.attempts, self._outcomes = now, usd, 0, []
+            self._since, self._charged, self.attempts = until, usd, 0
+            self._outcomes = self._waits = ()
             if self._journal:
                 self._journal.turn()
 

@@ -10,18 +10,20 @@ from pathlib import Path
 from loop.assembly import choose, choose_referee, open_checkout, open_coder, open_rig, task_digest
 from loop.bench import Listener
 from loop.budget import Budget
+from loop.closing import notify, record_stop
 from loop.coders import Situation, outside
 from loop.coders.brief import Brief
 from loop.driver import Driver
-from loop.errors import EnvironmentFailure, LimitReached, explain
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
 from loop.history import History
 from loop.meter import Meter
 from loop.models import Ledger
 from loop.notebook.notebook import Notebook, open_notebook
 from loop.records import Probed, Record, Summary
-from loop.referee.certificate import Target
 from loop.referee.score import seed_stream
 from loop.referee.track import Run
+from loop.status import Relay
+from loop.story import Story
 from loop.study import Study
 from loop.tasks import Task
 from loop.tasks.browser.task import BrowserTask
@@ -44,7 +46,7 @@ class Options:
 def _driving(
     study: Study, notebook: Notebook, ledger: Ledger, options: Options, unattended: bool = False
 ) -> Iterator[Driver]:
-    history, listener = notebook.history, options.listener
+    history, listener = notebook.history, Relay(options.listener, notebook.state)
     options.follow(lambda: (notebook.history, ledger.spent))
     vision = choose(study, "vision", history)
     vision_name = str(vision) if study.settings.browser else ""
@@ -100,21 +102,16 @@ def _ledger(study: Study, notebook: Notebook) -> Ledger:
     return Ledger(notebook.state.ledger, study.settings.limits.usd)
 
 
-def _is_certified(study: Study, history: History) -> bool:
-    target = Target.of(study.settings)
-    return bool(target and history.records and target.is_certified(history))
-
-
 def run_night(study: Study, options: Options) -> tuple[Summary, str]:
     """The summary, and why the run stopped, in words."""
     with open_notebook(study) as notebook:
         ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
-        backend = choose(study, "coder", notebook.history)
+        backend, mistake = choose(study, "coder", notebook.history), None
         settled = False
         try:
             with (
                 _driving(study, notebook, ledger, options, unattended=True) as driver,
-                open_coder(study, backend, driver.task, ledger, options.listener) as coder,
+                open_coder(study, backend, driver.task, ledger, driver.listener) as coder,
             ):
                 vision = f", vision {driver.vision}" if driver.vision else ""
                 options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
@@ -131,16 +128,27 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
             reason, words = "environment", explain(error)
         except KeyboardInterrupt:
             reason, words = "interrupted", "interrupted; `nightloop run` carries on from here"
-        history = notebook.history
-        return Summary(
+        except Exception as error:
+            if not settled:  # nothing was begun, so whoever started it is still there
+                raise
+            bug = "" if isinstance(error, BadInput) else f"a bug ({type(error).__name__}): "
+            reason, words, mistake = "error", f"{bug}{error}", error
+        story = Story(notebook.history, study.settings)
+        summary = Summary(
             branch=notebook.branch,
             stop_reason=reason,
-            certified=settled and _is_certified(study, history),
-            experiments=history.experiment_count,
-            kept=sum(record.verdict == "keep" for record in history.records),
-            attempts=history.attempts,
+            certified=settled and story.is_certified,
+            experiments=story.history.experiment_count,
+            kept=len(story.kept),
+            attempts=story.history.attempts,
             usd=round(ledger.spent, 6),
-        ), words
+        )
+        answer = record_stop(study, notebook, reason, words, summary.usd)
+    if problem := notify(study, summary, answer):
+        options.listener.say(problem)
+    if mistake:
+        raise mistake
+    return summary, words
 
 
 def give_brief(study: Study, options: Options, try_command: str) -> tuple[Brief, Path]:

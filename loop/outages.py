@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from loop.allowance import Allowance
 from loop.errors import Outage
+from loop.records import Wait
+from loop.text import one_line, span
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 300  # seconds
 
@@ -25,17 +27,16 @@ class Vigil:
         patience, night = self._since + allowance.patience - now, allowance.until - now
         if min(patience, night) <= outage.wait:
             end = "limits.hours has no time for more" if night < patience else "gave up"
-            raise Outage(f"{why}. Waited {_span(now - self._since)}, and {end}")
+            raise Outage(f"{why}. Waited {span(now - self._since)}, and {end}")
         pause = min(max(self._pause, outage.wait), patience, night)
-        self._say(f"{why}. Trying again in {_span(pause)}")
-        time.sleep(pause)
+        self._say(f"{why}. Trying again in {span(pause)}")
+        try:
+            time.sleep(pause)
+        finally:
+            allowance.waited(Wait(one_line(why), time.monotonic() - now))
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
     def end(self) -> None:
         if self._since is not None:
-            self._say(f"going on, after an outage of {_span(time.monotonic() - self._since)}")
+            self._say(f"going on, after an outage of {span(time.monotonic() - self._since)}")
         self._since, self._pause = None, _FIRST_PAUSE
-
-
-def _span(seconds: float) -> str:
-    return f"{seconds / 60:.0f} min" if seconds >= 100 else f"{round(seconds, 1):.2g} s"

@@ -84,14 +84,22 @@ def identity() -> bytes:
     return json.dumps([os.getpid(), born, _TOKEN, tempfile.gettempdir()]).encode()
 
 
+def living(owner: bytes) -> int | None:
+    """The process id in an `identity`, unless that process has ended."""
+    with suppress(ValueError, TypeError, psutil.NoSuchProcess):
+        pid, born, *_ = json.loads(owner)
+        process = psutil.Process(pid)
+        if abs(process.create_time() - born) < 2 and _is_alive(process):
+            return int(pid)
+    return None
+
+
 def clear_up_after(owner: bytes) -> None:
     """For an owner whose reaper died with it, or has not finished yet."""
+    if living(owner):
+        return  # the repository is a copy of one whose run goes on
     with suppress(ValueError, TypeError):  # torn by the crash
-        pid, born, token, temporary = json.loads(owner)
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(pid)
-            if abs(process.create_time() - born) < 2 and _is_alive(process):
-                return  # the repository is a copy of one whose run goes on
+        _, _, token, temporary = json.loads(owner)
         _clear_up(token, [str(_scratch_root(temporary, token))])
 
 

@@ -1,4 +1,4 @@
-"""The values that cross layers. `Record`, `Certificate` and what they hold are stored as JSON."""
+"""The values that cross layers. `Record`, `Certificate` and `Stop` are stored as JSON."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -65,12 +65,32 @@ class Landmarks:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """An input, where it was aimed."""
+
+    number: int
+    label: str
+    points: tuple[tuple[float, float], ...] = ()  # in fractions of the canvas
+
+
+@dataclass(frozen=True)
+class Still:
+    """One frame of an attempt's filmstrip."""
+
+    seconds: float
+    frame: bytes
+    answer: str = ""  # what vision called this very frame, if it was asked
+    marks: tuple[Mark, ...] = ()  # the inputs that followed it
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """What a coder needs to understand one failure. It stays out of git."""
+    """What a coder or a person needs to understand one attempt. It stays out of git."""
 
     notes: tuple[tuple[str, str], ...] = ()  # title, text
     shots: tuple[Shot, ...] = ()
     landmarks: Landmarks | None = None
+    stills: tuple[Still, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +109,7 @@ class Outcome:
     dead_from: int = 0
     ending: DeadEnding = ""
     suspicions: tuple[str, ...] = ()  # signs of a bug in the game, whether or not the test passed
+    states: tuple[str, ...] = ()  # the answers that vision gave, each once
 
 
 @dataclass(frozen=True)
@@ -125,6 +146,14 @@ class Proposal:
     problem: str = ""  # why the coder gave no usable edit
 
 
+@dataclass(frozen=True)
+class Wait:
+    """Time lost to an outage."""
+
+    why: str
+    seconds: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """What every commit of measurements holds."""
@@ -138,6 +167,7 @@ class Entry:
     seconds: float = 0
     usd: float = 0
     dropped: int = 0  # attempts since the last entry whose outcomes a stop or a crash took
+    waits: tuple[Wait, ...] = ()  # since the last entry
 
     @property
     def played(self) -> tuple[Outcome, ...]:
@@ -179,6 +209,22 @@ class Certificate(Entry):
     reason: str
     after: int = 0  # the experiment that it followed
     interval: tuple[float, float] | None = None  # from all this champion's certificates so far
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop:
+    """Why a run ended short of a certified goal. Its counts are the whole run's."""
+
+    format: int = FORMAT
+    number: int
+    after: int  # so many records and certificates came before it
+    reason: str  # a `stop_reason`
+    words: str
+    finished: str
+    attempts: int
+    seconds: float
+    usd: float
+    waits: tuple[Wait, ...] = ()  # since the last entry. The next one will hold them too
 
 
 @dataclass(frozen=True)

@@ -268,6 +268,7 @@ class Settings(_Settings):
     attempts: int = Field(default=10, gt=0)
     goal: Goal | None = None
     limits: Limits = Limits()
+    notify: Text | None = None  # a command
     browser: Browser | None = None
     command: Command | None = None
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 # Colour codes, control letters, and those that break a line or reverse its direction.
 _CONTROL = re.compile(
@@ -16,6 +17,21 @@ def decode(data: bytes) -> str:
 
 def printable(text: str) -> str:
     return _CONTROL.sub("", text.encode(errors="replace").decode())
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def span(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{int(0 < seconds < 10)}f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def clip(text: str, limit: int) -> str:

@@ -14,7 +14,9 @@ from studies import ROOT
 LAYERS = [
     "__main__",
     "cli",
-    "night preflight",
+    "night preflight promote report",
+    "closing status",
+    "story",
     "scaffold",
     "assembly",
     "driver",

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import typer
 
-from loop.cli import labelling, preparing, reading, running, starting
+from loop.cli import labelling, morning, preparing, reading, running, starting
 from loop.errors import EnvironmentFailure, NightloopError, explain
 from loop.text import printable
 
@@ -30,6 +30,9 @@ app.command()(running.brief)
 app.command("try")(running.try_)
 app.command()(reading.log)
 app.command()(reading.show)
+app.command()(morning.status)
+app.command()(morning.report)
+app.command()(morning.promote)
 app.command()(starting.sandbox)
 
 

@@ -1,5 +1,6 @@
 """The morning read: log and show."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,19 +10,21 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
-from typer import Argument
+from typer import Argument, Option
 
 from loop.cli import options as o
+from loop.cli.sheet import write_tsv
 from loop.errors import BadInput
-from loop.history import History
 from loop.notebook.reading import Run, read_run
 from loop.records import Certificate, Outcome, Record
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
+from loop.story import Story, certificate_line
 from loop.study import load_study
-from loop.text import one_line, printable
+from loop.text import one_line, printable, span
 
 COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magenta"}
+_COLUMNS = "number", "verdict", "passes", "attempts", "value", "summary", "reason", "commit"
 
 
 def row(run: Run, record: Record) -> dict[str, object]:
@@ -47,17 +50,6 @@ def _certificate(certificate: Certificate) -> dict[str, object]:
     return {name: getattr(certificate, name) for name in ("granted", "goal", "interval", "reason")}
 
 
-def _score(history: History, record: Record) -> str:
-    """Seeds that were replayed for failing would make a good version look bad."""
-    fair = history.honest(record, record.fair_outcomes)
-    flaw = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
-    if words := flaw.get(history.control(record).flaw):
-        return f"0/{len(fair or record.outcomes)} ({words})"
-    if fair:
-        return str(Score(fair))
-    return f"{Score(record.outcomes)} replayed" if record.outcomes else "-"
-
-
 def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
     lines = []
     for first, *rest in by_cause(outcomes):
@@ -71,10 +63,6 @@ def bug_lines(outcomes: Sequence[Outcome]) -> list[str]:
     return [f"Suspected game bug: {one_line(bug, 300)}" for bug in suspected_bugs(outcomes)]
 
 
-def _certificate_line(certificate: Certificate) -> str:
-    return f"Certificate {'granted' if certificate.granted else 'refused'}: {certificate.reason}"
-
-
 def _console() -> Console:
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:  # one row a line, for grep
@@ -82,29 +70,57 @@ def _console() -> Console:
     return console
 
 
-def log(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = False) -> None:
-    """List a run's experiments."""
+def log(
+    study: o.StudyPath = o.HERE,
+    name: o.Name = None,
+    kept: Annotated[bool, Option("--kept", help="Only the baseline and what was kept.")] = False,
+    tsv: Annotated[bool, Option("--tsv", help="Tab-separated, for a spreadsheet.")] = False,
+    json: o.Json = False,
+) -> None:
+    """Say what a run came to, and list its experiments."""
+    if tsv and json:
+        raise BadInput("give either --tsv or --json")
     run = read_run(load_study(study).overridden(name))
-    history = run.history
+    history, story = run.history, Story(run.history, run.settings)
+    records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
     if json:
-        o.print_json([row(run, record) for record in history.records])
+        o.print_json([row(run, record) for record in records])
+        return
+    if tsv:
+        more = "coder", "finished", "seconds", "usd"
+        rows = (row(run, r) | {key: getattr(r, key) for key in more} for r in records)
+        write_tsv((*_COLUMNS, *more), rows, sys.stdout)
         return
     table = Table("#", "verdict", "score", "summary", box=None, pad_edge=False)
-    for record in history.records:
+    for record in records:
         verdict = Text("revert (tie)" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
-        score = _score(history, record)
-        table.add_row(str(record.number), verdict, Text(one_line(score)), one_line(record.summary))
-    console = _console()
+        score = Text(one_line(story.score(record)))
+        table.add_row(str(record.number), verdict, score, one_line(record.summary))
+    console, (goal, *rest) = _console(), story.answer()
+    console.print(Text(goal, "bold green" if story.is_certified else "bold"), soft_wrap=True)
+    print(*rest, sep="\n", end="\n\n")
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
-    notes = [history.control(history.champion).words, history.champion.remark]
-    notes += map(_certificate_line, history.champion_certificates[-1:])
-    notes += bug_lines(history.played)
-    for note in filter(None, notes):
+    for note in (*story.champion_notes(), *bug_lines(history.played)):
         print(one_line(note, 600))
+
+
+def _attempt_lines(record: Record) -> list[str]:
+    sides = {"": record.outcomes, "champion": record.rivals, "control": record.controls}
+    lines = []
+    for side, outcomes in sides.items():
+        for outcome in outcomes:
+            value = "" if outcome.value is None else f"{outcome.value:.6g}"
+            notes = [value, side, outcome.role, outcome.stage * (outcome.status == "fail")]
+            if outcome.dead_from:
+                notes = [side, f"dead from input {outcome.dead_from}", outcome.ending]
+            words = one_line(", ".join(filter(None, notes)))
+            head = f"  seed {outcome.seed:<10}  {outcome.status}  {outcome.seconds:5.1f} s"
+            lines.append(f"{head}  {words}".rstrip())
+    return ["", "Attempts:", *lines] if lines else []
 
 
 def show(
@@ -121,7 +137,7 @@ def show(
     if not number.isdecimal() or int(number) >= len(records):
         raise BadInput(f"there is no experiment {number}: this run has 0 to {len(records) - 1}")
     record = records[int(number)]
-    patch = run.patch(record.number)
+    patch = run.patches([record.number])[record.number]
     if json:
         outcomes = [asdict(outcome) for outcome in record.outcomes]
         for outcome in outcomes:
@@ -142,10 +158,12 @@ def show(
         *([f"Note: {record.remark}"] if record.remark else []),
         *failure_lines(record.outcomes),
         *bug_lines(record.played),
+        *(f"Outage of {span(wait.seconds)}: {wait.why}" for wait in record.waits),
     ]
     for certificate in run.history.certificates_of(record):
-        lines += [_certificate_line(certificate), *failure_lines(certificate.outcomes)]
+        lines += [certificate_line(certificate), *failure_lines(certificate.outcomes)]
         lines += bug_lines(certificate.played)
+    lines += _attempt_lines(record)
     print(printable("\n".join(lines)), end="\n\n" if patch else "\n")
     if (console := _console()).is_terminal and patch:
         console.print(Syntax(printable(patch), "diff", background_color="default", word_wrap=True))

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from loop.errors import BadInput
-from loop.records import FORMAT, Certificate, Entry, Record
+from loop.records import FORMAT, Certificate, Entry, Record, Stop
 
 E = TypeVar("E", bound=Entry)
+S = TypeVar("S", Record, Certificate, Stop)
 _LISTS = ("outcomes", "rivals", "controls")
-_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions")
+_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
-    kind: TypeAdapter(kind) for kind in (Record, Certificate)
+    kind: TypeAdapter(kind) for kind in (Record, Certificate, Stop)
 }
 
 
@@ -29,6 +30,14 @@ def certificate_path(folder: str, number: int) -> str:
     return f"{folder}/certificates/{number:04}.json"
 
 
+def stop_path(folder: str, number: int) -> str:
+    return f"{folder}/stops/{number:04}.json"
+
+
+def dump_stop(stop: Stop) -> bytes:
+    return _ADAPTERS[Stop].dump_json(stop, indent=2) + b"\n"
+
+
 def without_evidence(entry: E) -> E:
     lists: dict[str, Any] = {
         name: tuple(replace(o, evidence=None) if o.evidence else o for o in getattr(entry, name))
@@ -40,8 +49,9 @@ def without_evidence(entry: E) -> E:
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
-    if not entry.dropped:
-        del values["dropped"]
+    for name in ("dropped", "waits"):
+        if not values[name]:
+            del values[name]
     lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
     body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())
@@ -57,12 +67,12 @@ def _row(outcome: dict[str, object]) -> str:
     return f"\n    {json.dumps(kept, ensure_ascii=False)}"
 
 
-def load(kind: type[E], path: str, data: bytes) -> E:
+def load(kind: type[S], path: str, data: bytes) -> S:
     try:
         values = json.loads(data)
         if values["format"] > FORMAT:
             raise BadInput(f"{path} has format {values['format']}. Upgrade Nightloop to read it")
-        entry: E = _ADAPTERS[kind].validate_python(values)
+        entry: S = _ADAPTERS[kind].validate_python(values)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadInput(f"{path} is damaged ({error}). Restore it from git history") from None
     return entry

@@ -1,14 +1,16 @@
 """What is under way and in no commit yet, so that a kill loses none of it."""
 
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.files import write_whole
 from loop.history import History
-from loop.records import Outcome, Proposal
+from loop.records import Outcome, Proposal, Wait
 
 FORMAT = 1
 
@@ -19,6 +21,17 @@ class _Line(BaseModel):
     attempts: int = 0  # begun since the last of them
     seconds: float = 0
     outcome: Outcome | None = None  # of a certificate
+    wait: Wait | None = None
+
+
+@dataclass(frozen=True)
+class Since:
+    """What has been used since the notebook's last entry."""
+
+    attempts: int = 0
+    seconds: float = 0
+    outcomes: tuple[Outcome, ...] = ()  # of a certificate
+    waits: tuple[Wait, ...] = ()
 
 
 class Pending(BaseModel):
@@ -44,21 +57,26 @@ class Journal:
     def is_before_the_baseline(self) -> bool:
         return any(line.after == 0 for line in self._read())
 
-    def open(self, history: History) -> tuple[int, float, list[Outcome]]:
-        """The attempts, the seconds and a certificate's outcomes that followed its last entry."""
-        after = len(history.records) + len(history.certificates)
-        lines = [line for line in self._read() if line.after == after]
+    def open(self, history: History) -> Since:
+        lines = self._following(history)
         with self._lock:
-            self._after = after
+            self._after = len(history.entries)
             # Written again, since a kill can leave the last line without its end.
             write_whole(self._lines, b"".join(map(_dump, lines)))
-        return (
+        return self.since(history)
+
+    def since(self, history: History) -> Since:
+        lines = self._following(history)
+        return Since(
             max((line.attempts for line in lines), default=0),
             max((line.seconds for line in lines), default=0),
-            [line.outcome for line in lines if line.outcome],
+            tuple(line.outcome for line in lines if line.outcome),
+            summed(line.wait for line in lines if line.wait),
         )
 
-    def note(self, attempts: int, seconds: float, outcome: Outcome | None = None) -> None:
+    def note(
+        self, attempts: int, seconds: float, outcome: Outcome | None, wait: Wait | None
+    ) -> None:
         with self._lock, self._lines.open("ab") as file:
             line = _Line(
                 format=FORMAT,
@@ -66,6 +84,7 @@ class Journal:
                 attempts=attempts,
                 seconds=seconds,
                 outcome=outcome,
+                wait=wait,
             )
             file.write(_dump(line))
 
@@ -85,12 +104,25 @@ class Journal:
                 return kept
         return None
 
+    def _following(self, history: History) -> list[_Line]:
+        after = len(history.entries)
+        return [line for line in self._read() if line.after == after]
+
     def _read(self) -> list[_Line]:
         lines = []
-        for text in self._lines.read_bytes().splitlines() if self._lines.exists() else ():
-            with suppress(ValidationError):
-                lines.append(_Line.model_validate_json(text))
+        with suppress(FileNotFoundError):
+            for text in self._lines.read_bytes().splitlines():
+                with suppress(ValidationError):
+                    lines.append(_Line.model_validate_json(text))
         return lines
+
+
+def summed(waits: Iterable[Wait]) -> tuple[Wait, ...]:
+    """One a cause."""
+    seconds: dict[str, float] = {}
+    for wait in waits:
+        seconds[wait.why] = seconds.get(wait.why, 0) + wait.seconds
+    return tuple(Wait(why, round(total, 1)) for why, total in seconds.items())
 
 
 def _dump(line: _Line) -> bytes:

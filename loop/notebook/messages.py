@@ -2,10 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import chain
 
-from loop.records import Certificate, Entry, Outcome, Record
+from loop.records import Certificate, Entry, Outcome, Record, Stop
 from loop.referee.causes import by_cause, suspected_bugs
-from loop.text import one_line
+from loop.text import one_line, span
 
 
 def _paragraph(label: str, text: str) -> list[str]:
@@ -27,7 +28,8 @@ def _result(entry: Entry, reason: str) -> list[str]:
     words = entry.control.news(reason)
     control = _paragraph("Control", words) if words else []
     bugs = (line for bug in suspected_bugs(entry.played) for line in _paragraph("Game bug?", bug))
-    return [*_paragraph("Result", reason), *control, *bugs]
+    waits = (_paragraph("Outage", f"{span(w.seconds)}: {w.why}") for w in entry.waits[:3])
+    return [*_paragraph("Result", reason), *control, *bugs, *chain(*waits)]
 
 
 def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
@@ -52,3 +54,8 @@ def certificate_message(certificate: Certificate) -> str:
         [*_result(certificate, certificate.reason), *_failures(certificate.outcomes)],
         {"Certificate": word},
     )
+
+
+def stop_message(stop: Stop, answer: Sequence[str]) -> str:
+    body = (textwrap.wrap(one_line(line, 1500), 76, subsequent_indent="  ") for line in answer)
+    return _message(f"stop: {one_line(stop.words, 100)}", [*chain(*body)], {"Stop": stop.reason})

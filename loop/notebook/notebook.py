@@ -1,7 +1,8 @@
 """A run's notebook, open for writing. The tip of its branch is always the champion."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from loop.errors import BadInput
 from loop.files import bytes_in, changes_between, read_files
@@ -11,7 +12,7 @@ from loop.notebook.reading import Run, branch_name, find_tip
 from loop.notebook.repository import Repository
 from loop.notebook.state import State, state_folder
 from loop.notebook.worktree import Worktree
-from loop.records import Certificate, Files, Outcome, Record
+from loop.records import Certificate, Files, Outcome, Record, Stop
 from loop.study import PROGRAM, Study
 
 _LATELY = 100  # experiments
@@ -41,9 +42,11 @@ class Notebook:
         changes = changes_between(self.champion, candidate) if record.verdict == "keep" else {}
         changes[formats.record_path(folder, record.number)] = stored
         changes[formats.patch_path(folder, record.number)] = patch.encode() or None
-        self.state.save_evidence(f"{record.number:04}", record.outcomes)
+        self.state.pictures.save_evidence(f"{record.number:04}", record.outcomes)
+        if record.verdict in ("baseline", "keep"):
+            self.state.pictures.save_films(f"{record.number:04}", record.outcomes)
         if any(outcome.status == "fail" for outcome in record.rivals):
-            self.state.save_evidence(f"rivals-{record.number:04}", record.rivals)
+            self.state.pictures.save_evidence(f"rivals-{record.number:04}", record.rivals)
         if self._new_task:
             # Not before now: a run stopped in between would hold a task that nothing measured.
             self._tree.commit(
@@ -58,16 +61,28 @@ class Notebook:
 
     def add_certificate(self, certificate: Certificate) -> None:
         path = formats.certificate_path(self._study.records_folder, certificate.number)
-        self.state.save_evidence(f"certificate-{certificate.number:04}", certificate.outcomes)
+        key = f"certificate-{certificate.number:04}"
+        self.state.pictures.save_evidence(key, certificate.outcomes)
+        self.state.pictures.save_films(key, certificate.outcomes)
+        if self.history.champion.vision not in ("", "local"):
+            self.state.pictures.save_answers(certificate.champion, certificate.outcomes)
         message = messages.certificate_message(certificate)
         self._tree.commit({path: (stored := formats.dump(certificate))}, message)
         self._record_bytes += len(stored)
         self.history = self.history.with_entry(formats.without_evidence(certificate))
 
+    def add_stop(self, stop: Stop, answer: Sequence[str]) -> None:
+        """The last commit that an open notebook can take."""
+        path = formats.stop_path(self._study.records_folder, stop.number)
+        self._tree.unstage()
+        self._tree.commit({path: formats.dump_stop(stop)}, messages.stop_message(stop, answer))
+        self.history = replace(self.history, stops=(*self.history.stops, stop))
+
     def fits_in(self, most: float) -> bool:
         """In bytes, records and state together. What no brief needs is deleted to make room."""
-        latest = (f"{record.number:04}" for record in self.history.records[-1:])
-        return self.state.shrink_to(most - self._record_bytes, {*self._champion_keys(), *latest})
+        needed = {*self._champion_keys(), f"answers-{self.history.champion.number:04}"}
+        needed |= {f"{record.number:04}" for record in self.history.records[-1:]}
+        return self.state.shrink_to(most - self._record_bytes, needed)
 
     def take_in_prose(self) -> bool:
         """Commits the user's program.md and `read` files when they have changed. True if so."""
@@ -127,11 +142,11 @@ class Notebook:
         return path.read_bytes().decode() if path.exists() else ""
 
     def examples(self, record: Record) -> list[Outcome]:
-        return self.state.load_evidence(f"{record.number:04}")
+        return self.state.pictures.load_evidence(f"{record.number:04}")
 
     def champion_examples(self) -> list[Outcome]:
         """Failures of the champion, from its own experiment to the races that it ran lately."""
-        return [o for key in self._champion_keys() for o in self.state.load_evidence(key)]
+        return [o for key in self._champion_keys() for o in self.state.pictures.load_evidence(key)]
 
     def _champion_keys(self) -> list[str]:
         history = self.history

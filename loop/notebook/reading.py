@@ -1,14 +1,20 @@
 """Reads a run from git alone, so that a fresh clone tells the same story."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from loop.errors import BadInput
 from loop.history import History
 from loop.notebook import formats
 from loop.notebook.repository import Repository, git
-from loop.records import Certificate, Record
-from loop.study import Study
+from loop.program import parse_program
+from loop.records import Certificate, Files, Record, Stop
+from loop.settings import Settings
+from loop.study import PROGRAM, Study
+from loop.text import decode
 
 
 def branch_name(study: Study) -> str:
@@ -33,23 +39,40 @@ class Run:
     def history(self) -> History:
         folder = self.study.records_folder
         paths = [p for p in self.repository.paths_at(self.tip, folder) if p.endswith(".json")]
-        records, certificates = [], []
+        records, certificates, stops = [], [], []
         for path, data in self.repository.read_at(self.tip, paths).items():
             if path.startswith(f"{folder}/certificates/"):
                 certificates.append(formats.load(Certificate, path, data))
+            elif path.startswith(f"{folder}/stops/"):
+                stops.append(formats.load(Stop, path, data))
             elif path.endswith("/record.json"):
                 records.append(formats.load(Record, path, data))
         return History(
             tuple(sorted(records, key=lambda record: record.number)),
             tuple(sorted(certificates, key=lambda certificate: certificate.number)),
+            tuple(sorted(stops, key=lambda stop: stop.number)),
         )
+
+    @cached_property
+    def settings(self) -> Settings:
+        """As the run last took them in, which the checkout's program.md may not be."""
+        with suppress(KeyError, BadInput, UnicodeDecodeError):
+            text = decode(self.repository.read_at(self.tip, [PROGRAM])[PROGRAM])
+            return parse_program(text.lstrip("\ufeff"), Path(PROGRAM))[0]
+        return self.study.settings
+
+    @cached_property
+    def champion(self) -> Files:
+        paths = filter(self.study.may_edit, self.repository.paths_at(self.tip))
+        return self.repository.read_at(self.tip, list(paths))
 
     def commit(self, number: int) -> str:
         return self._commits[formats.record_path(self.study.records_folder, number)]
 
-    def patch(self, number: int) -> str:
-        path = formats.patch_path(self.study.records_folder, number)
-        return self.repository.read_at(self.tip, [path]).get(path, b"").decode()
+    def patches(self, numbers: Iterable[int]) -> dict[int, str]:
+        paths = {n: formats.patch_path(self.study.records_folder, n) for n in numbers}
+        found = self.repository.read_at(self.tip, list(paths.values()))
+        return {number: found.get(path, b"").decode() for number, path in paths.items()}
 
     @cached_property
     def _commits(self) -> dict[str, str]:

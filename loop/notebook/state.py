@@ -4,26 +4,18 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop import reaper
 from loop.errors import BadInput
 from loop.files import bytes_in, write_whole
 from loop.notebook.journal import Journal
+from loop.notebook.pictures import Pictures
 from loop.notebook.repository import Repository
-from loop.records import Outcome
-from loop.referee.causes import by_cause
-
-
-class _Examples(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-    format: int = 1
-    outcomes: list[Outcome]
 
 
 def state_folder(repository: Repository, name: str) -> Path:
@@ -38,7 +30,7 @@ class State:
         self.folder = folder
         self.ledger = folder / "ledger.jsonl"
         self.worktree, self.traces = folder / "worktree", folder / "traces"
-        self.journal = Journal(folder)
+        self.journal, self.pictures = Journal(folder), Pictures(folder / "evidence")
         self._owner = folder / "owner"
 
     @contextmanager
@@ -62,6 +54,12 @@ class State:
         finally:
             self._owner.unlink(missing_ok=True)
             lock.release()
+
+    def running_as(self) -> int | None:
+        """A process id. It leaves the lock alone, which a starting run would find taken."""
+        with suppress(FileNotFoundError):
+            return reaper.living(self._owner.read_bytes())
+        return None
 
     def forget_deleted_run(self) -> None:
         """A new run must not inherit the spend or the findings of one whose branch was deleted."""
@@ -97,20 +95,3 @@ class State:
         for parts in self.traces.glob("parts-*"):  # of a worker that was killed
             shutil.rmtree(parts, ignore_errors=True)
         return self.traces
-
-    def save_evidence(self, key: str, outcomes: Sequence[Outcome]) -> None:
-        examples = [o for group in by_cause(outcomes)[:6] for o in group[:3] if o.evidence]
-        file = self._evidence(key)
-        file.parent.mkdir(exist_ok=True)
-        file.unlink(missing_ok=True)  # of an entry that a kill kept from its commit
-        if examples:
-            write_whole(file, _Examples(outcomes=examples).model_dump_json().encode())
-
-    def load_evidence(self, key: str) -> list[Outcome]:
-        """Some failures of each cause. A clone has none, and the brief does without."""
-        with suppress(FileNotFoundError, ValidationError):
-            return _Examples.model_validate_json(self._evidence(key).read_bytes()).outcomes
-        return []
-
-    def _evidence(self, key: str) -> Path:
-        return self.folder / "evidence" / f"{key}.json"

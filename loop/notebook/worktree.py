@@ -77,6 +77,10 @@ class Worktree:
         if self._unpacked > _PACK_EVERY:
             self._pack()
 
+    def unstage(self) -> None:
+        """Keeps what was staged for a commit that never came out of the next one."""
+        git(self._root, "read-tree", self._ref)
+
     def remove(self) -> None:
         """Frees the branch, so that the user can check it out in the morning."""
         for folder in self._folders():

@@ -55,7 +55,7 @@ def collect(
     photos += [Photo(frame, None, "the probe") for frame in frames_seen(state_of(study))]
     with suppress(BadInput):  # there is no run yet
         for record in read_run(study).history.records[-_FROM_THE_NIGHT:]:
-            failures = State(state_of(study)).load_evidence(f"{record.number:04}")
+            failures = State(state_of(study)).pictures.load_evidence(f"{record.number:04}")
             shots = (shot for o in failures if o.evidence for shot in o.evidence.shots)
             photos += [
                 Photo(s.frame, None, f"experiment {record.number}") for s in shots if s.frame

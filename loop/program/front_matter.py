@@ -23,7 +23,10 @@ _INDENT_AND_NAME = re.compile(r"^[ \u00a0-]*+(?:\w++:[ \u00a0]++)?", re.MULTILIN
 
 def read_program(path: Path) -> tuple[Settings, str]:
     """The settings and the strategy."""
-    text, shown = read_text(path, _KILOBYTES), shown_path(path)
+    return parse_program(read_text(path, _KILOBYTES), shown_path(path))
+
+
+def parse_program(text: str, shown: Path) -> tuple[Settings, str]:
     if not (opening := _OPENING.match(text)):
         raise BadInput(f"{shown}:1: the file must open with its settings between two lines of ---")
     start = opening.end()

@@ -74,18 +74,21 @@ class Attempt:
         height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
         seconds = round(time.monotonic() - visit.started, 2)
         outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
+        outcome = replace(outcome, states=visit.strip.states)
         if dead_from:
             outcome = replace(outcome, ending=_dead_ending(visit, ending))
         landmarks = visit.landmarks()
         if progress.passed:
             path = visit.path or visit.inputs.count
-            return replace(outcome, path=path, evidence=Evidence(landmarks=landmarks))
+            seen = Evidence(landmarks=landmarks, stills=visit.stills())
+            return replace(outcome, path=path, evidence=seen)
         if not host.browser_is_up:
             return Outcome(seed, "void", error=BROWSER_DOWN)
         error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
         evidence = None
         if outcome.ending != "failed":  # as it should, so there is nothing to explain
-            evidence = replace(gather(visit, "page." in ending.line), landmarks=landmarks)
+            evidence = gather(visit, "page." in ending.line)
+            evidence = replace(evidence, landmarks=landmarks, stills=visit.stills())
         return replace(
             outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
         )

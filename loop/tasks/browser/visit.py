@@ -13,13 +13,14 @@ from loop.kit.canvas import Canvas, find_canvas, prepare
 from loop.kit.game import Game, Input, Observer
 from loop.kit.inputs import Inputs
 from loop.kit.judge import Watch
-from loop.records import Landmarks
+from loop.records import Landmarks, Still
 from loop.tasks.browser.endpoints import Listening
 from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import Progress
 from loop.tasks.browser.reception import Received, Reception, asks_for_password
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.site import is_down
+from loop.tasks.browser.strip import Strip
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.trouble import Trouble, place_of, reply_line
 
@@ -56,6 +57,7 @@ class Visit(Observer):
         self.endpoints = Listening(context, setup.site, settings)
         self.private = setup.private
         self.looks: list[Look] = []
+        self.strip = Strip()
         self.reactions: list[Reaction] = []
         self.film: list[Look] | None = None  # when set, it gets every look, and more are taken
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
@@ -113,6 +115,7 @@ class Visit(Observer):
 
     def answered(self, answer: str) -> None:
         self.looks[-1].answer = answer
+        self.strip.answered(self.looks[-1].seconds, self.looks[-1].frame, answer)
         self._note(f"vision: {answer}")
         for reaction in self.reactions[-1:]:
             reaction.note(reaction.state not in ("", answer), self._now())
@@ -164,6 +167,13 @@ class Visit(Observer):
         frames = self._first_frame, next(aimed, self._first_frame), self._judged_frame
         return Landmarks(*frames) if self._judged_frame else None
 
+    def stills(self) -> tuple[Still, ...]:
+        """Call it last: the evidence and the landmarks may take one more look."""
+        last = self.looks[-1] if self.looks else Look(0, b"")
+        if last.inputs and self._judged_frame:
+            last = Look(self._now(), self._judged_frame)
+        return self.strip.ending_with(last.seconds, last.frame)
+
     def asks_for_password(self) -> bool:
         return asks_for_password(self.page)
 
@@ -198,6 +208,8 @@ class Visit(Observer):
         dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
         self._note(f"input {self.inputs.count}: {action.label}{dead}")
         self.judge.arm()
+        for look in self.looks[-1:]:
+            self.strip.sent(look.seconds, look.frame, self.inputs.count, action)
 
     def _on_navigation(self, frame: Frame) -> None:
         place = place_of(frame.url)

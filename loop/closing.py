@@ -1,0 +1,66 @@
+"""The end of a night: its stop goes on record, and `notify` is told."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict, replace
+
+from loop.errors import EnvironmentFailure
+from loop.models import key_variables
+from loop.notebook.notebook import Notebook
+from loop.privacy import without
+from loop.processes import Shell
+from loop.records import Stop, Summary
+from loop.signals import uninterrupted
+from loop.story import Story
+from loop.study import Study
+from loop.text import now, one_line
+
+_NOTIFY_SECONDS = 120
+
+
+def record_stop(study: Study, notebook: Notebook, reason: str, words: str, usd: float) -> list[str]:
+    """Returns the night's answer, whether or not there was room on the disk to record it."""
+    history, words = notebook.history, one_line(study.privacy.scrub(words), 500)
+    if not history.records:
+        return [f"Stopped before anything was measured: {words}."]
+    if (story := Story(history, study.settings)).is_certified:
+        # Its certificate is its stop. Any other ending is of a new task that was never measured.
+        return story.answer() if reason == "goal" else [f"Stopped: {words}."]
+    since = notebook.journal.since(history)
+    stop = Stop(
+        number=len(history.stops) + 1,
+        after=len(history.entries),
+        reason=reason,
+        words=words,
+        finished=now(),
+        attempts=history.attempts + since.attempts,
+        seconds=round(history.seconds + since.seconds, 3),
+        usd=round(usd, 6),
+        waits=since.waits,
+    )
+    if history.stop and (history.stop.words, history.stop.usd) == (words, stop.usd):
+        return story.answer()
+    answer = Story(replace(history, stops=(stop,)), study.settings).answer()
+    with uninterrupted(), suppress(OSError, EnvironmentFailure):
+        notebook.add_stop(stop, answer)
+    return answer
+
+
+def notify(study: Study, summary: Summary, answer: Sequence[str]) -> str:
+    """What went wrong, or "". The night's own result stands either way."""
+    settings = study.settings
+    if not settings.notify:
+        return ""
+    unneeded = {*key_variables(settings.coder, settings.vision), *study.secret_variables()}
+    text = "\n".join([*answer, f"The notebook is the branch {summary.branch}.", ""])
+    given = {"NIGHTLOOP_SUMMARY": json.dumps(asdict(summary))}
+    try:
+        with closing(Shell(without(unneeded, study.env) | given, study.privacy.scrub)) as shell:
+            finished = shell.run(settings.notify, study.folder, _NOTIFY_SECONDS, text)
+    except OSError as error:
+        return f"notify could not be run: {error}"
+    if finished.status == 0:
+        return ""
+    ending = finished.overrun or f"exited with status {finished.status}"
+    return one_line(f"notify {ending}. {(finished.stderr or finished.stdout)[-300:]}", 400)

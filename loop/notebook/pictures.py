@@ -1,0 +1,91 @@
+"""What attempts saw, kept in the state folder: for the brief, the report and `promote`."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from loop.files import write_whole
+from loop.records import Evidence, Outcome, Still
+from loop.referee.causes import by_cause
+
+_FRAMES_A_STATE = 30
+
+
+class _Examples(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    format: int = 1
+    outcomes: list[Outcome]
+
+
+class Pictures:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def save_evidence(self, key: str, outcomes: Sequence[Outcome]) -> None:
+        examples = (o for group in by_cause(outcomes)[:6] for o in group[:3])
+        self._save(
+            key,
+            [replace(o, evidence=replace(o.evidence, stills=())) for o in examples if o.evidence],
+        )
+
+    def save_films(self, key: str, outcomes: Sequence[Outcome]) -> None:
+        """Of the longest pass, and of the commonest failure."""
+        passes = sorted((o for o in outcomes if o.status == "pass"), key=lambda o: -o.path)
+        failures = (group[0] for group in by_cause(outcomes) if group[0].status == "fail")
+        films = []
+        for outcome in (*passes[:1], *islice(failures, 1)):
+            if seen := outcome.evidence:
+                pages = tuple(shot for shot in seen.shots if not shot.frame)
+                films.append(replace(outcome, evidence=Evidence(shots=pages, stills=seen.stills)))
+        self._save(f"films-{key}", [o for o in films if o.evidence != Evidence()])
+
+    def load_films(self, key: str) -> list[Outcome]:
+        return self.load_evidence(f"films-{key}")
+
+    def save_answers(self, champion: int, outcomes: Sequence[Outcome]) -> None:
+        """What a vision model called the frames of passes, with those of earlier certificates."""
+        stills = self.load_answers(champion) + answers_in(outcomes)
+        holder = Outcome(0, "pass", evidence=Evidence(stills=tuple(sample_by_answer(stills))))
+        self._save(f"answers-{champion:04}", [holder] if stills else [])
+
+    def load_answers(self, champion: int) -> list[Still]:
+        return answers_in(self.load_evidence(f"answers-{champion:04}"))
+
+    def _save(self, key: str, examples: list[Outcome]) -> None:
+        file = self._file(key)
+        self._folder.mkdir(exist_ok=True)
+        if examples:
+            write_whole(file, _Examples(outcomes=examples).model_dump_json().encode())
+        else:
+            file.unlink(missing_ok=True)  # of an entry that a kill kept from its commit
+
+    def load_evidence(self, key: str) -> list[Outcome]:
+        """Some failures of each cause. A clone has none, and the brief does without."""
+        with suppress(FileNotFoundError, ValidationError):
+            return _Examples.model_validate_json(self._file(key).read_bytes()).outcomes
+        return []
+
+    def _file(self, key: str) -> Path:
+        return self._folder / f"{key}.json"
+
+
+def answers_in(outcomes: Iterable[Outcome]) -> list[Still]:
+    """From passes only, since a wrong answer may be why an attempt failed."""
+    seen = (o.evidence for o in outcomes if o.evidence and o.status == "pass")
+    return [still for evidence in seen for still in evidence.stills if still.answer]
+
+
+def sample_by_answer(stills: Sequence[Still]) -> list[Still]:
+    """Evenly spread, so that a rare state keeps all its frames."""
+    groups: dict[str, list[Still]] = {}
+    for still in stills:
+        groups.setdefault(still.answer, []).append(still)
+    return [
+        group[index]
+        for group in groups.values()
+        for index in sorted({n * len(group) // _FRAMES_A_STATE for n in range(_FRAMES_A_STATE)})
+    ]

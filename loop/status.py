@@ -1,0 +1,99 @@
+"""What a run is doing now: written by the run, and read by `nightloop status`."""
+
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from loop.bench import Listener
+from loop.files import write_whole
+from loop.history import History
+from loop.models import Ledger
+from loop.notebook.reading import find_tip, read_run
+from loop.notebook.repository import Repository
+from loop.notebook.state import State, state_folder
+from loop.records import Certificate, Outcome, Record
+from loop.story import Story
+from loop.study import Study
+from loop.text import one_line
+
+
+class Activity(BaseModel):
+    format: int = 1
+    doing: str = "starting"
+    began: float = 0  # by time.time
+    wanted: int = 0  # attempts, where that is known
+    attempts: Counter[str] = Counter()  # by status, or "champion" or "control"
+    news: str = ""  # the last thing said, such as an outage
+
+
+def _file(state: State) -> Path:
+    return state.folder / "activity.json"
+
+
+class Relay(Listener):
+    """Passes everything on to another listener."""
+
+    def __init__(self, listener: Listener, state: State) -> None:
+        self._listener, self._file, self._lock = listener, _file(state), threading.Lock()
+        self._now = Activity(began=time.time())
+        self._write()
+
+    def say(self, text: str) -> None:
+        self._now.news = one_line(text, 300)
+        self._write()
+        self._listener.say(text)
+
+    def doing(self, what: str, attempts: int = 0) -> None:
+        self._now = Activity(doing=one_line(what), began=time.time(), wanted=attempts)
+        self._write()
+        self._listener.doing(what, attempts)
+
+    def attempted(self, outcome: Outcome, rival: bool) -> None:
+        kind = "control" if outcome.dead_from else "champion" if rival else outcome.status
+        self._now.attempts[kind] += 1
+        self._write()
+        self._listener.attempted(outcome, rival)
+
+    def recorded(self, entry: Record | Certificate) -> None:
+        self._listener.recorded(entry)
+
+    def _write(self) -> None:
+        # A full disk is reported by the next write that matters.
+        with self._lock, suppress(OSError):
+            write_whole(self._file, self._now.model_dump_json().encode())
+
+
+@dataclass(frozen=True)
+class Status:
+    story: Story
+    pid: int | None  # None when nothing is running
+    activity: Activity | None
+    attempts: int  # these three count what is under way too
+    seconds: float
+    usd: float
+
+
+def read_status(study: Study) -> Status:
+    repository = Repository(study)
+    state = State(state_folder(repository, study.name))
+    pid, story, activity = state.running_as(), Story(History(), study.settings), None
+    if find_tip(repository, study) or not pid:
+        run = read_run(study)
+        story = Story(run.history, run.settings)
+    with suppress(FileNotFoundError, ValidationError):
+        activity = Activity.model_validate_json(_file(state).read_bytes()) if pid else None
+    history = story.history
+    since, recorded = state.journal.since(history), history.stop or history
+    return Status(
+        story,
+        pid,
+        activity,
+        max(recorded.attempts, history.attempts + since.attempts),
+        max(recorded.seconds, history.seconds + since.seconds),
+        max(recorded.usd, Ledger(state.ledger, None).spent),
+    )
