@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from .motion import Motion, stated_motions
 
 UNKNOWN = "unknown"
+NO_STATE = "unknown examples"  # a heading for frames that must not be given a name
 MAX_BYTES, MAX_STATES = 200_000, 200
 HEADING = re.compile(r"^[ \u00a0\ufeff]{0,3}##(?!#)(.*[^\s#]).*$", re.MULTILINE)
 _LINK = re.compile(r"!\[[^\[\]]*+\]\(((?:[^()]|\([^()]*+\))++)\)")

@@ -10,7 +10,7 @@ from . import pixels
 from .dialogs import interrupted
 from .gallery import Gallery
 from .ocr import Line, Match, Ocr, find_phrase, match_phrase
-from .prompt import UNKNOWN, Prompt, State
+from .prompt import NO_STATE, UNKNOWN, Prompt, State
 from .regions import Edges
 
 _SAME_LETTERING = 0.7  # a correlation
@@ -55,9 +55,9 @@ class LocalReader:
         found = _candidates(frame, earlier, read() if prompt.worded else (), gallery)
         if len(found) > 1:
             found = [state for state in found if _moves_as_stated(state, frame, earlier)]
-        if len(found) != 1 or interrupted(frame, found[0], gallery, read):
+        if len(found) != 1 or found[0].name == NO_STATE:
             return UNKNOWN
-        return found[0].name
+        return UNKNOWN if interrupted(frame, found[0], gallery, read) else found[0].name
 
     def sees(self, frame: bytes, text: str) -> bool:
         raise NotImplementedError("`sees` needs a vision model; `reads` works without one")

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -29,6 +30,8 @@ class Ledger:
         self._in_flight: set[str] = set()
         self._reserved: dict[str, float] = {}
         self._settled = 0.0
+        self._models: dict[str, str] = {}  # of the calls that are reserved
+        self._by_model: defaultdict[str, float] = defaultdict(float)
         self._offset = 0
 
     @property
@@ -37,6 +40,12 @@ class Ledger:
         with self._changed, self._disk():
             self._read_new_lines()
             return self._settled + sum(self._reserved.values())
+
+    def by_model(self) -> dict[str, float]:
+        """What has been settled. Spend that was carried over from a notebook has no model."""
+        with self._changed, self._disk():
+            self._read_new_lines()
+            return {model: usd for model, usd in self._by_model.items() if model}
 
     def reserve(self, model: str, usd: float) -> str:
         """Sets aside the most that a call can cost, and returns the call's id."""
@@ -87,7 +96,9 @@ class Ledger:
                 raise BadInput(f"{self.path} was written by a newer Nightloop. Upgrade to go on.")
             if entry["event"] == "reserve":
                 self._reserved[entry["call"]] = float(entry["usd"])
+                self._models[entry["call"]] = str(entry.get("model", ""))
             else:
+                self._by_model[self._models.pop(entry["call"], "")] += float(entry["usd"])
                 self._settled += float(entry["usd"])
                 self._reserved.pop(entry["call"], None)
         except (ValueError, KeyError, TypeError):

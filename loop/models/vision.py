@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from loop.kit.prompt import UNKNOWN, Prompt
+from loop.kit.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.model import Model
 from loop.models.values import Ask, Picture, Turn
 
@@ -38,7 +38,8 @@ class ModelVision:
             f"If none of them fits, answer {UNKNOWN}."
         )
         parts += [_picture(frame), question]
-        return self._choose(prompt.text, parts, "state", (*prompt.names, UNKNOWN)) or UNKNOWN
+        answer = self._choose(prompt.text, parts, "state", (*prompt.names, UNKNOWN))
+        return answer if answer and answer != NO_STATE else UNKNOWN
 
     def sees(self, frame: bytes, text: str) -> bool:
         """The judge's `sees:`. It takes no prompt, so no coder can sway it."""
