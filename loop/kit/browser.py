@@ -12,7 +12,7 @@ _NAMES = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
 )
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
-_ARGS = (
+ARGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -26,11 +26,12 @@ _ARGS = (
 )
 
 
-def find_browser(playwright: Playwright) -> str | None:
+def find_browser(playwright: Playwright, headed: bool = False) -> str | None:
     """NIGHTLOOP_BROWSER, else one on PATH, else the one that `playwright install` fetched."""
     if chosen := os.environ.get("NIGHTLOOP_BROWSER"):
         return shutil.which(chosen) or chosen
-    places = (*map(shutil.which, _NAMES), _MAC_CHROME, playwright.chromium.executable_path)
+    names = [name for name in _NAMES if not (headed and "headless" in name)]
+    places = (*map(shutil.which, names), _MAC_CHROME, playwright.chromium.executable_path)
     return next((place for place in places if place and Path(place).exists()), None)
 
 
@@ -41,4 +42,4 @@ def launch(playwright: Playwright, *args: str, traces: Path | None = None) -> Br
             "no Chromium found. Run `playwright install chromium`, install your system's "
             "chromium package, or set NIGHTLOOP_BROWSER to the program"
         )
-    return playwright.chromium.launch(executable_path=path, args=[*_ARGS, *args], traces_dir=traces)
+    return playwright.chromium.launch(executable_path=path, args=[*ARGS, *args], traces_dir=traces)

@@ -36,7 +36,7 @@ class GitFailure(EnvironmentFailure):
     pass
 
 
-def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
+def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None, **env: str) -> bytes:
     try:
         from git import Git
     except ImportError:
@@ -47,7 +47,7 @@ def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
     started = Git(folder).execute(
         ["git", *_SETTINGS, *args],
         istream=stdin,
-        env=_IDENTITY | reaper.MARK,
+        env=_IDENTITY | reaper.MARK | env,
         as_process=True,
         start_new_session=True,
     )
@@ -62,8 +62,8 @@ def git_bytes(folder: Path, *args: str, stdin: BinaryIO | None = None) -> bytes:
     return bytes(output)
 
 
-def git(folder: Path, *args: str, stdin: BinaryIO | None = None) -> str:
-    return os.fsdecode(git_bytes(folder, *args, stdin=stdin)).removesuffix("\n")
+def git(folder: Path, *args: str, stdin: BinaryIO | None = None, **env: str) -> str:
+    return os.fsdecode(git_bytes(folder, *args, stdin=stdin, **env)).removesuffix("\n")
 
 
 def git_list(folder: Path, *args: str) -> list[str]:
@@ -78,6 +78,12 @@ def is_repository(folder: Path) -> bool:
         if "dubious ownership" in str(failure):
             raise
         return False
+
+
+def top_of(path: Path) -> Path | None:
+    """The root of the checkout that holds this path, which need not exist yet."""
+    folder = next(place for place in (path, *path.parents) if place.is_dir())
+    return Path(git(folder, "rev-parse", "--show-toplevel")) if is_repository(folder) else None
 
 
 def create_repository(folder: Path, first_commit: str | None = None) -> None:
@@ -142,8 +148,7 @@ class Repository:
 
     def export(self, commit: str, target: Path) -> list[str]:
         """Writes the study as a commit has it, and returns its paths."""
-        listing = git_list(self.folder, "ls-tree", "-r", "-z", commit)
-        modes = {path: entry[:6] for entry in listing for path in [entry.partition("\t")[2]]}
+        modes = modes_at(self.folder, commit)
         files = self.read_at(
             commit, [p for p, m in modes.items() if m != "160000" and not self.is_private(p)]
         )
@@ -167,7 +172,13 @@ class Repository:
         return commits
 
 
-def as_input(text: str) -> BinaryIO:
+def modes_at(folder: Path, commit: str) -> dict[str, str]:
+    """Git's mode for each file under the folder."""
+    listing = git_list(folder, "ls-tree", "-r", "-z", commit)
+    return {entry.partition("\t")[2]: entry[:6] for entry in listing}
+
+
+def as_input(text: str | bytes) -> BinaryIO:
     file = tempfile.TemporaryFile()  # noqa: SIM115  (the caller closes it)
     file.write(os.fsencode(text))
     file.seek(0)

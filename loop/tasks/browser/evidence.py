@@ -4,12 +4,12 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from PIL import Image, ImageDraw, ImageFont
-from playwright.sync_api import Error, Frame, Locator
+from playwright.sync_api import Error, Frame
 
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
+from loop.kit.masking import showing
 from loop.kit.prompt import UNKNOWN
-from loop.kit.redaction import redact
 from loop.records import Evidence, Shot
 from loop.tasks.browser.visit import Look, Visit
 from loop.text import clip, one_line
@@ -48,25 +48,14 @@ def gather(visit: Visit, about_html: bool) -> Evidence:
         playing = len({look.answer for look in visit.looks} - {"", UNKNOWN}) > 1
         if about_html or not (canvas and playing):
             notes |= _html(visit)
-            photo = visit.page.screenshot(type="jpeg", scale="css", mask=_showing_secrets(visit))
+            secrets = showing(visit.page, visit.private)
+            photo = visit.page.screenshot(type="jpeg", scale="css", mask=secrets)
             whole = pixels.picture(photo)
             whole.thumbnail((_WIDEST, _WIDEST))
             shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
     looks = visit.looks[-3:]
     shots[:0] = [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
     return Evidence(tuple((k, text) for k, text in notes.items() if text.strip()), tuple(shots))
-
-
-def _showing_secrets(visit: Visit) -> list[Locator]:
-    found = []
-    for frame in live_frames(visit.page)[:6] if visit.private else ():
-        found += [frame.get_by_text(secret, exact=len(secret) < 5) for secret in visit.private]
-        fields = frame.locator("input:not([type=password]), textarea")
-        values = fields.evaluate_all("all => all.map(e => e.value)")
-        found += [
-            fields.nth(n) for n, text in enumerate(values) if redact(text, visit.private) != text
-        ]
-    return found
 
 
 def _html(visit: Visit) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""What a promoted test needs in place of the harness."""

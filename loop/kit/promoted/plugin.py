@@ -1,0 +1,223 @@
+"""The fixtures and hooks that an export's conftest.py takes in. They build on pytest-playwright."""
+
+import os
+import random
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
+
+from ..browser import ARGS, find_browser
+from ..fence import fence
+from ..fixtures import Secrets
+from ..game import Game
+from ..masking import showing
+from ..ocr import Ocr
+from ..prompt import Prompt, with_frames
+from ..redaction import redact
+from ..vision import GameVision, Vision
+from .play import Play
+from .serving import serving
+from .settings import FILE, Settings, read_text
+
+__all__ = [
+    "browser",
+    "browser_context_args",
+    "game",
+    "nightloop_ocr",
+    "nightloop_play",
+    "nightloop_prompt",
+    "nightloop_reader",
+    "nightloop_seed",
+    "nightloop_settings",
+    "page",
+    "pytest_configure",
+    "pytest_generate_tests",
+    "pytest_runtest_call",
+    "pytest_runtest_makereport",
+    "secrets",
+    "vision",
+]
+HERE = Path(__file__).resolve().parents[2]
+_PLAY = pytest.StashKey[tuple[Play, int, Path]]()
+
+
+@contextmanager
+def _plainly(about: str = "") -> Iterator[None]:
+    """A mistake in the set-up needs its words, and no traceback."""
+    try:
+        yield
+    except (LookupError, ValueError, OSError) as error:
+        raise pytest.fail.Exception(f"{about}{error}", pytrace=False) from None
+
+
+@pytest.fixture(scope="session")
+def nightloop_settings(base_url: str | None) -> Iterator[Settings]:
+    with _plainly(f"{HERE / FILE}: "):
+        settings = Settings.read(HERE)
+    with ExitStack() as stack:
+        with _plainly():
+            settings.secret_values()
+            if base_url:
+                settings = settings.moved_to(base_url)
+            elif settings.serve:
+                settings = stack.enter_context(serving(settings))
+        yield settings
+
+
+@pytest.fixture(scope="session")
+def browser(
+    launch_browser: Callable[..., Browser],
+    browser_type_launch_args: dict[str, Any],
+    browser_name: str,
+    playwright: Playwright,
+    nightloop_settings: Settings,
+) -> Iterator[Browser]:
+    """One of its own, so that its flags never reach the rest of the suite."""
+    given, options = browser_type_launch_args, dict[str, object]()
+    if browser_name == "chromium":
+        flags = fence(nightloop_settings.allow_hosts, nightloop_settings.url)
+        options["args"] = [*ARGS, *flags, *given.get("args", ())]
+        if not given.keys() & {"executable_path", "channel"}:
+            options["executable_path"] = find_browser(playwright, not given.get("headless", True))
+    with launch_browser(**options) as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def browser_context_args(
+    browser_context_args: dict[str, Any],
+    device: str | None,
+    playwright: Playwright,
+    nightloop_settings: Settings,
+) -> dict[str, Any]:
+    settings, options = nightloop_settings, dict(browser_context_args)
+    if not device:
+        options |= playwright.devices[settings.device] if settings.device else {}
+        options |= {"viewport": settings.viewport} if settings.viewport else {}
+    with _plainly():
+        # Never the suite's own: this test was certified from a cold start.
+        return options | {"storage_state": settings.session()}
+
+
+@pytest.fixture(scope="session")
+def nightloop_prompt() -> Prompt:
+    def read(link: str) -> bytes | None:
+        return (HERE / link).read_bytes() if (HERE / link).is_file() else None
+
+    file = HERE / "vision-prompt.md"
+    prompt = with_frames(read_text(file) if file.exists() else "", read)
+    if lost := [f for state in prompt.states for f in state.frames if f not in prompt.frames]:
+        pytest.fail(f"{file} links {lost[0]}, which is not there. Does git ignore it?", False)
+    return prompt
+
+
+@pytest.fixture(scope="session")
+def nightloop_ocr(nightloop_prompt: Prompt) -> Ocr:
+    ocr = Ocr()
+    if nightloop_prompt.worded:
+        ocr.load()  # now, and not while a screen goes by
+    return ocr
+
+
+@pytest.fixture(scope="session")
+def nightloop_reader(nightloop_ocr: Ocr) -> Vision:
+    from ..reader import LocalReader  # scipy is slow to import
+
+    return LocalReader(nightloop_ocr)
+
+
+@pytest.fixture
+def nightloop_seed(request: pytest.FixtureRequest) -> int:
+    return int(getattr(request, "param", random.SystemRandom().randrange(1, 2**31)))
+
+
+@pytest.fixture
+def nightloop_play(
+    request: pytest.FixtureRequest,
+    nightloop_reader: Vision,
+    nightloop_ocr: Ocr,
+    nightloop_prompt: Prompt,
+    nightloop_settings: Settings,
+    nightloop_seed: int,
+    context: BrowserContext,
+    output_path: str,
+) -> Play:
+    play = Play(context, nightloop_settings, nightloop_prompt, nightloop_reader, nightloop_ocr)
+    request.node.stash[_PLAY] = play, nightloop_seed, Path(output_path, "failure.png")
+    request.node.user_properties.append(("seed", nightloop_seed))
+    with _plainly():
+        play.open(nightloop_seed)
+    return play
+
+
+@pytest.fixture
+def page(nightloop_play: Play) -> Page:
+    return nightloop_play.page
+
+
+@pytest.fixture
+def game(nightloop_play: Play) -> Game:
+    return nightloop_play.game
+
+
+@pytest.fixture
+def vision(nightloop_play: Play) -> GameVision:
+    return nightloop_play.vision
+
+
+@pytest.fixture
+def secrets(nightloop_settings: Settings) -> Secrets:
+    return Secrets(nightloop_settings.secret_values())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config.option, "headed"):
+        raise pytest.UsageError(f"this test needs: pip install -r {HERE / 'requirements.txt'}")
+    if not getattr(config.option, "xmlpath", True):
+        config.option.xmlpath = str(Path(config.option.output, "junit.xml"))
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    seeds = os.environ.get("NIGHTLOOP_SEED", "").replace(",", " ").split()
+    if not all(re.fullmatch(r"-?[0-9]+", seed) for seed in seeds):
+        pytest.fail("NIGHTLOOP_SEED takes whole numbers, such as 7 or 7,8,9", pytrace=False)
+    if seeds and "nightloop_seed" in metafunc.fixturenames:
+        metafunc.parametrize("nightloop_seed", seeds, indirect=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    result = yield
+    if _PLAY in item.stash:
+        item.stash[_PLAY][0].conclude()
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if not report.failed:
+        return report
+    private: list[str] = []
+    with suppress(ValueError, OSError):  # which the report is about
+        private = Settings.read(HERE).private_values()
+    if _PLAY in item.stash and report.when != "teardown":
+        play, seed, picture = item.stash[_PLAY]
+        lines = [*play.steps[-20:], f"To replay it: NIGHTLOOP_SEED={seed} pytest"]
+        with suppress(Error):  # the page is gone
+            play.page.screenshot(path=picture, mask=showing(play.page, private), timeout=10_000)
+            lines.append(f"Screenshot: {picture}")
+        report.sections.append(("The play", "\n".join(lines)))
+    # Playwright's errors quote what was typed, and CI keeps the JUnit file.
+    if (hidden := redact(report.longreprtext, private)) != report.longreprtext:
+        report.longrepr = hidden
+    report.sections[:] = [(title, redact(text, private)) for title, text in report.sections]
+    return report

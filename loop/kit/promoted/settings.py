@@ -1,0 +1,98 @@
+"""settings.json: the judge, the site, and what else the test was certified with."""
+
+import io
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit, urlunsplit
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..conditions import Condition
+from ..regions import Region
+from ..variables import defaults, expand, variables
+
+FILE = "settings.json"
+SESSION = "NIGHTLOOP_STORAGE_STATE"
+
+
+class Settings(BaseModel):
+    """The names are those under `browser` in program.md."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1]
+    url: str
+    judge: tuple[Condition, ...] = Field(min_length=1)
+    timeout: float
+    max_inputs: int
+    study: str = "."  # from here: where `serve` runs, and where .env and storage_state are
+    serve: str | None = None
+    secrets: dict[str, str] = {}
+    viewport: dict[str, int] | None = None
+    device: str | None = None
+    canvas: str | None = None
+    axes: Literal["canvas", "screen"] = "canvas"
+    keep_out: tuple[Region, ...] = ()
+    allow_hosts: tuple[str, ...] | None = None
+    storage_state: str | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        settings = cls.model_validate_json(read_text(folder / FILE))
+        study = folder / settings.study
+        return settings.model_copy(update={"study": str(study if study.is_dir() else folder)})
+
+    def environment(self) -> dict[str, str]:
+        file = Path(self.study, ".env")
+        text = read_text(file) if file.is_file() else ""
+        saved = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
+
+    def secret_values(self) -> dict[str, str]:
+        try:
+            return {name: expand(text, self.environment()) for name, text in self.secrets.items()}
+        except KeyError as missing:
+            raise LookupError(f"{missing.args[0]} is not set, and the test needs it") from None
+
+    def private_values(self) -> list[str]:
+        """A default that is written here is no secret."""
+        written, env = " ".join(self.secrets.values()), self.environment()
+        given = (env[name] for name in variables(written) if name in env)
+        return [value for value in given if value not in defaults(written)]
+
+    def session(self) -> Any:
+        if not self.storage_state:
+            return None
+        file = Path(self.study) / Path(self.storage_state).expanduser()
+        if not (os.environ.get(SESSION) or file.is_file()):
+            raise LookupError(f"there is no {file}. Save one, or put its JSON in {SESSION}")
+        return json.loads(os.environ.get(SESSION) or read_text(file))
+
+    def moved_to(self, base_url: str) -> Self:
+        """At another site. The address keeps its own path and query, and the judge goes along."""
+        old, new = urlsplit(self.url), urlsplit(base_url)
+        if new.scheme not in ("http", "https") or not new.netloc:
+            raise ValueError(f'--base-url "{base_url}" must start with http:// or https://')
+        prefix = new.path.rstrip("/")
+        prefix = "" if f"{old.path}/".startswith(f"{prefix}/") else prefix
+        query = "&".join(filter(None, (new.query, old.query)))
+        url = urlunsplit((new.scheme, new.netloc, prefix + old.path, query, old.fragment))
+        was, now = f"{old.scheme}://{old.netloc}/", f"{new.scheme}://{new.netloc}{prefix}/"
+
+        def moved(condition: Condition) -> Condition:
+            glob = condition.response or condition.url or ""
+            for start, place in ((was, now), ("/", f"{prefix}/")):
+                if glob.startswith(start):
+                    update = {condition.kind: place + glob.removeprefix(start)}
+                    return condition.model_copy(update=update)
+            return condition
+
+        return self.model_copy(update={"url": url, "judge": tuple(map(moved, self.judge))})
+
+
+def read_text(file: Path) -> str:
+    data = file.read_bytes()
+    return data.decode(json.detect_encoding(data))

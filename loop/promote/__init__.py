@@ -1,0 +1,38 @@
+"""`nightloop promote`: takes the champion out of the notebook, to where CI will run it."""
+
+from loop.assembly import task_digest
+from loop.bench import Listener
+from loop.errors import BadInput
+from loop.notebook.reading import Run, read_run
+from loop.promote.order import Order, Promotion
+from loop.records import Certificate
+from loop.study import Study
+
+__all__ = ["Order", "Promotion", "promote_champion"]
+
+
+def promote_champion(study: Study, order: Order, listener: Listener) -> Promotion:
+    run = read_run(study)
+    certificate, lack = _certificate(run)
+    if lack and not order.force:
+        raise BadInput(f"{lack}, or give --force to promote it all the same")
+    if study.settings.browser:
+        from loop.promote.game_test import promote_test
+
+        return promote_test(run, certificate, order, listener)
+    from loop.promote.winners import promote_files
+
+    return promote_files(run, certificate, order)
+
+
+def _certificate(run: Run) -> tuple[Certificate | None, str]:
+    """Or why there is none that counts."""
+    history = run.history
+    who = f"the champion, experiment {history.champion.number},"
+    granted = [certificate for certificate in history.champion_certificates if certificate.granted]
+    if not granted:
+        step = "Run on until it has" if run.study.settings.goal else "Set a `goal` and run again"
+        return None, f"{who} has no certificate. {step}"
+    if history.baseline.task != task_digest(run.study, history.baseline.vision):
+        return None, f"{who} was certified on a task that you have since changed. Run again"
+    return granted[-1], ""

@@ -1,0 +1,151 @@
+"""The files of an export: an ordinary pytest-playwright test that needs no Nightloop."""
+
+import json
+import os
+import posixpath
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from loop.errors import BadInput
+from loop.files import list_files, read_files
+from loop.kit.promoted import settings as promoted
+from loop.kit.variables import variables
+from loop.models.providers import SERVICES
+from loop.notebook.reading import Run
+from loop.promote import manifest
+from loop.promote.imports import closure
+from loop.promote.places import Place
+from loop.records import Files
+from loop.settings import Backend, Browser
+from loop.study import PROMPT
+from loop.tasks.browser.version import read_prompt, test_paths
+
+_PACKAGE = Path(__file__).parents[1]
+_NEEDED = (
+    *("numpy", "onnxruntime", "pillow", "playwright", "pydantic"),
+    *("pytest", "pytest-base-url", "pytest-playwright", "python-dotenv", "rapidocr", "scipy"),
+)
+_FOR_A_MODEL = "filelock", "genai-prices", "httpx2", "pathspec"
+_SDKS = {"anthropic": "anthropic", "gemini": "google-genai", "openai": "openai"}
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+    variable_start_string="<<",  # a workflow has braces of its own
+    variable_end_string=">>",
+)
+_templates.filters.update(shell=shlex.quote, quoted=json.dumps, python=repr)
+
+
+def champion_files(run: Run) -> Files:
+    """With the vision prompt and its frames, whether or not the coder could edit those."""
+    paths = [p for p in run.repository.paths_at(run.tip) if p == PROMPT or p.startswith("frames/")]
+    return {**run.repository.read_at(run.tip, paths), **run.champion}
+
+
+def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files:
+    """By name from the export's folder. `model` makes it a nightly job."""
+    browser, name = run.study.settings.browser, run.study.name
+    assert browser is not None
+    own, roots, foreign = _own_files(run, files)
+    libraries = [d for module in foreign for d in packages_distributions().get(module, ())]
+    libraries += [*_FOR_A_MODEL, _SDKS[model.provider]] if model else []
+    kit = read_files(
+        _PACKAGE, (f"kit/{p}" for p in list_files(_PACKAGE / "kit") if "__pyc" not in p)
+    )
+    folder = place.path(".")
+    slug = "-".join(re.findall(r"[A-Za-z0-9]+", folder)) or "game"
+    workflow = os.path.relpath(place.root / f".github/workflows/nightloop-{slug}.yml", place.folder)
+    values = {
+        "name": name,
+        "folder": folder if folder == "." else f"./{folder}",
+        "roots": roots,
+        "model": model and model.model_dump(exclude_defaults=True),
+        "secrets": _secret_names(run, browser, model),
+        "python": "{}.{}".format(*sys.version_info),
+    }
+    made = {
+        **kit,
+        **(_model_files() if model else {}),
+        **({"__init__.py": b""} if _can_be_a_package(place.folder.name) else {}),
+        "conftest.py": _templates.get_template("conftest.py.jinja").render(values).encode(),
+        promoted.FILE: _settings(run, browser, place),
+        "requirements.txt": _requirements([*_NEEDED, *libraries]),
+        workflow: _templates.get_template("workflow.yml.jinja").render(values).encode(),
+    }
+    if clash := sorted({*own} & {*made, manifest.FILE} - {"__init__.py"}):
+        raise BadInput(f"the study's {clash[0]} has the name of a file of the export. Rename it")
+    return {**made, **own}
+
+
+def _own_files(run: Run, files: Files) -> tuple[Files, list[str], set[str]]:
+    """The champion's, the folders that its test imports from, and the libraries that it needs."""
+    (test,) = test_paths(files)
+    present = {*run.repository.paths_at(run.tip)}
+
+    @cache
+    def read(path: str) -> bytes | None:
+        return run.repository.read_at(run.tip, [path]).get(path) if path in present else None
+
+    roots = list(dict.fromkeys([posixpath.dirname(test) or ".", "."]))
+    modules, foreign = closure([test], roots, read)
+    linked = set(read_prompt(files).frames.values())
+    rest = {
+        p: d for p, d in files.items() if p != test and (not p.startswith("frames/") or d in linked)
+    }
+    if len(modules) == 1:
+        return {**rest, posixpath.basename(test): files[test]}, [], foreign
+    return {**rest, **modules}, roots, foreign
+
+
+def _can_be_a_package(name: str) -> bool:
+    """A package keeps its modules' names apart from the suite's, unless its own name is taken."""
+    taken = {*sys.stdlib_module_names, *packages_distributions(), "loop"}
+    return name.isidentifier() and name not in taken
+
+
+def _settings(run: Run, browser: Browser, place: Place) -> bytes:
+    values = browser.model_dump(include=set(promoted.Settings.model_fields))
+    study = Path(os.path.relpath(run.study.folder, place.folder)).as_posix()
+    settings = promoted.Settings(format=1, study=study, **values)
+    return settings.model_dump_json(indent=2, exclude_defaults=True).encode() + b"\n"
+
+
+def _requirements(names: Iterable[str]) -> bytes:
+    lines = ["# From the versions that the test was measured with, up to the next major ones."]
+    for name in sorted({name.lower() for name in names}):
+        try:
+            installed = version(name).partition("+")[0]
+        except PackageNotFoundError:
+            lines.append(name)
+        else:
+            lines.append(f"{name}>={installed},<{int(installed.partition('.')[0]) + 1}")
+    return "\n".join([*lines, ""]).encode()
+
+
+def _secret_names(run: Run, browser: Browser, model: Backend | None) -> list[str]:
+    names = variables(" ".join(browser.secrets.values()))
+    names += [promoted.SESSION] if browser.storage_state else []
+    if model:
+        service = SERVICES[model.provider]
+        usual = service.key_variable(run.study.env) or service.keys[0]
+        names += [model.api_key_env or usual, *model.key_variables]
+    return list(dict.fromkeys(names))
+
+
+def _model_files() -> Files:
+    """The model adapters, with their retries and their budget."""
+
+    def read(path: str) -> bytes | None:
+        return read_files(_PACKAGE.parent, [path]).get(path) if path.startswith("loop/") else None
+
+    modules, _ = closure(["loop/models/__init__.py"], ["."], read)
+    return {f"model/{path}": data for path, data in modules.items()}

@@ -1,0 +1,139 @@
+"""Promotes a browser study: teach the local reader, certify the export, and only then write it."""
+
+import secrets
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from loop.assembly import default_workers
+from loop.bench import Listener
+from loop.errors import BadInput
+from loop.notebook.reading import Run
+from loop.program import shown_path
+from loop.promote import manifest, proving, unmodelling
+from loop.promote.export import champion_files, export
+from loop.promote.order import Order, Promotion, commit_message, credentials
+from loop.promote.places import Place
+from loop.records import Certificate, Files
+from loop.referee.causes import by_cause
+from loop.referee.certificate import Target
+from loop.referee.score import Score, seed_stream
+from loop.settings import Backend, Browser
+from loop.tasks.browser.site import needs_care
+from loop.tasks.browser.version import flaw
+from loop.text import counted
+
+_NIGHTLY = "`nightloop promote --nightly` keeps the model, in a nightly job that blocks no merge."
+
+
+@dataclass(frozen=True)
+class _Proof:
+    stands: bool
+    certified: bool
+    words: list[str]
+
+
+def promote_test(
+    run: Run, certificate: Certificate | None, order: Order, listener: Listener
+) -> Promotion:
+    study, files = run.study, champion_files(run)
+    browser, used_a_model = study.settings.browser, run.history.champion.vision not in ("", "local")
+    assert browser is not None
+    if order.to is None:
+        raise BadInput("give --to DIR, a folder for the test alone, such as tests/game")
+    if order.nightly and not used_a_model:
+        raise BadInput("--nightly is for a night that used a vision model. Leave it out")
+    if problem := flaw(files):
+        raise BadInput(problem)
+    model = _model(run) if order.nightly else None
+    place = Place(run.repository, order.to, order.branch)
+    manifest.changes_for(place, export(run, files, place, model), [])  # before any time is spent
+    if any(c.sees for c in browser.judge) and not model:
+        return Promotion(False, False, ["The judge's `sees` needs a vision model.", _NIGHTLY])
+
+    seeds = seed_stream(secrets.randbits(48) if order.seed is None else order.seed, "export")
+    workers, about = order.workers or default_workers(study), credentials(run, certificate)
+    is_taught = used_a_model and not model and unmodelling.asks_vision(files)
+    if is_taught:
+        files, lesson = unmodelling.taught(run, files, seeds, workers, listener)
+        about.append(lesson)
+    exported = export(run, files, place, model)
+    if not (certificate and order.certify):
+        proof = _Proof(True, False, ["Export: not measured."])
+    elif model:
+        proof = _try_out(run, exported, seeds, listener)
+    elif is_taught and (hollow := unmodelling.hollowness(run, files, workers, listener)):
+        proof = _Proof(False, False, [f"Export: falls short with the local reader. {hollow}"])
+    else:
+        proof = _certify(run, exported, Target(certificate.goal), seeds, workers, listener)
+    about += proof.words
+    if not proof.stands:
+        return Promotion(False, False, [*about, "Nothing was written.", *[_NIGHTLY] * is_taught])
+
+    changes = manifest.changes_for(place, exported, about)
+    subject = f"Add the {'nightly ' if model else ''}game test of {study.name}"
+    commit = place.put(changes, (), commit_message(run, subject, about))
+    notes = [*about, *_next_steps(place, exported, browser, order, len(changes))]
+    return Promotion(True, proof.certified, notes, [place.root / p for p in changes], commit)
+
+
+def _model(run: Run) -> Backend:
+    return run.study.overridden(vision=run.history.champion.vision).settings.vision
+
+
+def _certify(
+    run: Run,
+    exported: Files,
+    target: Target,
+    seeds: Iterator[int],
+    workers: int,
+    listener: Listener,
+) -> _Proof:
+    browser = run.study.settings.browser
+    listener.doing("certificate for the export, under pytest", target.streak)
+    with proving.measuring(run.study, exported, workers, False, listener) as measure:
+        careful = bool(browser and needs_care(browser))
+        shown, outcomes = proving.certify(measure, target, seeds, workers, careful)
+    tally = f"{Score(outcomes)} fresh attempts under pytest, with no model,"
+    if shown:
+        return _Proof(True, True, [f"Export: {tally} show {target}, with 95% confidence."])
+    causes = [f"  {len(group)} failed: {group[0].error}" for group in by_cause(outcomes)[:3]]
+    return _Proof(False, False, [f"Export: falls short. {tally} do not show {target}.", *causes])
+
+
+def _try_out(run: Run, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:
+    """Its eyes are those that were certified, and each look is paid for, so one pass will do."""
+    listener.doing("trying the export, under pytest")
+    with proving.measuring(run.study, exported, 1, True, listener) as measure:
+        for tries, seed in enumerate(islice(seeds, 3), 1):
+            (outcome,) = measure([seed])
+            if outcome.status == "pass":
+                return _Proof(True, False, [f"Export: 1/{tries} under pytest, with the model."])
+    return _Proof(False, False, [f"Export: 0/3 under pytest, with the model. {outcome.error}"])
+
+
+def _next_steps(
+    place: Place, exported: Files, browser: Browser, order: Order, count: int
+) -> list[str]:
+    folder = shown_path(place.folder)
+    workflow = next(name for name in exported if "/workflows/nightloop-" in name)
+    where = f"one commit on {order.branch}, in {folder}" if order.branch else folder
+    needed = [
+        line.split(":")[0].strip()
+        for line in exported[workflow].decode().splitlines()
+        if "${{ secrets." in line
+    ]
+    install = shlex.join(["pip", "install", "-r", str(folder / "requirements.txt")])
+    test = ("NIGHTLOOP_NIGHTLY=1 " if order.nightly else "") + shlex.join(["pytest", str(folder)])
+    lines = [
+        f"Wrote {counted(count, 'file')} to {where}." if count else f"{folder} is up to date.",
+        f"The workflow is {shown_path(place.root / place.path(workflow))}."
+        + (f" Give the repository its secrets: {', '.join(needed)}." if needed else ""),
+        f"Run it with: {install} && {test}",
+    ]
+    if (browser.serve or "").startswith("nightloop "):
+        lines.append(
+            "`serve` calls Nightloop. Where that is not installed, give pytest --base-url."
+        )
+    return lines

@@ -1,0 +1,49 @@
+"""What was asked of `promote`, and what came of it."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from loop.notebook.reading import Run
+from loop.records import Certificate
+from loop.story import Story
+from loop.text import one_line
+
+
+@dataclass(frozen=True)
+class Order:
+    to: Path | None
+    branch: str | None
+    force: bool
+    nightly: bool
+    certify: bool
+    workers: int | None
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Promotion:
+    promoted: bool
+    certified: bool
+    notes: Sequence[str]  # for the person
+    files: Sequence[Path] = ()
+    commit: str | None = None
+
+
+def credentials(run: Run, certificate: Certificate | None) -> list[str]:
+    """What the night showed of its champion."""
+    history = run.history
+    control = history.control(history.champion).words
+    return [
+        f"Night: {Story(history, run.settings).change}",
+        f"Certificate: {certificate.reason if certificate else 'none. This was forced.'}",
+        *([f"Control: {control}"] if control else []),
+    ]
+
+
+def commit_message(run: Run, subject: str, body: Sequence[str]) -> str:
+    number = run.history.champion.number
+    wrapped = (textwrap.fill(one_line(text, 1500), 76, subsequent_indent="  ") for text in body)
+    source = f"{run.study.name}, experiment {number}, {run.commit(number)[:12]}"
+    return "\n".join([subject, "", *wrapped, "", f"Nightloop-Promoted: {source}", ""])

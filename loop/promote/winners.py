@@ -1,0 +1,55 @@
+"""Promotes a command study: just its winning files."""
+
+from loop.errors import BadInput
+from loop.notebook.reading import Run
+from loop.notebook.repository import modes_at
+from loop.program import shown_path
+from loop.promote.order import Order, Promotion, commit_message, credentials
+from loop.promote.places import Place
+from loop.records import Certificate, Files
+from loop.story import Story
+from loop.text import counted
+
+
+def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Promotion:
+    study, history = run.study, run.history
+    if order.nightly:
+        raise BadInput("--nightly is for a browser study that uses a vision model")
+    if not (order.to or order.branch):
+        raise BadInput("give --branch NAME for a commit, or --to DIR for a copy of the files")
+    place = Place(run.repository, order.to or study.folder, order.branch)
+    kept = Story(history, run.settings).kept
+    earlier = [_version(run, run.commit(record.number)) for record in kept]
+    wanted: dict[str, bytes | None] = dict(run.champion)
+    if order.branch and place.folder == study.folder:
+        # A commit loses nothing, unless it undoes what the user did after the night began.
+        start = run.commit(0)
+        earlier += [_version(run, commit) for commit in (start, f"{start}^")]
+        began = earlier[-2]
+        touched = (p for p in sorted({*began, *wanted}) if began.get(p) != wanted.get(p))
+        unmoved = (p for p in wanted if place.read(place.path(p)) == earlier[-1].get(p))
+        wanted = {path: wanted.get(path) for path in (*touched, *unmoved)}
+        advice = "You have changed it since the night began: merge by hand, from --to DIR"
+    else:
+        advice = "Give another --to, or --branch NAME for a commit that replaces it"
+    known = {(place.path(path), data) for files in earlier for path, data in files.items()}
+    changes = place.vet(
+        {place.path(path): data for path, data in wanted.items()},
+        lambda path, data: (path, data) in known,
+        advice,
+    )
+    modes = modes_at(study.folder, run.tip)
+    scripts = {place.path(path) for path, mode in modes.items() if mode == "100755"}
+    body = [*credentials(run, certificate), *(f"Kept: {record.summary}" for record in kept[-20:])]
+    message = commit_message(run, f"Take the winning files of {study.name}", body)
+    commit = place.put(changes, scripts, message)
+    where = f"one commit on {order.branch}" if commit else shown_path(place.folder)
+    notes = [*credentials(run, certificate), f"Wrote {counted(len(changes), 'file')} to {where}."]
+    return Promotion(True, bool(certificate), notes, [place.root / p for p in changes], commit)
+
+
+def _version(run: Run, commit: str) -> Files:
+    if not run.repository.commit_of(commit):
+        return {}
+    paths = filter(run.study.may_edit, run.repository.paths_at(commit))
+    return run.repository.read_at(commit, list(paths))
