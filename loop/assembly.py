@@ -9,8 +9,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from loop import reaper
+from loop import own, reaper
 from loop.bench import Bench, Listener
+from loop.cluster.client import open_cluster
+from loop.cluster.parcel import Parcel
+from loop.cluster.purse import Purse
 from loop.coders import Coder, outside
 from loop.coders.command import CommandCoder
 from loop.coders.model import ModelCoder
@@ -19,7 +22,7 @@ from loop.files import read_files
 from loop.history import History
 from loop.kit.ocr import Ocr
 from loop.kit.vision import Vision
-from loop.models import Ledger, Model, ModelVision, Role, key_variables, open_model, resolve
+from loop.models import Ledger, Model, ModelVision, Role, open_model, resolve
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import State, state_folder
@@ -33,8 +36,11 @@ from loop.settings import Backend, Settings
 from loop.study import Study
 from loop.tasks import Task
 from loop.tasks.browser.site import may_probe, needs_care
-from loop.tasks.browser.task import BrowserTask, open_browser_task
-from loop.tasks.command import CommandTask
+from loop.tasks.browser.task import BrowserTask
+from loop.tasks.opening import open_task
+from loop.text import counted
+
+_MOST_WORKERS = 512
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,19 @@ class Rig:
     task: Task
     bench: Bench
     vision: str = ""  # its name, in a browser study
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What takes the place of the study's own choices."""
+
+    coder: Coder | None = None
+    task: Task | None = None
+    vision: Vision | None = None
+    cluster: str | None = None  # a Dask scheduler's address
+
+
+_BUILT_IN = Parts()
 
 
 def choose(study: Study, role: Role, history: History) -> Backend:
@@ -56,6 +75,8 @@ def choose(study: Study, role: Role, history: History) -> Backend:
         if provider == "command":
             # A notebook can come from anyone's clone, so a command in it is never run.
             raise study.error("coder", "this run's coder was a command. Give it again with --coder")
+        if provider == own.PROVIDER:
+            raise study.error(role, f"this run's {role} came from Python. Give one with --{role}")
         backend = backend.model_copy(update={"provider": provider, "model": model})
     return resolve(backend, role, study.env)
 
@@ -71,9 +92,10 @@ def task_digest(study: Study, vision: str) -> str:
     settings = study.settings
     task = settings.browser or settings.command
     assert task is not None
-    aside = {"secrets", "probe", "clock", "allow", "careful", "trace"}
+    aside = {"secrets", "probe", "clock", "allow", "careful", "trace", "setup_timeout"}
     values = task.model_dump(exclude=aside, exclude_defaults=True)
-    commands = f"{settings.command.run} {settings.command.guard}" if settings.command else ""
+    command = settings.command
+    commands = f"{command.run} {command.guard} {command.setup}" if command else ""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
     named = words & {*Repository(study).working_paths()}
     scripts = read_files(study.folder, [path for path in named if not study.may_edit(path)])
@@ -96,30 +118,36 @@ def open_rig(
     ledger: Ledger,
     workers: int | None,
     listener: Listener,
+    parts: Parts = _BUILT_IN,
 ) -> Iterator[Rig]:
     """`paths` are the study's files in `folder`."""
-    settings, workers = study.settings, workers or default_workers(study)
-    fixed = [path for path in paths if not study.may_edit(path)]
-    keys = key_variables(settings.coder, settings.vision)
+    browser = study.settings.browser
+    if parts.cluster is not None and (parts.task or parts.vision):
+        raise BadInput("a Task or a Vision from Python cannot be sent to a cluster")
+    if parts.cluster is None or (browser and needs_care(browser)):
+        workers = workers or default_workers(study)
     with _errors_scrubbed(study), ExitStack() as stack:
         # Entered first and so left last: closing the task is what ends its attempts.
-        executor = stack.enter_context(ThreadPoolExecutor(workers))
-        shell = Shell(without(keys, study.env), study.privacy.scrub)
-        stack.callback(shell.close)
-        task: Task
-        if settings.command:
-            task = CommandTask(settings.command, folder, fixed, shell)
-        else:
-            if settings.browser and settings.browser.clock == "virtual":
+        executor = stack.enter_context(ThreadPoolExecutor(workers or _MOST_WORKERS))
+        eyes, most = None, workers or _MOST_WORKERS
+        if browser:
+            if browser.clock == "virtual":
                 listener.say("browser.clock: virtual is not available, so the real clock is used")
             ocr = Ocr()
-            eyes = stack.enter_context(open_vision(study, vision, ledger, ocr, listener))
-            traces = _traces(study, listener)
-            opened = open_browser_task(study, folder, fixed, eyes, ocr, shell, traces)
-            task = stack.enter_context(opened)
-        yield Rig(
-            task, Bench(task, executor, workers, listener), str(vision) if settings.browser else ""
-        )
+            opened = open_vision(study, vision, ledger, ocr, listener)
+            eyes = parts.vision or stack.enter_context(opened), ocr
+        traces = _traces(study, listener)
+        task = parts.task or stack.enter_context(open_task(study, folder, paths, eyes, traces))
+        bench = Bench(task, executor, most, listener)
+        if parts.cluster is not None:
+            purse = Purse(ledger, str(vision)) if browser and vision.is_model else None
+            parcel = Parcel.of(study, folder, paths, vision)
+            cluster = stack.enter_context(open_cluster(parts.cluster, parcel, purse))
+            bench = Bench(cluster, executor, lambda: min(most, cluster.seats.count), listener)
+            listener.say(
+                f"the cluster at {parts.cluster} runs {counted(bench.workers, 'attempt')} at once"
+            )
+        yield Rig(task, bench, str(vision) if browser else "")
 
 
 @contextmanager

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import replace
+from typing import Protocol
 
 from loop.allowance import BRIEF_PATIENCE, Allowance
 from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.outages import Vigil
 from loop.records import Certificate, Outcome, Record, Request
-from loop.tasks import Task
 
 
 class Listener:
@@ -24,11 +24,25 @@ class Listener:
     def recorded(self, entry: Record | Certificate) -> None: ...
 
 
+class Runner(Protocol):
+    """A `Task`, or a cluster in its place."""
+
+    def attempt(self, request: Request) -> Outcome: ...
+
+    def trouble(self) -> str: ...
+
+
 class Bench:
-    def __init__(self, task: Task, executor: Executor, workers: int, listener: Listener) -> None:
-        self._task, self._executor = task, executor
-        self.workers, self.listener = workers, listener
+    def __init__(
+        self, task: Runner, executor: Executor, workers: int | Callable[[], int], listener: Listener
+    ) -> None:
+        self._task, self._executor, self._workers, self.listener = task, executor, workers, listener
         self._vigil, self._has_worked = Vigil(listener.say), False
+
+    @property
+    def workers(self) -> int:
+        """A cluster's come and go."""
+        return max(1, self._workers()) if callable(self._workers) else self._workers
 
     def stream(
         self, requests: Sequence[Request], may_start: Callable[[int], bool], allowance: Allowance

@@ -2,12 +2,20 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from loop.assembly import choose, choose_referee, open_checkout, open_coder, open_rig, task_digest
+from loop.assembly import (
+    Parts,
+    choose,
+    choose_referee,
+    open_checkout,
+    open_coder,
+    open_rig,
+    task_digest,
+)
 from loop.bench import Listener
 from loop.budget import Budget
 from loop.closing import notify, record_stop
@@ -22,6 +30,7 @@ from loop.notebook.notebook import Notebook, open_notebook
 from loop.records import Probed, Record, Summary
 from loop.referee.score import seed_stream
 from loop.referee.track import Run
+from loop.settings import Backend
 from loop.status import Relay
 from loop.story import Story
 from loop.study import Study
@@ -37,6 +46,7 @@ class Options:
     seed: int | None = None
     # Given a way to ask for the run's history and spend at any moment.
     follow: Callable[[Callable[[], tuple[History, float]]], None] = lambda standing: None
+    parts: Parts = field(default_factory=Parts)
 
     def run_seed(self) -> int:
         return secrets.randbits(48) if self.seed is None else self.seed
@@ -48,8 +58,9 @@ def _driving(
 ) -> Iterator[Driver]:
     history, listener = notebook.history, Relay(options.listener, notebook.state)
     options.follow(lambda: (notebook.history, ledger.spent))
-    vision = choose(study, "vision", history)
-    vision_name = str(vision) if study.settings.browser else ""
+    parts = options.parts
+    vision = Backend() if parts.vision else choose(study, "vision", history)
+    vision_name = parts.vision.name if parts.vision else str(vision) * bool(study.settings.browser)
     digest = task_digest(study, vision_name)
     if history.records and history.baseline.task != digest:
         listener.say("the task has changed, so the champion gets a new baseline")
@@ -68,7 +79,9 @@ def _driving(
     meter, folder = Meter(ledger, history, notebook.journal), notebook.folder
     with (
         meter.running(),
-        open_rig(study, folder, notebook.paths(), vision, ledger, options.workers, listener) as rig,
+        open_rig(
+            study, folder, notebook.paths(), vision, ledger, options.workers, listener, parts
+        ) as rig,
     ):
         yield Driver(
             study=study,
@@ -106,12 +119,14 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
     """The summary, and why the run stopped, in words."""
     with open_notebook(study) as notebook:
         ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
-        backend, mistake = choose(study, "coder", notebook.history), None
-        settled = False
+        given, settled, mistake = options.parts.coder, False, None
+        backend = Backend() if given else choose(study, "coder", notebook.history)
         try:
             with (
                 _driving(study, notebook, ledger, options, unattended=True) as driver,
-                open_coder(study, backend, driver.task, ledger, driver.listener) as coder,
+                nullcontext(given)
+                if given
+                else open_coder(study, backend, driver.task, ledger, driver.listener) as coder,
             ):
                 vision = f", vision {driver.vision}" if driver.vision else ""
                 options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")

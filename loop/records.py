@@ -110,6 +110,8 @@ class Outcome:
     ending: DeadEnding = ""
     suspicions: tuple[str, ...] = ()  # signs of a bug in the game, whether or not the test passed
     states: tuple[str, ...] = ()  # the answers that vision gave, each once
+    metrics: Mapping[str, float] = field(default_factory=dict, hash=False)  # beside `value`
+    worker: str = ""  # in a cluster
 
 
 @dataclass(frozen=True)
@@ -200,6 +202,16 @@ class Record(Entry):
         return afresh or [outcome for outcome in self.outcomes if not outcome.role]
 
 
+@dataclass(frozen=True)
+class Gain:
+    """Of a champion over the baseline. Above 0 is better."""
+
+    median: float
+    interval: tuple[float, float]
+    relative: bool  # as a share of the baseline's value, or else in the metric's unit
+    pairs: tuple[tuple[float, float], ...]  # the champion's value, and the baseline's
+
+
 @dataclass(frozen=True, kw_only=True)
 class Certificate(Entry):
     number: int
@@ -209,6 +221,12 @@ class Certificate(Entry):
     reason: str
     after: int = 0  # the experiment that it followed
     interval: tuple[float, float] | None = None  # from all this champion's certificates so far
+    gain: Gain | None = None
+    paired: int = 0  # attempts that were spent on `gain`
+
+    @property
+    def attempts(self) -> int:
+        return super().attempts + self.paired
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -194,7 +194,10 @@ class Browser(_Settings):
 
 
 class Command(_Settings):
-    run: Text
+    run: Text | None = None  # None where a Task is given from Python
+    setup: Text | None = None
+    setup_timeout: float = Field(default=600, gt=0)
+    link: Paths = ()
     metric: str | None = None
     direction: Literal["lower", "higher"] | None = None
     min_effect: Annotated[str, Field(pattern=r"^\d*\.?\d+(e[-+]?\d+)? ?%?$")] = "0"

@@ -13,13 +13,13 @@ from studies import ROOT
 # Imports point down this list. Names on one row may not import each other.
 LAYERS = [
     "__main__",
-    "cli",
+    "api cli",
     "night preflight promote report",
     "closing status",
     "story",
     "scaffold",
     "assembly",
-    "driver",
+    "cluster driver own",
     "certifier contest proposals",
     "budget trial",
     "bench candidate meter",
@@ -73,6 +73,7 @@ def test_imports_point_down():
     [
         ("git", {"notebook"}),
         ("anthropic", {"models"}),
+        ("distributed", {"cluster"}),
         ("sandbox", set()),
         ("playwright", {"kit", "tasks", "scouting", "coders", "preflight"}),
     ],

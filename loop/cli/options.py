@@ -23,6 +23,9 @@ Seed = Annotated[int | None, Option(help="Fixes the seeds that attempts get.")]
 Champion = Annotated[
     bool, Option("--champion", help="Use the run's champion, not the files in the checkout.")
 ]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run attempts on this Dask scheduler's workers.")
+]
 Json = Annotated[bool, Option("--json", help="One JSON document on standard output.")]
 HERE = Path()
 

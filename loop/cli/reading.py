@@ -24,6 +24,7 @@ from loop.study import load_study
 from loop.text import one_line, printable, span
 
 COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magenta"}
+_MOST_OTHERS = 3  # metrics in the table
 _COLUMNS = "number", "verdict", "passes", "attempts", "value", "summary", "reason", "commit"
 
 
@@ -38,6 +39,7 @@ def row(run: Run, record: Record) -> dict[str, object]:
         "passes": score.passes,
         "attempts": score.attempts,
         "value": score.value,
+        "metrics": score.metrics,
         "commit": run.commit(record.number),
         "suspicions": suspected_bugs(
             [o for entry in (record, *certificates) for o in entry.played]
@@ -47,7 +49,8 @@ def row(run: Run, record: Record) -> dict[str, object]:
 
 
 def _certificate(certificate: Certificate) -> dict[str, object]:
-    return {name: getattr(certificate, name) for name in ("granted", "goal", "interval", "reason")}
+    values = {n: getattr(certificate, n) for n in ("granted", "goal", "interval", "reason")}
+    return values | {"gain": certificate.gain and asdict(certificate.gain)}
 
 
 def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
@@ -91,12 +94,15 @@ def log(
         rows = (row(run, r) | {key: getattr(r, key) for key in more} for r in records)
         write_tsv((*_COLUMNS, *more), rows, sys.stdout)
         return
-    table = Table("#", "verdict", "score", "summary", box=None, pad_edge=False)
+    others = list(Score(history.champion.outcomes).metrics)[:_MOST_OTHERS]
+    table = Table("#", "verdict", "score", *others, "summary", box=None, pad_edge=False)
     for record in records:
         verdict = Text("revert (tie)" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
         score = Text(one_line(story.score(record)))
-        table.add_row(str(record.number), verdict, score, one_line(record.summary))
+        found = Score(record.outcomes).metrics
+        also = (f"{found[name]:.6g}" if name in found else "" for name in others)
+        table.add_row(str(record.number), verdict, score, *also, one_line(record.summary))
     console, (goal, *rest) = _console(), story.answer()
     console.print(Text(goal, "bold green" if story.is_certified else "bold"), soft_wrap=True)
     print(*rest, sep="\n", end="\n\n")
@@ -154,6 +160,7 @@ def show(
         "",
         *([f"Why: {record.why}"] if record.why else []),
         f"Result: {record.reason}",
+        *([f"Also: {also}"] if (also := Score(record.outcomes).also) else []),
         *([f"Control: {control}"] if control else []),
         *([f"Note: {record.remark}"] if record.remark else []),
         *failure_lines(record.outcomes),

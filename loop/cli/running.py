@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _options(stderr: bool, workers: int | None, seed: int | None) -> Iterator["Options"]:
+def _options(
+    stderr: bool, workers: int | None, seed: int | None, cluster: str | None = None
+) -> Iterator["Options"]:
+    from loop.assembly import Parts
     from loop.cli.progress import showing
     from loop.night import Options
 
     with showing(stderr) as progress:
-        yield Options(progress, workers, seed, progress.follow)
+        yield Options(progress, workers, seed, progress.follow, Parts(cluster=cluster))
 
 
 def _command(verb: str, study: Study, name: str | None) -> str:
@@ -46,6 +49,7 @@ def run(
     workers: o.Workers = None,
     seed: o.Seed = None,
     json: o.Json = False,
+    cluster: o.Cluster = None,
 ) -> None:
     """Run the loop, or resume it."""
     loaded = load_study(study).overridden(
@@ -53,7 +57,7 @@ def run(
     )
     from loop.night import run_night
 
-    with _options(json, workers, seed) as options:
+    with _options(json, workers, seed, cluster) as options:
         summary, words = run_night(loaded, options)
     failed = summary.stop_reason == "environment"
     print(f"Stopped: {printable(words)}.", file=sys.stderr if json or failed else sys.stdout)
@@ -94,11 +98,18 @@ def check(
     outcomes = trial.outcomes
     score = Score(outcomes)
     lines = [f"Score: {score}", *failure_lines(outcomes), trial.control.words, remark]
-    lines += bug_lines(outcomes)
+    lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
     print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
-        o.print_json(counts | {"voids": len(outcomes) - score.attempts, "value": score.value})
+        o.print_json(
+            counts
+            | {
+                "voids": len(outcomes) - score.attempts,
+                "value": score.value,
+                "metrics": score.metrics,
+            }
+        )
     if score.attempts < wanted:
         raise Exit(EnvironmentFailure.exit_status)
     target = Target.of(loaded.settings)

@@ -12,7 +12,7 @@ from loop.records import FORMAT, Certificate, Entry, Record, Stop
 E = TypeVar("E", bound=Entry)
 S = TypeVar("S", Record, Certificate, Stop)
 _LISTS = ("outcomes", "rivals", "controls")
-_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states")
+_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (Record, Certificate, Stop)
 }
@@ -49,9 +49,9 @@ def without_evidence(entry: E) -> E:
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
-    for name in ("dropped", "waits"):
-        if not values[name]:
-            del values[name]
+    for name in ("dropped", "waits", "gain", "paired"):
+        if not values.get(name):
+            values.pop(name, None)
     lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
     body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())

@@ -6,6 +6,7 @@ from itertools import chain
 
 from loop.records import Certificate, Entry, Outcome, Record, Stop
 from loop.referee.causes import by_cause, suspected_bugs
+from loop.referee.score import Score
 from loop.text import one_line, span
 
 
@@ -39,10 +40,11 @@ def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
 
 def record_message(record: Record) -> str:
     why = _paragraph("Why", record.why) if record.why else []
+    also = _paragraph("Also", words) if (words := Score(record.outcomes).also) else []
     remark = _paragraph("Note", record.remark) if record.remark else []
     return _message(
         f"{record.verdict} {record.number:03}: {one_line(record.summary, 100)}",
-        [*why, *_result(record, record.reason), *remark, *_failures(record.outcomes)],
+        [*why, *_result(record, record.reason), *also, *remark, *_failures(record.outcomes)],
         {"Experiment": record.number, "Verdict": record.verdict, "Coder": record.coder},
     )
 

@@ -137,6 +137,13 @@ class Notebook:
         ours = {*self.champion, *self._tree.written_by_keeps(self._study.records_folder)}
         return self._outside_records([path for path in paths if path not in ours])
 
+    def version(self, record: Record) -> Files:
+        """The editable files of a baseline or a keep."""
+        tip = find_tip(self._repository, self._study)
+        assert tip
+        run = Run(self._repository, self._study, tip)
+        return run.files_at(run.commit(record.number))
+
     def patch(self, number: int) -> str:
         path = self.folder / formats.patch_path(self._study.records_folder, number)
         return path.read_bytes().decode() if path.exists() else ""

@@ -63,8 +63,12 @@ class Run:
 
     @cached_property
     def champion(self) -> Files:
-        paths = filter(self.study.may_edit, self.repository.paths_at(self.tip))
-        return self.repository.read_at(self.tip, list(paths))
+        return self.files_at(self.tip)
+
+    def files_at(self, commit: str) -> Files:
+        """The editable ones."""
+        paths = filter(self.study.may_edit, self.repository.paths_at(commit))
+        return self.repository.read_at(commit, list(paths))
 
     def commit(self, number: int) -> str:
         return self._commits[formats.record_path(self.study.records_folder, number)]

@@ -49,7 +49,4 @@ def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Pr
 
 
 def _version(run: Run, commit: str) -> Files:
-    if not run.repository.commit_of(commit):
-        return {}
-    paths = filter(run.study.may_edit, run.repository.paths_at(commit))
-    return run.repository.read_at(commit, list(paths))
+    return run.files_at(commit) if run.repository.commit_of(commit) else {}

@@ -38,6 +38,19 @@ class Score:
         return statistics.median(values) if values else None
 
     @property
+    def metrics(self) -> dict[str, float]:
+        """The medians of the numbers that no verdict rests on."""
+        names = dict.fromkeys(name for outcome in self.outcomes for name in outcome.metrics)
+        return {
+            name: statistics.median(o.metrics[name] for o in self.outcomes if name in o.metrics)
+            for name in names
+        }
+
+    @property
+    def also(self) -> str:
+        return ", ".join(f"{name} {value:.6g}" for name, value in self.metrics.items())
+
+    @property
     def stage(self) -> str:
         """The rung that most failures stopped on."""
         stages = Counter(o.stage for o in self.outcomes if o.status == "fail")

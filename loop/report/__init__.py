@@ -62,6 +62,7 @@ def _page(run: Run, state: State) -> str:
         models=Ledger(state.ledger, None).by_model(),
         diffs={number: findings.diff(patch) for number, patch in patches.items()},
         commit=run.commit,
+        also=lambda record: Score(record.outcomes).also,
     )
 
 

@@ -1,0 +1,139 @@
+"""Runs a study's commands on one version, and says how they ended."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from loop.files import refuse_a_full_disk
+from loop.processes import Finished, Shell
+from loop.records import Evidence, Files, Outcome, Request
+from loop.settings import Command
+from loop.study import Study
+from loop.tasks.command.metrics import other_metrics, read_metric
+from loop.tasks.command.workshop import SetupFailed, Workshop
+from loop.text import one_line, printable
+
+_USUALLY_NEEDED = ("node_modules", ".venv", "venv", "vendor")
+_MISSING = re.compile("not found|cannot find|no such file|no module named", re.IGNORECASE)
+
+
+class CommandTask:
+    def __init__(self, command: Command, workshop: Workshop, shell: Shell, lacking: str) -> None:
+        """`lacking` is a folder of the user's that no attempt gets, and that one may well need."""
+        self._command, self._workshop, self._shell = command, workshop, shell
+        self._lacking = lacking
+
+    def attempt(self, request: Request) -> Outcome:
+        metric = self._command.metric
+        try:
+            with self._workshop.folder(request.files) as folder:
+                started = time.monotonic()
+                finished = self._run(str(self._command.run), folder, request.seed)
+                seconds = round(time.monotonic() - started, 3)
+        except SetupFailed as failed:
+            error = f"setup failed: {_failure(failed.finished)}"
+            return _failed(Outcome(request.seed, "fail"), error, failed.finished)
+        others = other_metrics(finished.stdout, metric)
+        outcome = Outcome(request.seed, "pass", 1, "pass", seconds=seconds, metrics=others)
+        if error := _failure(finished):
+            return _failed(outcome, error, finished)
+        try:
+            return replace(
+                outcome, value=read_metric(finished.unscrubbed, metric) if metric else None
+            )
+        except ValueError as problem:
+            return _failed(outcome, self._shell.scrub(str(problem)), finished)
+
+    def trouble(self) -> str:
+        return ""
+
+    def vet(self, files: Files, champion: Files) -> str:
+        return ""
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+        notes = (text for o in outcomes if o.evidence for _, text in o.evidence.notes)
+        if self._lacking and all(o.error for o in outcomes) and any(map(_MISSING.search, notes)):
+            return (
+                f"Attempts do not get {self._lacking}, which git ignores. If the command needs "
+                f"it, program.md must have `link: {self._lacking}` under command."
+            )
+        return ""
+
+    def guard(self, files: Files) -> str:
+        if not self._command.guard:
+            return ""
+        try:
+            with self._workshop.folder(files) as folder:
+                error = _failure(self._run(self._command.guard, folder, 0))
+        except SetupFailed as failed:
+            error = f"setup failed: {_failure(failed.finished)}"
+        if error:
+            refuse_a_full_disk()
+        return error and f"The guard `{self._command.guard}` failed: {error}"
+
+    def describe(self) -> str:
+        command = self._command
+        lines = [
+            *(
+                [f"Each version is first prepared, once, by `{command.setup}`."]
+                * bool(command.setup)
+            ),
+            f"Each attempt runs `{command.run}` in a copy of the study, with NIGHTLOOP_SEED set.",
+            f"It passes when it exits with status 0 within {command.timeout:g} s.",
+        ]
+        if command.metric:
+            lines.append(f"It prints the metric `{command.metric}`; {command.direction} is better.")
+        if command.min_effect != "0":
+            lines.append(f"A gain under {command.min_effect} is not kept.")
+        if command.guard:
+            lines.append(f"An edit is kept only if `{command.guard}` also exits with status 0.")
+        return "\n".join(lines)
+
+    def _run(self, command: str, folder: Path, seed: int) -> Finished:
+        return self._shell.run(command, folder, self._command.timeout, NIGHTLOOP_SEED=str(seed))
+
+
+def _failure(finished: Finished) -> str:
+    if finished.overrun:
+        return f"it {finished.overrun}"
+    if finished.status == 0:
+        return ""
+    last = (finished.stderr.strip() or finished.stdout.strip()).rpartition("\n")[2]
+    return f"exit status {finished.status}" + (f": {one_line(last)}" if last else "")
+
+
+def _failed(outcome: Outcome, error: str, finished: Finished) -> Outcome:
+    refuse_a_full_disk()
+    streams = ("Standard output", finished.stdout), ("Standard error", finished.stderr)
+    notes = tuple((title, printable(text[-2000:])) for title, text in streams if text.strip())
+    evidence = Evidence(notes)
+    return replace(outcome, status="fail", rung=0, stage="failed", error=error, evidence=evidence)
+
+
+@contextmanager
+def open_command_task(
+    study: Study, folder: Path, fixed: Sequence[str], shell: Shell, links_from: Path
+) -> Iterator[CommandTask]:
+    """`fixed` are the files of `folder` that the coder may not edit."""
+    command = study.settings.command
+    assert command is not None
+    if command.run is None:
+        raise study.error("command:", "command needs `run`, unless Python gives the run a Task")
+    links = {name.rstrip("/"): links_from / name for name in command.link}
+    for name, target in links.items():
+        if study.is_private(name) or study.may_edit(name):
+            raise study.error("link", f"{name} is private or editable, so it cannot be linked")
+        if not target.exists():
+            raise study.error("link", f"there is no {target} to link. Install it first")
+
+    def setup(place: Path) -> Finished:
+        return shell.run(str(command.setup), place, command.setup_timeout)
+
+    taken = {path.partition("/")[0] for path in (*fixed, *links)}
+    unlinked = (name for name in _USUALLY_NEEDED if name not in taken and not command.setup)
+    lacking = next((name for name in unlinked if (links_from / name).is_dir()), "")
+    with closing(Workshop(folder, fixed, links, setup if command.setup else None)) as workshop:
+        yield CommandTask(command, workshop, shell, lacking)

@@ -1,0 +1,39 @@
+"""Opens the task that a study names, here or on a worker of a cluster."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from loop.kit.ocr import Ocr
+from loop.kit.vision import Vision
+from loop.models import key_variables
+from loop.privacy import without
+from loop.processes import Shell
+from loop.study import Study
+from loop.tasks import Task
+from loop.tasks.browser.task import open_browser_task
+from loop.tasks.command.task import open_command_task
+
+
+@contextmanager
+def open_task(
+    study: Study,
+    folder: Path,
+    paths: Sequence[str],
+    eyes: tuple[Vision, Ocr] | None,
+    traces: Path | None = None,
+    links_from: Path | None = None,
+) -> Iterator[Task]:
+    """`paths` are the study's files in `folder`. A browser study needs `eyes`."""
+    fixed = [path for path in paths if not study.may_edit(path)]
+    keys = key_variables(study.settings.coder, study.settings.vision)
+    with closing(Shell(without(keys, study.env), study.privacy.scrub)) as shell:
+        if eyes:
+            with open_browser_task(study, folder, fixed, *eyes, shell, traces) as browser:
+                yield browser
+        else:
+            with open_command_task(study, folder, fixed, shell, links_from or study.folder) as task:
+                try:
+                    yield task
+                finally:
+                    shell.close()  # before the folders that its commands stand in are removed
