@@ -1,6 +1,7 @@
 """Puts the champion to the test, and keeps budget back for that."""
 
 import statistics
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,15 +10,19 @@ from loop.bench import Bench
 from loop.budget import Budget, Reserve
 from loop.errors import EnvironmentFailure, LimitReached
 from loop.notebook.notebook import Notebook
-from loop.records import Certificate, Outcome
+from loop.records import Certificate, Control, Outcome
 from loop.referee.certificate import Claim, Target
-from loop.referee.score import seed_stream
-from loop.referee.track import Run
+from loop.referee.gain import Pair, gain_of, in_words, repeats_exactly
+from loop.referee.metric import is_exact
+from loop.referee.score import Score, seed_stream
+from loop.referee.track import Run, Track
 from loop.settings import Settings
 from loop.signals import uninterrupted
 from loop.trial import Trial
 
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
+_PAIRS = 12
+_NO_GAIN = "Too few pairs with the baseline were completed to give the gain."
 _SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 
 
@@ -60,7 +65,7 @@ class Certifier:
             if any(outcome.status != "void" or outcome.path for outcome in trial.outcomes):
                 self._commit(target, trial, number, f"Cut short: {str(error) or 'interrupted'}.")
             raise
-        return self._commit(target, trial, number, ending)
+        return self._commit(target, trial, number, ending, compare=True)
 
     def reserve(self) -> Reserve:
         target, history = Target.of(self.settings), self.notebook.history
@@ -70,10 +75,13 @@ class Certifier:
         # Budget that could not win the certificate is better spent on the search.
         if claim.is_within(budget.attempts_left):
             pace = statistics.fmean(outcome.seconds for outcome in history.champion_outcomes)
-            seconds = claim.needed * (pace * _SLACK + _SETTING_UP) / self.bench.workers
+            # The pairs that give a metric's gain have room kept too, unless they would take it all.
+            spare = budget.attempts_left - claim.needed
+            needed = claim.needed + (2 * self._pairs if 2 * self._pairs <= spare else 0)
+            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.bench.workers
             usd = claim.needed * budget.meter.usd_an_attempt * _SLACK
             return Reserve(
-                claim.needed,
+                needed,
                 seconds if seconds / 2 < budget.seconds_left else 0,
                 usd if usd / 2 < budget.usd_left else 0,
             )
@@ -104,7 +112,9 @@ class Certifier:
                 return "The search gets its failures to mend."
         return ""
 
-    def _commit(self, target: Target, trial: Trial, number: int, ending: str) -> bool:
+    def _commit(
+        self, target: Target, trial: Trial, number: int, ending: str, compare: bool = False
+    ) -> bool:
         history = self.notebook.history
         certificate = Certificate(
             number=number,
@@ -119,7 +129,40 @@ class Certifier:
         granted = not claim.needed
         reason = f"{claim}" if granted else f"{claim} {ending}".strip()
         certificate = replace(certificate, granted=granted, reason=reason, interval=claim.interval)
-        with uninterrupted(), self.budget.meter.charging(certificate) as charged:
-            self.notebook.add_certificate(charged)
+        try:
+            if compare and granted and self._pairs:
+                certificate = self._with_gain(certificate)
+        finally:  # the goal has been shown, whatever becomes of the comparison
+            with uninterrupted(), self.budget.meter.charging(certificate) as charged:
+                self.notebook.add_certificate(charged)
         self.bench.listener.recorded(self.notebook.history.certificates[-1])
         return granted
+
+    @property
+    def _pairs(self) -> int:
+        """With the baseline, to measure a metric's gain."""
+        command, history = self.settings.command, self.notebook.history
+        if not (command and command.metric) or history.champion.version == history.start.version:
+            return 0
+        is_steady = is_exact(Score(history.champion_outcomes)) and is_exact(
+            Score(history.start.outcomes)
+        )
+        return 2 if is_steady else max(_PAIRS, self.settings.attempts)
+
+    def _with_gain(self, certificate: Certificate) -> Certificate:
+        command, history = self.settings.command, self.notebook.history
+        assert command and command.metric
+        self.bench.listener.doing("its gain over the baseline", self._pairs)
+        baseline = self.notebook.version(history.start), Control()
+        trial = Trial(
+            self.bench, self.notebook.champion, self.budget.allowance(), champion=baseline
+        )
+        track = Track(history, trial.measure, seed_stream(self.seed, f"gain {certificate.number}"))
+        pairs: list[Pair] = []
+        with suppress(EnvironmentFailure, LimitReached):
+            while len(pairs) < self._pairs or (len(pairs) < _PAIRS and not repeats_exactly(pairs)):
+                pairs += track.run_timed_pairs(1)
+        gain = gain_of(pairs, command, self._pairs == 2 and repeats_exactly(pairs))
+        words = in_words(gain, command.metric) if gain else _NO_GAIN
+        paired, reason = len(trial.outcomes) + len(trial.rivals), f"{certificate.reason} {words}"
+        return replace(certificate, gain=gain, paired=paired, reason=reason)

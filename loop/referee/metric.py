@@ -39,8 +39,8 @@ def race_values(track: Track, command: Command, smaller: bool) -> Decision:
         if is_exact(candidate := Score([first, *track.run_candidate(track.new_seeds(1))])):
             return _exactly(candidate, track.champion, command, smaller)
     ran: list[tuple[Outcome, Outcome]] = []
-    for seed in track.new_seeds(_LONGEST):
-        ran.append(track.run_pair(seed))
+    while len(ran) < _LONGEST:
+        ran += track.run_timed_pairs(min(max(1, track.width // 2), _LONGEST - len(ran)))
         pairs = [pair for pair in ran if Score(pair).passes]
         # A sign test, which heavy tails cannot sway.
         wins = sum(_wins(mine, theirs, command) for mine, theirs in pairs)

@@ -62,8 +62,25 @@ class Track:
         return self.run([Run(seed, True, role) for seed in seeds])
 
     def run_pair(self, seed: int, role: Role = "") -> tuple[Outcome, Outcome]:
+        return self.run_pairs([seed], role)[0]
+
+    def run_pairs(self, seeds: Sequence[int], role: Role = "") -> list[tuple[Outcome, Outcome]]:
         """The candidate's outcome and the champion's. They take turns to go first."""
-        self._pairs += 1
-        order = -1 if self._pairs % 2 else 1
-        mine, theirs = self.run([Run(seed, False, role), Run(seed, True, role)][::order])[::order]
-        return mine, theirs
+        orders = [1 if (self._pairs + n) % 2 else -1 for n in range(len(seeds))]
+        self._pairs += len(seeds)
+        sides = [
+            [Run(seed, False, role), Run(seed, True, role)][::order]
+            for seed, order in zip(seeds, orders, strict=True)
+        ]
+        firsts, seconds = ([side[turn] for side in sides] for turn in (0, 1))
+        outcomes = self.run([*firsts, *seconds])
+        both = zip(outcomes, outcomes[len(seeds) :], orders, strict=False)
+        return [(a, b) if order == 1 else (b, a) for a, b, order in both]
+
+    def run_timed_pairs(self, count: int) -> list[tuple[Outcome, Outcome]]:
+        """On new seeds. A pair that a lost worker split between two machines is run again."""
+        pairs: list[tuple[Outcome, Outcome]] = []
+        while len(pairs) < count:
+            ran = self.run_pairs(self.new_seeds(count - len(pairs)))
+            pairs += [(mine, theirs) for mine, theirs in ran if mine.worker == theirs.worker]
+        return pairs
