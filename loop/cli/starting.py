@@ -12,6 +12,7 @@ from loop.cli import options as o
 from loop.cli.progress import showing
 from loop.cli.running import run
 from loop.errors import BadInput, EnvironmentFailure
+from loop.study import PROGRAM
 from loop.text import one_line, printable
 
 Layout = Annotated[int, Option(help="The variant: other markup, wording and positions.")]
@@ -51,14 +52,23 @@ def init(
         bool, Option("--probe", help="Press things even if the site is not on this machine.")
     ] = False,
     look: Annotated[bool, Option(help="Visit the site, and fit the draft to it.")] = True,
+    agents: Annotated[
+        bool, Option("--agents", help="Write AGENTS.md, which tells a coding agent to take turns.")
+    ] = False,
     json: o.Json = False,
 ) -> None:
     """Draft a new study that fits a site or a command. Overwrites nothing."""
-    if bool(url) == bool(command):
-        raise BadInput("give either --url URL for a game, or --command CMD for another metric")
-    scaffold.refuse_to_overwrite(study)
-    if command:
-        files, lines = scaffold.command_files(command), []
+    only_agents = agents and not (url or command) and (study / PROGRAM).is_file()
+    if not only_agents:
+        if bool(url) == bool(command):
+            raise BadInput("give either --url URL for a game, or --command CMD for another metric")
+        scaffold.refuse_to_overwrite(study)
+    files: dict[str, bytes] = {}
+    lines: list[str] = []
+    if only_agents:
+        after = "ask your agent to improve the study"
+    elif command:
+        files = scaffold.command_files(command)
         after = "set `edit` and the strategy in program.md, then `nightloop check`"
     else:
         from loop.preflight import drafting
@@ -72,6 +82,9 @@ def init(
         files, lines = scaffold.browser_files(draft), [one_line(n, 600) for n in draft.notes]
         lines += [f"Suggested judge: {c.describe()}. {why}" for c, why in draft.judges[:1]]
         after = "check the judge and write the strategy in program.md, then `nightloop doctor`"
+    if agents:
+        guide, note = scaffold.agent_guide(study)
+        files, lines = files | guide, [*lines, *filter(None, [note])]
     written, new_repository = scaffold.write_study(study, files)
     lines += [f"Wrote {path}" for path in written]
     lines += [f"Made {study.resolve()} a git repository"] if new_repository else []

@@ -99,6 +99,14 @@ def command_files(command: str) -> dict[str, bytes]:
     return {PROGRAM: template.replace("VALUE", _quoted(command)).encode()}
 
 
+def agent_guide(folder: Path) -> tuple[dict[str, bytes], str]:
+    """The file, and what the person must do when they have an AGENTS.md of their own."""
+    guide = (_TEMPLATES / "agents.md").read_bytes()
+    if read_files(folder, ["AGENTS.md"]).get("AGENTS.md", guide) == guide:
+        return {"AGENTS.md": guide}, ""
+    return {"NIGHTLOOP.md": guide}, "Your AGENTS.md is left as it is. Point it to NIGHTLOOP.md."
+
+
 def _quoted(value: object) -> str:
     """As YAML. Single quotes leave a regular expression's backslashes readable."""
     if isinstance(value, tuple):
