@@ -1,12 +1,11 @@
 """Which values are secret in a study, and keeping them out of text, files and environments."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from loop.kit.redaction import occurrences, redact
+from loop.kit.redaction import occurrences, redact, session_tokens
 from loop.text import printable
 
 _SECRET_NAME = re.compile(
@@ -14,8 +13,6 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _IN_AN_ADDRESS = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_SESSION_TOKEN = re.compile(r"(?=[\w.~+%-]*\d)[\w.~+%-]{12,400}")
-_SLUG = re.compile(r"([a-z]{1,12}\d?|\d{1,4})([-._]([a-z]{1,12}\d?|\d{1,4}))+")  # or a host's name
 # These stand in files by chance: "2000", "player", "password".
 _ORDINARY = re.compile(r".{,4}|[A-Za-z]{,8}")
 _LEAST_GUESS, _LEAST_GUESS_IN_A_FILE = 8, 12
@@ -31,7 +28,7 @@ class Privacy:
         cls, named: Mapping[str, str], keys: Iterable[str], env: Mapping[str, str], session: object
     ) -> "Privacy":
         """`named` are the study's secrets, `keys` more variables, `session` its storage_state."""
-        guessed = dict.fromkeys(_session_tokens(session), "the saved session")
+        guessed = dict.fromkeys(session_tokens(session), "the saved session")
         for name, value in env.items():
             if (name in keys or _SECRET_NAME.search(name)) and not _is_path(value):
                 guessed[value.strip()] = name
@@ -77,13 +74,3 @@ def _is_path(value: str) -> bool:
     """One key in 64 starts with a slash too."""
     first, slash, _ = value[1:].partition("/")
     return value.startswith("/") and os.access(f"/{first}{slash}", os.F_OK) and bool(first)
-
-
-def _session_tokens(session: object) -> list[str]:
-    if isinstance(session, list):
-        return [token for item in session for token in _session_tokens(item)]
-    if not isinstance(session, dict):
-        return []
-    found = _SESSION_TOKEN.findall(json.dumps(session.get("value", "")))
-    own = [token for token in found if not _SLUG.fullmatch(token)]
-    return [*own, *_session_tokens(list(session.values()))]

@@ -7,8 +7,10 @@ import sys
 
 import yaml
 
+# As `python -m pytest`, which puts the current folder's modules first.
 _WITHOUT_NIGHTLOOP = """
 import os, sys, pytest
+sys.path.insert(0, os.getcwd())
 sys.path[:] = [p for p in sys.path if not os.path.isdir(os.path.join(p, "loop", "kit"))]
 sys.exit(pytest.main())
 """

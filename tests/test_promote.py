@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -30,10 +31,11 @@ SUITE = {
     """,
     "tests/kit.py": "OURS = True",
     "tests/test_game.py": """
-        import kit
+        import conftest, kit, steps
 
         def test_game(game, page):
-            assert (game, page, kit.OURS) == ("chess", 12, True)
+            assert (game, page, kit.OURS, steps.OURS) == ("chess", 12, True, True)
+            assert not hasattr(conftest, "vision")
     """,
 }
 
@@ -64,7 +66,11 @@ def test_an_export_is_certified_and_sits_in_a_suite_on_a_clean_branch(tmp_path):
         ".github/workflows/nightloop-tests-slot.yml"
     ]
     git(study, "switch", "-q", "pr")
-    assert "2 passed" in run_pytest(study, "tests")
+    write(study, {"steps.py": "OURS = True"})
+    shutil.copytree(study / "tests/slot", study / "tests/a-copy")
+    write(study, {"tests/a-copy/steps.py": "def play(game): assert 'a copy' == 'the first'"})
+    said = run_pytest(study, "tests", status=1)
+    assert "1 failed, 2 passed" in said and "FAILED tests/a-copy" in said
     assert "pull_request" in workflow(study / added[0])[0]
     assert (
         "there is a branch pr"
@@ -111,6 +117,9 @@ def test_only_files_that_promote_wrote_are_replaced(tmp_path):
     write(study, {"program.md": (study / "program.md").read_text().replace("round", "other")})
     changed = nightloop_json(study, *again)["files"]
     assert changed == [str(study / "out" / name) for name in ("settings.json", "promoted.json")]
+    shutil.copytree(study / "out", study / "copy")
+    nightloop(study, "promote", "--to", "copy", "--force")
+    assert len(list(study.glob(".github/workflows/*"))) == 2
     write(study, {"out/test_game.py": "# edited"})
     assert "out/test_game.py would be" in nightloop(study, *again, status=2).stderr
 

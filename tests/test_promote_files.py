@@ -29,3 +29,16 @@ def test_just_the_winning_files_are_carried_over(tmp_path):
     assert "since the night began" in nightloop(study, "promote", "--branch", "b", status=2).stderr
     write(study, {"measure.sh": "echo METRIC n=0"})
     assert "since changed" in nightloop(study, "promote", "--to", "x", status=2).stderr
+
+
+def test_a_certificate_covers_neither_later_edits_nor_a_higher_goal(tmp_path):
+    study = number_study(tmp_path / "s", goal={"value": 5})
+    nightloop(study, "run", "--coder", "command:echo 5 >n.txt")
+    git(study, "merge", "-q", "nightloop/s")
+    git(study, "branch", "-qd", "nightloop/s")
+    write(study, {"n.txt": "0\n"})
+    git(study, "commit", "-qam", "Spoil it")
+    nightloop(study, "promote", "--to", tmp_path / "out")
+    assert (tmp_path / "out/n.txt").read_text() == "5\n"
+    write(study, {"program.md": (study / "program.md").read_text().replace("5", "9")})
+    assert "only for less" in nightloop(study, "promote", "--to", "x", status=2).stderr

@@ -10,6 +10,8 @@ from html.entities import codepoint2name
 HIDDEN = "<secret>"
 _SHORT = 5  # a shorter secret counts only as a whole word, or no text would be left
 _LEAST_PART = 4
+_SESSION_TOKEN = re.compile(r"(?=[\w.~+%-]*\d)[\w.~+%-]{12,400}")
+_SLUG = re.compile(r"([a-z]{1,12}\d?|\d{1,4})([-._]([a-z]{1,12}\d?|\d{1,4}))+")  # or a host's name
 _CUT = re.compile(r"\.\.\.|…")
 
 
@@ -31,6 +33,16 @@ def occurrences(data: bytes, secret: str) -> int:
     """In a file of any kind. Dropping zero bytes finds ASCII in UTF-16 too."""
     text = data.replace(b"\0", b"").decode(errors="replace")
     return len(_pattern(frozenset([secret])).findall(text))
+
+
+def session_tokens(session: object) -> list[str]:
+    if isinstance(session, list):
+        return [token for item in session for token in session_tokens(item)]
+    if not isinstance(session, dict):
+        return []
+    found = _SESSION_TOKEN.findall(json.dumps(session.get("value", "")))
+    own = [token for token in found if not _SLUG.fullmatch(token)]
+    return [*own, *session_tokens(list(session.values()))]
 
 
 def _part(secret: str, text: str) -> int:

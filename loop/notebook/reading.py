@@ -11,7 +11,7 @@ from loop.history import History
 from loop.notebook import formats
 from loop.notebook.repository import Repository, git
 from loop.program import parse_program
-from loop.records import Certificate, Files, Record, Stop
+from loop.records import Certificate, Files, Record, Stop, digest
 from loop.settings import Settings
 from loop.study import PROGRAM, Study
 from loop.text import decode
@@ -63,7 +63,21 @@ class Run:
 
     @cached_property
     def champion(self) -> Files:
-        return self.files_at(self.tip)
+        return self.files_at(self.champion_commit)
+
+    @cached_property
+    def champion_commit(self) -> str:
+        """The tip, unless the run was merged and its files have been edited since."""
+        record = self.history.champion
+        if self.tip == find_tip(self.repository, self.study):
+            return self.tip
+        for commit in (self.tip, self.commit(record.number)):
+            if digest(self.files_at(commit)) == record.version:
+                return commit
+        raise BadInput(
+            f"no commit here holds the files of experiment {record.number}. "
+            f"Fetch the branch {branch_name(self.study)}, or restore it"
+        )
 
     def files_at(self, commit: str) -> Files:
         """The editable ones."""

@@ -6,6 +6,7 @@ from loop.errors import BadInput
 from loop.notebook.reading import Run, read_run
 from loop.promote.order import Order, Promotion
 from loop.records import Certificate
+from loop.referee.certificate import Target
 from loop.study import Study
 
 __all__ = ["Order", "Promotion", "promote_champion"]
@@ -33,6 +34,8 @@ def _certificate(run: Run) -> tuple[Certificate | None, str]:
     if not granted:
         step = "Run on until it has" if run.study.settings.goal else "Set a `goal` and run again"
         return None, f"{who} has no certificate. {step}"
+    if (target := Target.of(run.study.settings)) and not target.is_certified(history):
+        return None, f"{who} has no certificate for {target}, only for less. Run on until it has"
     if history.baseline.task != task_digest(run.study, history.baseline.vision):
         return None, f"{who} was certified on a task that you have since changed. Run again"
     return granted[-1], ""

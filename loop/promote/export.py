@@ -47,8 +47,12 @@ _templates.filters.update(shell=shlex.quote, quoted=json.dumps, python=repr)
 
 def champion_files(run: Run) -> Files:
     """With the vision prompt and its frames, whether or not the coder could edit those."""
-    paths = [p for p in run.repository.paths_at(run.tip) if p == PROMPT or p.startswith("frames/")]
-    return {**run.repository.read_at(run.tip, paths), **run.champion}
+    paths = [
+        p
+        for p in run.repository.paths_at(run.champion_commit)
+        if p == PROMPT or p.startswith("frames/")
+    ]
+    return {**run.repository.read_at(run.champion_commit, paths), **run.champion}
 
 
 def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files:
@@ -67,7 +71,6 @@ def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files
     values = {
         "name": name,
         "folder": folder if folder == "." else f"./{folder}",
-        "roots": roots,
         "model": model and model.model_dump(exclude_defaults=True),
         "secrets": _secret_names(run, browser, model),
         "python": "{}.{}".format(*sys.version_info),
@@ -75,13 +78,12 @@ def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files
     made = {
         **kit,
         **(_model_files() if model else {}),
-        **({"__init__.py": b""} if _can_be_a_package(place.folder.name) else {}),
         "conftest.py": _templates.get_template("conftest.py.jinja").render(values).encode(),
-        promoted.FILE: _settings(run, browser, place),
+        promoted.FILE: _settings(run, browser, place, own, roots),
         "requirements.txt": _requirements([*_NEEDED, *libraries]),
         workflow: _templates.get_template("workflow.yml.jinja").render(values).encode(),
     }
-    if clash := sorted({*own} & {*made, manifest.FILE} - {"__init__.py"}):
+    if clash := sorted({*own} & {*made, manifest.FILE}):
         raise BadInput(f"the study's {clash[0]} has the name of a file of the export. Rename it")
     return {**made, **own}
 
@@ -89,11 +91,15 @@ def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files
 def _own_files(run: Run, files: Files) -> tuple[Files, list[str], set[str]]:
     """The champion's, the folders that its test imports from, and the libraries that it needs."""
     (test,) = test_paths(files)
-    present = {*run.repository.paths_at(run.tip)}
+    present = {*run.repository.paths_at(run.champion_commit)}
 
     @cache
     def read(path: str) -> bytes | None:
-        return run.repository.read_at(run.tip, [path]).get(path) if path in present else None
+        return (
+            run.repository.read_at(run.champion_commit, [path]).get(path)
+            if path in present
+            else None
+        )
 
     roots = list(dict.fromkeys([posixpath.dirname(test) or ".", "."]))
     modules, foreign = closure([test], roots, read)
@@ -106,15 +112,14 @@ def _own_files(run: Run, files: Files) -> tuple[Files, list[str], set[str]]:
     return {**rest, **modules}, roots, foreign
 
 
-def _can_be_a_package(name: str) -> bool:
-    """A package keeps its modules' names apart from the suite's, unless its own name is taken."""
-    taken = {*sys.stdlib_module_names, *packages_distributions(), "loop"}
-    return name.isidentifier() and name not in taken
-
-
-def _settings(run: Run, browser: Browser, place: Place) -> bytes:
+def _settings(run: Run, browser: Browser, place: Place, own: Files, roots: list[str]) -> bytes:
     values = browser.model_dump(include=set(promoted.Settings.model_fields))
     study = Path(os.path.relpath(run.study.folder, place.folder)).as_posix()
+    inside = (
+        posixpath.relpath(path, root) for root in roots for path in own if path.endswith(".py")
+    )
+    names = {path.partition("/")[0].removesuffix(".py") for path in inside} - {".."}
+    values |= {"modules": sorted(names), "module_folders": roots}
     settings = promoted.Settings(format=1, study=study, **values)
     return settings.model_dump_json(indent=2, exclude_defaults=True).encode() + b"\n"
 

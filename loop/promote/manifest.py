@@ -24,17 +24,19 @@ def changes_for(place: Place, files: Files, about: Sequence[str]) -> Changes:
     def is_ours(path: str, data: bytes) -> bool:
         return ours.get(path) == _digest(data) or (path == place.path(FILE) and bool(ours))
 
+    # A file of the user's that happens to be the same stays the user's.
+    written = (
+        n for n in sorted(files) if place.path(n) in ours or place.read(place.path(n)) is None
+    )
     listed = {
         "format": FORMAT,
         "about": about,
-        "files": {n: _digest(files[n]) for n in sorted(files)},
+        "folder": place.path("."),
+        "files": {name: _digest(files[name]) for name in written},
     }
     manifest = json.dumps(listed, indent=2, ensure_ascii=False).encode() + b"\n"
-    stale = {
-        path: None
-        for path in ours
-        if (data := place.read(path)) is not None and is_ours(path, data)
-    }
+    present = {path: data for path in ours if (data := place.read(path)) is not None}
+    stale = {path: None for path, data in present.items() if is_ours(path, data)}
     wanted = {place.path(name): data for name, data in {**files, FILE: manifest}.items()}
     return place.vet({**stale, **wanted}, is_ours, "Move it away, or give another --to")
 
@@ -49,7 +51,11 @@ def _read(place: Place) -> dict[str, str] | None:
         listed = json.loads(place.read(place.path(FILE)) or b"")
         if listed["format"] > FORMAT:
             raise BadInput(f"{shown_path(place.folder / FILE)} is a later Nightloop's. Upgrade")
-        return dict(listed["files"])
+        # The workflow that a copied export lists is still the original's.
+        is_home = listed["folder"] == place.path(".")
+        return {
+            n: d for n, d in dict(listed["files"]).items() if is_home or ".." not in n.split("/")
+        }
     except (ValueError, LookupError, TypeError):
         return None
 

@@ -30,7 +30,7 @@ def taught(
 ) -> tuple[Files, str]:
     """The files for the `local` reader, and how well it has learnt."""
     model = run.history.champion.vision
-    answers = _answers(run, seeds, workers, listener)
+    answers = _answers(run, files, seeds, workers, listener)
     if not answers:
         return files, f"Vision: local, with no examples from {model}, which no pass asked."
     listener.doing(f"teaching the local reader from {counted(len(answers), 'answer')} of {model}")
@@ -56,14 +56,16 @@ def hollowness(run: Run, files: Files, workers: int, listener: Listener) -> str:
     return trial.control.words if trial.control.flaw else ""
 
 
-def _answers(run: Run, seeds: Iterator[int], workers: int, listener: Listener) -> list[Still]:
+def _answers(
+    run: Run, files: Files, seeds: Iterator[int], workers: int, listener: Listener
+) -> list[Still]:
     champion, state = run.history.champion, State(state_folder(run.repository, run.study.name))
     if stored := state.pictures.load_answers(champion.number):
         return stored
     listener.doing(f"no frames of a certificate are here, so asking {champion.vision}", _TO_COLLECT)
     study = run.study.overridden(vision=champion.vision)
     try:
-        with open_checkout(study, True, workers, listener) as (rig, files):
+        with open_checkout(study, True, workers, listener) as (rig, _):
             trial = Trial(rig.bench, files)
             trial.measure([track.Run(seed) for seed in islice(seeds, _TO_COLLECT)])
     except EnvironmentFailure as failure:

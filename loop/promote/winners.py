@@ -38,7 +38,7 @@ def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Pr
         lambda path, data: (path, data) in known,
         advice,
     )
-    modes = modes_at(study.folder, run.tip)
+    modes = modes_at(study.folder, run.champion_commit)
     scripts = {place.path(path) for path, mode in modes.items() if mode == "100755"}
     body = [*credentials(run, certificate), *(f"Kept: {record.summary}" for record in kept[-20:])]
     message = commit_message(run, f"Take the winning files of {study.name}", body)

@@ -8,6 +8,7 @@ from loop.referee.score import Score
 from loop.story import Story
 
 _Z = 1.96
+_LARGEST = 1e300  # past it, the axis would overflow
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ def _measure(story: Story, record: Record, is_metric: bool) -> tuple[float, floa
     if not is_metric:
         return (score.rate, *wilson(score.passes, score.attempts)) if score.attempts else None
     values = [o.value for o in score.outcomes if o.status == "pass" and o.value is not None]
-    return None if score.value is None else (score.value, min(values), max(values))
+    if score.value is None or max(map(abs, values)) > _LARGEST:
+        return None
+    return score.value, min(values), max(values)
 
 
 def _round_step(least: float) -> float:

@@ -5,7 +5,9 @@ import random
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -20,6 +22,7 @@ from ..ocr import Ocr
 from ..prompt import Prompt, with_frames
 from ..redaction import redact
 from ..vision import GameVision, Vision
+from .modules import Modules
 from .play import Play
 from .serving import serving
 from .settings import FILE, Settings, read_text
@@ -37,6 +40,7 @@ __all__ = [
     "page",
     "pytest_configure",
     "pytest_generate_tests",
+    "pytest_pycollect_makemodule",
     "pytest_runtest_call",
     "pytest_runtest_makereport",
     "secrets",
@@ -53,6 +57,19 @@ def _plainly(about: str = "") -> Iterator[None]:
         yield
     except (LookupError, ValueError, OSError) as error:
         raise pytest.fail.Exception(f"{about}{error}", pytrace=False) from None
+
+
+@cache
+def _modules() -> Modules:
+    with suppress(ValueError, OSError):  # the test's set-up will say what is wrong
+        settings = Settings.read(HERE)
+        return Modules(HERE, settings.module_folders, settings.modules)
+    return Modules(HERE, (), ())
+
+
+class _TestFile(pytest.Module):
+    def _getobj(self) -> ModuleType:
+        return _modules().load(self.path.resolve())
 
 
 @pytest.fixture(scope="session")
@@ -179,8 +196,13 @@ def secrets(nightloop_settings: Settings) -> Secrets:
 def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config.option, "headed"):
         raise pytest.UsageError(f"this test needs: pip install -r {HERE / 'requirements.txt'}")
+    _modules().step_aside(config)
     if not getattr(config.option, "xmlpath", True):
         config.option.xmlpath = str(Path(config.option.output, "junit.xml"))
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module:
+    return _TestFile.from_parent(parent, path=module_path)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -193,7 +215,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    result = yield
+    with _modules().in_force():
+        result = yield
     if _PLAY in item.stash:
         item.stash[_PLAY][0].conclude()
     return result

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit, urlunsplit
@@ -11,6 +12,7 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..conditions import Condition
+from ..redaction import session_tokens
 from ..regions import Region
 from ..variables import defaults, expand, variables
 
@@ -38,6 +40,8 @@ class Settings(BaseModel):
     keep_out: tuple[Region, ...] = ()
     allow_hosts: tuple[str, ...] | None = None
     storage_state: str | None = None
+    modules: tuple[str, ...] = ()  # of the export's own, that the test imports
+    module_folders: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -61,7 +65,10 @@ class Settings(BaseModel):
         """A default that is written here is no secret."""
         written, env = " ".join(self.secrets.values()), self.environment()
         given = (env[name] for name in variables(written) if name in env)
-        return [value for value in given if value not in defaults(written)]
+        values = [value for value in given if value not in defaults(written)]
+        with suppress(LookupError):  # there is none, so it cannot be shown
+            values += session_tokens(self.session())
+        return values
 
     def session(self) -> Any:
         if not self.storage_state:
