@@ -11,6 +11,7 @@ from loop.notebook.notebook import Notebook
 from loop.privacy import without
 from loop.processes import Shell
 from loop.records import Stop, Summary
+from loop.settings import Limits
 from loop.signals import uninterrupted
 from loop.story import Story
 from loop.study import Study
@@ -39,11 +40,13 @@ def record_stop(study: Study, notebook: Notebook, reason: str, words: str, usd: 
         usd=round(usd, 6),
         waits=since.waits,
     )
-    if history.stop and (history.stop.words, history.stop.usd) == (words, stop.usd):
-        return story.answer()
     answer = Story(replace(history, stops=(stop,)), study.settings).answer()
-    with uninterrupted(), suppress(OSError, EnvironmentFailure):
-        notebook.add_stop(stop, answer)
+    # A start that came to nothing changes nothing in the story of the night before it.
+    is_a_first_limit = not history.stop and reason in Limits.model_fields
+    has_waited = since.waits != (history.stop.waits if history.stop else ())
+    if notebook.has_grown or is_a_first_limit or has_waited:
+        with uninterrupted(), suppress(OSError, EnvironmentFailure):
+            notebook.add_stop(stop, answer)
     return answer
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from loop.errors import BadInput, EnvironmentFailure
@@ -32,7 +33,11 @@ def leads_out(folder: Path, path: Path) -> bool:
 
 
 def bytes_in(folder: Path, skip: Path | None = None) -> int:
-    return sum((folder / path).lstat().st_size for path in list_files(folder, skip))
+    total = 0
+    for path in list_files(folder, skip):
+        with suppress(FileNotFoundError):  # another thread has just renamed it
+            total += (folder / path).lstat().st_size
+    return total
 
 
 def refuse_a_full_disk() -> None:

@@ -14,7 +14,7 @@ from loop.outages import Vigil
 from loop.records import Files, Proposal, Record, digest
 from loop.signals import alarm
 
-_MOST_STOPS = 3  # then the edit is taken for their cause
+_SUSPECT, _MOST_STOPS = 2, 10  # then the edit is taken for their cause
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Proposals:
                 return replace(left.proposal, changes={}, problem=problem), left.coder
             notebook.journal.keep(left.model_copy(update={"stops": left.stops + 1}))
             self.listener.say(f"experiment {number}: taking up the edit that was left unmeasured")
+            if left.stops + 1 >= _SUSPECT:
+                file = notebook.journal.pending_file
+                self.listener.say(f"if that edit is what stops the run, delete {file}")
             return left.proposal, left.coder
         self.listener.doing(f"experiment {number}: asking {coder.name}")
         if proposal := self._ask(coder, allowance):

@@ -10,7 +10,6 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from loop.bench import Listener
-from loop.files import write_whole
 from loop.history import History
 from loop.models import Ledger
 from loop.notebook.reading import find_tip, read_run
@@ -20,6 +19,8 @@ from loop.records import Certificate, Outcome, Record
 from loop.story import Story
 from loop.study import Study
 from loop.text import one_line
+
+_PAUSE = 0.1  # seconds
 
 
 class Activity(BaseModel):
@@ -40,7 +41,8 @@ class Relay(Listener):
 
     def __init__(self, listener: Listener, state: State) -> None:
         self._listener, self._file, self._lock = listener, _file(state), threading.Lock()
-        self._now = Activity(began=time.time())
+        self._now, self._idle = Activity(began=time.time()), threading.Lock()
+        self._file.unlink(missing_ok=True)
         self._write()
 
     def say(self, text: str) -> None:
@@ -55,7 +57,7 @@ class Relay(Listener):
 
     def attempted(self, outcome: Outcome, rival: bool) -> None:
         kind = "control" if outcome.dead_from else "champion" if rival else outcome.status
-        self._now.attempts[kind] += 1
+        self._now.attempts = self._now.attempts + Counter([kind])
         self._write()
         self._listener.attempted(outcome, rival)
 
@@ -63,9 +65,19 @@ class Relay(Listener):
         self._listener.recorded(entry)
 
     def _write(self) -> None:
+        """Soon: a quick experiment would spend much of its time on telling of itself."""
+        if self._idle.acquire(blocking=False):
+            timer = threading.Timer(_PAUSE, self._write_now)
+            timer.daemon = True
+            timer.start()
+
+    def _write_now(self) -> None:
+        self._idle.release()
         # A full disk is reported by the next write that matters.
         with self._lock, suppress(OSError):
-            write_whole(self._file, self._now.model_dump_json().encode())
+            partial = self._file.with_suffix(".partial")  # no folder is made: the run may be over
+            partial.write_text(self._now.model_dump_json())
+            partial.replace(self._file)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def span(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.{int(0 < seconds < 10)}f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    return f"{hours} h {minutes} min" if seconds >= 6000 else f"{60 * hours + minutes} min"
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -35,6 +36,10 @@ def nightloop_json(folder, *args, status=0):
 
 def start_nightloop(folder, *args):
     command = [*NIGHTLOOP, *map(str, args)]
+    # A suite that runs under nohup, or in the background, would pass its ignored signals on.
+    ignored = [s for s in (signal.SIGHUP, signal.SIGINT) if signal.getsignal(s) is signal.SIG_IGN]
+    for ending in ignored:
+        signal.signal(ending, lambda *_: None)
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
 
 

@@ -87,7 +87,7 @@ def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
     assert summary["attempts"] == len((rig / "attempts").read_text())
     stored = git(study, "show", "nightloop/s:experiments/s/certificates/0001.json")
     seeds = [outcome["seed"] for outcome in json.loads(stored)["outcomes"]]
-    assert len(set(seeds)) == len(seeds) == summary["attempts"] - before + 4
+    assert len(set(seeds)) == len(seeds) == summary["attempts"] - before
     git(study, "fsck", "--strict")
     assert git(study, "worktree", "list").count("\n") == 0
 
@@ -209,7 +209,7 @@ def test_an_edit_that_takes_the_run_down_each_time_is_given_up(tmp_path):
     study = number_study(tmp_path, command={"run": ". ./n.txt"})
     write(study, {"n.txt": "false\n"})
     arguments = "run", "--coder", "command:echo 'kill -9 $PPID' >n.txt", "--experiments", 1
-    for _ in range(3):
-        nightloop(study, *arguments, status=-signal.SIGKILL)
+    said = [nightloop(study, *arguments, status=-signal.SIGKILL).stdout for _ in range(10)]
+    assert "proposal.json" in said[2]
     nightloop(study, *arguments)
-    assert "stopped each of the 3 times" in nightloop_json(study, "log")[1]["reason"]
+    assert "stopped each of the 10 times" in nightloop_json(study, "log")[1]["reason"]

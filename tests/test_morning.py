@@ -31,7 +31,8 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert "s of it in outages" in cost and "without the coder command's own spend" in cost
     assert (tmp_path / "told").read_text().splitlines()[:4] == [goal, ending, change, cost]
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
-    assert [s.split()[0] for s in subjects] == ["stop:", "invalid", "revert", "keep", "baseline"]
+    assert [s.split()[0] for s in subjects] == ["invalid", "revert", "keep", "baseline"]
+    assert ending in git(study, "log", "-1", "nightloop/s")
     assert "Outage: 0.5 s: The coder command exited" in git(study, "log", "nightloop/s")
 
     git(tmp_path, "clone", "-q", "s", "clone")
@@ -75,6 +76,8 @@ def test_status_looks_at_a_run_and_then_at_how_it_stopped(tmp_path):
 def test_a_stop_commits_nothing_of_a_task_that_was_never_measured(tmp_path):
     study = number_study(tmp_path, coder="command:true")
     nightloop(study, "run", "--experiments", 0)
+    wait = {"format": 1, "after": 1, "wait": {"why": "an outage before a kill", "seconds": 5}}
+    write(study, {".git/nightloop/s/journal.jsonl": json.dumps(wait)})
     write(study, {"measure.sh": "kill -TERM $(cat %s); sleep 9" % (study / ".git/nightloop/s/pid")})
     assert nightloop_json(study, "run")["stop_reason"] == "interrupted"
     changed = git(study, "show", "--format=", "--name-only", "nightloop/s")

@@ -50,7 +50,7 @@ class Journal:
     """Each note names the place in the notebook that it follows, so a commit outdates it."""
 
     def __init__(self, folder: Path) -> None:
-        self._lines, self._pending = folder / "journal.jsonl", folder / "proposal.json"
+        self._lines, self.pending_file = folder / "journal.jsonl", folder / "proposal.json"
         self._lock, self._after = threading.Lock(), -1
 
     @property
@@ -95,11 +95,11 @@ class Journal:
             self._lines.unlink(missing_ok=True)
 
     def keep(self, pending: Pending) -> None:
-        write_whole(self._pending, pending.model_dump_json().encode())
+        write_whole(self.pending_file, pending.model_dump_json().encode())
 
     def pending(self, after: int, champion: str) -> Pending | None:
         with suppress(FileNotFoundError, ValidationError):
-            kept = Pending.model_validate_json(self._pending.read_bytes())
+            kept = Pending.model_validate_json(self.pending_file.read_bytes())
             if (kept.after, kept.champion) == (after, champion):
                 return kept
         return None

@@ -58,6 +58,14 @@ def certificate_message(certificate: Certificate) -> str:
     )
 
 
+def _answer(lines: Sequence[str]) -> list[str]:
+    return [textwrap.fill(one_line(line, 1500), 76, subsequent_indent="  ") for line in lines]
+
+
 def stop_message(stop: Stop, answer: Sequence[str]) -> str:
-    body = (textwrap.wrap(one_line(line, 1500), 76, subsequent_indent="  ") for line in answer)
-    return _message(f"stop: {one_line(stop.words, 100)}", [*chain(*body)], {"Stop": stop.reason})
+    return _message(f"stop: {one_line(stop.words, 100)}", _answer(answer), {"Stop": stop.reason})
+
+
+def with_stop(message: str, answer: Sequence[str]) -> str:
+    body, _, trailers = message.rpartition("\n\n")
+    return "\n".join([body, "", *_answer(answer), "", trailers])

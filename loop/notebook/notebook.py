@@ -1,6 +1,8 @@
 """A run's notebook, open for writing. The tip of its branch is always the champion."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -16,6 +18,7 @@ from loop.records import Certificate, Files, Outcome, Record, Stop
 from loop.study import PROGRAM, Study
 
 _LATELY = 100  # experiments
+_A_MOMENT = 10  # seconds
 
 
 class Notebook:
@@ -27,6 +30,8 @@ class Notebook:
         self.state, self.journal, self.history = state, state.journal, history
         self._records, self._new_task = self.folder / study.records_folder, False
         self._record_bytes = bytes_in(self._records)
+        self._entries_at_start = len(history.entries)
+        self._latest: tuple[str, float] | None = None  # the message and time of the tip's commit
         self.left_out: dict[str, str] = {}  # the user's files that hold a secret, with its name
         if not history.records:
             theirs = self._outside_records(repository.working_paths())
@@ -53,7 +58,7 @@ class Notebook:
                 {}, "study: Take in a changed task\n\nOld scores no longer compare.\n"
             )
             self._new_task = False
-        self._tree.commit(changes, messages.record_message(record))
+        self._commit_entry(changes, messages.record_message(record))
         self._record_bytes += len(stored) + len(patch)
         self.history = self.history.with_entry(formats.without_evidence(record))
         if record.verdict == "keep":
@@ -67,7 +72,7 @@ class Notebook:
         if self.history.champion.vision not in ("", "local"):
             self.state.pictures.save_answers(certificate.champion, certificate.outcomes)
         message = messages.certificate_message(certificate)
-        self._tree.commit({path: (stored := formats.dump(certificate))}, message)
+        self._commit_entry({path: (stored := formats.dump(certificate))}, message)
         self._record_bytes += len(stored)
         self.history = self.history.with_entry(formats.without_evidence(certificate))
 
@@ -75,8 +80,23 @@ class Notebook:
         """The last commit that an open notebook can take."""
         path = formats.stop_path(self._study.records_folder, stop.number)
         self._tree.unstage()
-        self._tree.commit({path: formats.dump_stop(stop)}, messages.stop_message(stop, answer))
+        changes, (message, made) = {path: formats.dump_stop(stop)}, self._latest or ("", -math.inf)
+        # A stop that the last entry brought on joins its commit, which nobody has had time to take.
+        if stop.reason != "interrupted" and time.monotonic() - made < _A_MOMENT:
+            self._tree.amend(changes, messages.with_stop(message, answer))
+        else:
+            self._tree.commit(changes, messages.stop_message(stop, answer))
         self.history = replace(self.history, stops=(*self.history.stops, stop))
+
+    @property
+    def has_grown(self) -> bool:
+        """Since it was opened."""
+        return len(self.history.entries) > self._entries_at_start
+
+    def _commit_entry(self, changes: Mapping[str, bytes | None], message: str) -> None:
+        self._latest = None
+        self._tree.commit(changes, message)
+        self._latest = message, time.monotonic()
 
     def fits_in(self, most: float) -> bool:
         """In bytes, records and state together. What no brief needs is deleted to make room."""

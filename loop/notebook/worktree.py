@@ -20,6 +20,7 @@ class Worktree:
         self._repository, self._root, self._ref = repository, root, f"refs/heads/{branch}"
         self.folder = root / repository.prefix
         self._unpacked = 0
+        self._before: str | None = None
         self.remove()
         self._refuse_if_in_the_way(branch)
         # Only the holder of the run's lock moves this branch, so git's lock is a dead run's.
@@ -65,10 +66,15 @@ class Worktree:
 
     def commit(self, changes: Mapping[str, bytes | None], message: str) -> None:
         """The branch moves in one step, so a crash leaves the whole commit or none of it."""
+        self._before = self._parent
+        self.amend(changes, message)
+
+    def amend(self, changes: Mapping[str, bytes | None], message: str) -> None:
+        """Adds to the commit that `commit` has just made."""
         write_files(self.folder, changes)
         self._stage(self.folder, list(changes))
         tree = git(self._root, "write-tree")
-        parent = ("-p", self._parent) if self._parent else ()
+        parent = ("-p", self._before) if self._before else ()
         with as_input(message) as text:
             commit = git(self._root, "commit-tree", "--no-gpg-sign", *parent, tree, stdin=text)
         git(self._root, "update-ref", self._ref, commit, self._branch_at)
