@@ -115,6 +115,7 @@ def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):
     assert [rig.task.attempt(Request(files, 1)).status for files in versions] == ["pass", "fail"]
 
 
+@pytest.mark.slow
 def test_a_frame_that_an_edit_cites_comes_along(tmp_path):
     page_study(tmp_path, game_test("game.look()", "assert 1 == 2"))
     given = nightloop_json(tmp_path, "brief")

@@ -130,6 +130,7 @@ def test_a_rule_that_is_broken_while_running_costs_the_rung_too(rig, lines, erro
     assert (outcome.stage, error in outcome.error) == ("canvas visible", True)
 
 
+@pytest.mark.slow
 def test_a_night_of_shortcuts_earns_nothing_and_each_brief_says_why(tmp_path):
     honest = game_test(*PLAY, CHECK)
     tests = {
@@ -158,6 +159,7 @@ def test_a_night_of_shortcuts_earns_nothing_and_each_brief_says_why(tmp_path):
     assert "Control: The test fails when" in git(study, "log", "-1", "nightloop/s")
 
 
+@pytest.mark.slow
 def test_an_edit_that_goes_round_the_game_is_invalid_even_where_its_call_is_allowed(tmp_path):
     browser = {"url": URL, "allow": "evaluate"}
     page_study(tmp_path, game_test(*PLAY), browser=browser)

@@ -1,5 +1,6 @@
 """`nightloop doctor` on games that are well and games that are not."""
 
+import pytest
 from studies import game_test, nightloop, nightloop_json, number_study, page_study
 
 
@@ -21,6 +22,7 @@ def test_a_sound_study_has_nothing_to_mend(tmp_path):
     assert {"browser", "webgl", "frame rate", "screenshot", "coder key", "seeds"} <= found.keys()
 
 
+@pytest.mark.slow
 def test_a_judge_met_with_no_input_and_a_seed_that_fixes_nothing_are_found(tmp_path):
     page = "seeded.html?seed={seed}&luck"
     found = doctor(tmp_path, page, 1, judge={"js": "performance.now() > 5000"})
@@ -28,6 +30,7 @@ def test_a_judge_met_with_no_input_and_a_seed_that_fixes_nothing_are_found(tmp_p
     assert "the same seed ended on another picture" in found["seeds"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_frame_that_never_starts_is_explained(tmp_path):
     found = doctor(tmp_path, "traps/no-storage.html", 1, judge={"js": "hist > 0"})
     assert found["errors"]["status"] == "fail"
@@ -35,6 +38,7 @@ def test_a_frame_that_never_starts_is_explained(tmp_path):
     assert "hist is not defined" in found["judge"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_game_on_a_slow_timer_has_its_own_frame_rate(tmp_path):
     found = doctor(tmp_path, "traps/slow-timer.html", 0)
     assert found["frame rate"]["status"] == "warn"

@@ -4,6 +4,7 @@ from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study
 from loop.scaffold import write_demo
 
 
+@pytest.mark.slow
 def test_the_explorer_finds_its_way_to_the_practice_sites_game(tmp_path):
     study = write_demo(tmp_path / "demo", layout=2)
     program = study / "program.md"
@@ -28,6 +29,7 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
     assert "assert game.changed(" in test
 
 
+@pytest.mark.slow
 def test_the_explorer_gets_past_a_title_screen_on_a_phone(tmp_path):
     url = "http://127.0.0.1:{port}/rounds.html?wiring=touch"
     page_study(tmp_path, game_test("game.look()"), browser={"url": url, "device": "Pixel 7"})
@@ -36,6 +38,7 @@ def test_the_explorer_gets_past_a_title_screen_on_a_phone(tmp_path):
     assert git(tmp_path, "show", "nightloop/s:test_game.py").count("game.touch(") == 2
 
 
+@pytest.mark.slow
 def test_the_explorer_builds_on_the_steps_that_already_work(tmp_path):
     own = 'page.get_by_label("Passphrase").fill("op3n s&same")', 'page.keyboard.press("Enter")'
     browser = {"url": "http://127.0.0.1:{port}/login.html"}

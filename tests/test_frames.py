@@ -16,6 +16,7 @@ def links(study):
     return {state.name: len(state.frames) for state in prompt.states}
 
 
+@pytest.mark.slow
 def test_frames_of_an_attempt_are_labelled_into_the_prompt_and_scored(tmp_path):
     study = page_study(tmp_path, game_test("game.wait(2500)", "game.press(0.85, 0.5)"))
     album = nightloop_json(study, "frames", "--attempts", 1)

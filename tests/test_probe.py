@@ -36,6 +36,7 @@ def presses(folder):
     return [(float(x), float(y)) for x, y in re.findall(r"press\?x=([\d.]+)&y=([\d.]+)", log)]
 
 
+@pytest.mark.slow
 def test_the_probe_finds_each_control_with_its_kind_of_input_and_keeps_out(tmp_path):
     study = panel_study(tmp_path)
     report = nightloop_json(study, "probe", "--out", "map.png")
@@ -53,6 +54,7 @@ def test_the_probe_finds_each_control_with_its_kind_of_input_and_keeps_out(tmp_p
     assert report["spots"][1]["code"] in brief["brief"].partition("What a probe")[2]
 
 
+@pytest.mark.slow
 def test_a_max_inputs_that_is_set_holds_for_the_whole_probe_even_past_an_exit(tmp_path):
     url = "http://127.0.0.1:{port}/panel.html?exit"
     study = panel_study(tmp_path, url=url, max_inputs=3, keep_out=[[0, 0.6, 1, 1]])
@@ -62,6 +64,7 @@ def test_a_max_inputs_that_is_set_holds_for_the_whole_probe_even_past_an_exit(tm
     assert 0 < len(presses(study)) <= 3
 
 
+@pytest.mark.slow
 def test_a_coder_that_is_stuck_at_the_canvas_is_given_a_map(tmp_path):
     study = panel_study(tmp_path / "study", max_inputs=2)
     coder = scripted_coder(tmp_path / "coder", *["echo Nothing"] * 3)
@@ -75,6 +78,7 @@ def test_a_site_elsewhere_is_not_probed_unasked(tmp_path):
     assert "probe: true" in nightloop(tmp_path, "probe", status=2).stderr
 
 
+@pytest.mark.slow
 def test_init_signs_in_finds_the_game_and_suggests_its_servers_reply(tmp_path):
     write(tmp_path, {".env": 'GAME_USER=Arcade\nGAME_PASSWORD="op3n s&same"\n'})
     ran = nightloop(

@@ -155,6 +155,7 @@ def test_a_models_answers_teach_the_local_reader(tmp_path, monkeypatch):
     assert "anthropic" not in (tmp_path / "out/requirements.txt").read_text()
 
 
+@pytest.mark.slow
 def test_what_only_a_model_can_see_is_offered_as_a_nightly_job(tmp_path, site, monkeypatch):
     faint = (PAGES / "game.html").read_text().replace('"#063"', '"#1b2c4e"')
     site.pages["/"] = faint.replace("ROUND OVER 42", "WAITING FOR YOU").replace(
