@@ -14,7 +14,7 @@ from loop.cli.reading import COLOURS
 from loop.history import History
 from loop.records import Certificate, Outcome, Record
 from loop.referee.score import Score
-from loop.text import one_line
+from loop.text import counted, one_line
 
 _SILENCE = 60  # seconds, after which a log says that attempts are still being made
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}
@@ -45,7 +45,7 @@ class Progress(Listener):
     def doing(self, what: str, attempts: int = 0) -> None:
         self._what, self._wanted, self._outcomes = one_line(what), attempts, {}
         if not self._console.is_terminal:
-            self.say(f"{what} ({attempts} attempts)" if attempts else what)
+            self.say(f"{what} ({counted(attempts, 'attempt')})" if attempts else what)
 
     def attempted(self, outcome: Outcome, rival: bool) -> None:
         side = "control" if outcome.dead_from else "beside it" if rival else "attempts"

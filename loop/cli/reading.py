@@ -39,7 +39,7 @@ def row(run: Run, record: Record) -> dict[str, object]:
         "passes": score.passes,
         "attempts": score.attempts,
         "value": score.value,
-        "metrics": score.metrics,
+        **({"metrics": score.metrics} if score.metrics else {}),
         "commit": run.commit(record.number),
         "suspicions": suspected_bugs(
             [o for entry in (record, *certificates) for o in entry.played]
@@ -50,13 +50,14 @@ def row(run: Run, record: Record) -> dict[str, object]:
 
 def _certificate(certificate: Certificate) -> dict[str, object]:
     values = {n: getattr(certificate, n) for n in ("granted", "goal", "interval", "reason")}
-    return values | {"gain": certificate.gain and asdict(certificate.gain)}
+    return values | ({"gain": asdict(certificate.gain)} if certificate.gain else {})
 
 
 def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
     lines = []
     for first, *rest in by_cause(outcomes):
-        what = "void" if first.status == "void" else f'failed after reaching "{first.stage}"'
+        where = f' after reaching "{first.stage}"' if first.stage != "failed" else ""
+        what = "void" if first.status == "void" else f"failed{where}"
         lines.append(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}")
         lines += [f"  {one_line(first.line)}"] if first.line else []
     return lines

@@ -102,14 +102,9 @@ def check(
     print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
-        o.print_json(
-            counts
-            | {
-                "voids": len(outcomes) - score.attempts,
-                "value": score.value,
-                "metrics": score.metrics,
-            }
-        )
+        others = {"metrics": score.metrics} if score.metrics else {}
+        voids = len(outcomes) - score.attempts
+        o.print_json(counts | {"voids": voids, "value": score.value} | others)
     if score.attempts < wanted:
         raise Exit(EnvironmentFailure.exit_status)
     target = Target.of(loaded.settings)

@@ -17,6 +17,8 @@ from loop.tasks.command.workshop import SetupFailed, Workshop
 from loop.text import one_line, printable
 
 _USUALLY_NEEDED = ("node_modules", ".venv", "venv", "vendor")
+_FAILED_TEST = re.compile(r"^FAILED .*", re.MULTILINE)
+_ERROR = re.compile(r"^ {,8}[\w.]{,60}(?:Error|Exception): .*", re.MULTILINE)
 _MISSING = re.compile("not found|cannot find|no such file|no module named", re.IGNORECASE)
 
 
@@ -101,7 +103,10 @@ def _failure(finished: Finished) -> str:
         return f"it {finished.overrun}"
     if finished.status == 0:
         return ""
-    last = (finished.stderr.strip() or finished.stdout.strip()).rpartition("\n")[2]
+    said = finished.stderr.strip() or finished.stdout.strip()
+    # A test runner ends with its totals, which are the same whatever the cause.
+    telling = _FAILED_TEST.findall(finished.stdout)[:1] or _ERROR.findall(said)
+    last = telling[-1] if telling else said.rpartition("\n")[2]
     return f"exit status {finished.status}" + (f": {one_line(last)}" if last else "")
 
 
