@@ -86,8 +86,9 @@ def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
     ]
     assert summary["attempts"] == len((rig / "attempts").read_text())
     stored = git(study, "show", "nightloop/s:experiments/s/certificates/0001.json")
-    seeds = [outcome["seed"] for outcome in json.loads(stored)["outcomes"]]
-    assert len(set(seeds)) == len(seeds) == summary["attempts"] - before
+    certificate = json.loads(stored)
+    seeds = [outcome["seed"] for outcome in certificate["outcomes"]]
+    assert len(set(seeds)) == len(seeds) == summary["attempts"] - before + 4 - certificate["paired"]
     git(study, "fsck", "--strict")
     assert git(study, "worktree", "list").count("\n") == 0
 
