@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import psutil
 
 _QUIET = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
@@ -33,8 +35,14 @@ class Dask:
             )
         return home
 
-    def add_workers(self, count: int, threads: int = 1, **env: str) -> None:
-        flags = "worker", self.address, "--no-nanny", "--nthreads", str(threads)
+    def add_workers(self, count: int, threads: int = 1, nanny: bool = False, **env: str) -> None:
+        flags = (
+            "worker",
+            self.address,
+            "--nanny" if nanny else "--no-nanny",
+            "--nthreads",
+            str(threads),
+        )
         homes = [self.start(f"w{len(self.processes)}", *flags, **env) for _ in range(count)]
         for home in homes:
             _await(home / "log", "Registered to")
@@ -58,5 +66,9 @@ def dask_cluster(folder: Path) -> Iterator[Dask]:
         yield dask
     finally:
         for process in dask.processes:
+            with suppress(psutil.Error):  # a nanny's worker is its child
+                for child in psutil.Process(process.pid).children():
+                    if "multiprocessing" in " ".join(child.cmdline()):
+                        child.kill()
             process.kill()
             process.wait()

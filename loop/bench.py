@@ -9,7 +9,7 @@ from typing import Protocol
 from loop.allowance import BRIEF_PATIENCE, Allowance
 from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.outages import Vigil
-from loop.records import Certificate, Outcome, Record, Request
+from loop.records import RAN_SHORT, Certificate, Outcome, Record, Request
 
 
 class Listener:
@@ -44,6 +44,11 @@ class Bench:
         """A cluster's come and go."""
         return max(1, self._workers()) if callable(self._workers) else self._workers
 
+    @property
+    def pairs(self) -> int:
+        """Timed pairs that can run at once: one a machine."""
+        return self.workers if callable(self._workers) else 1
+
     def stream(
         self, requests: Sequence[Request], may_start: Callable[[int], bool], allowance: Allowance
     ) -> Iterator[tuple[int, Outcome]]:
@@ -77,7 +82,8 @@ class Bench:
                     continue
                 yield index, outcome
                 if outcome.status == "void":
-                    void = outcome.error or "an attempt was void"
+                    if outcome.error != RAN_SHORT:
+                        void = outcome.error or "an attempt was void"
                     waiting.append(index)
                 else:
                     self._has_worked = True

@@ -161,8 +161,9 @@ class Certifier:
         pairs: list[Pair] = []
         with suppress(EnvironmentFailure, LimitReached):
             while len(pairs) < self._pairs or (len(pairs) < _PAIRS and not repeats_exactly(pairs)):
-                pairs += track.run_timed_pairs(1)
+                count = max(1, min(self.bench.pairs, self._pairs - len(pairs)))
+                pairs += track.run_timed_pairs(track.new_seeds(count))
         gain = gain_of(pairs, command, self._pairs == 2 and repeats_exactly(pairs))
-        words = in_words(gain, command.metric) if gain else _NO_GAIN
+        words = in_words(gain, command.metric, len(pairs)) if gain else _NO_GAIN
         paired, reason = len(trial.outcomes) + len(trial.rivals), f"{certificate.reason} {words}"
         return replace(certificate, gain=gain, paired=paired, reason=reason)

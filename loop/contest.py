@@ -23,7 +23,9 @@ class Contest:
         trim: Trim,
     ) -> None:
         self._referee, self._task, self._trim, self.trial = referee, task, trim, trial
-        self._track = Track(history, trial.measure, seeds, referee.width(trial.workers))
+        self._track = Track(
+            history, trial.measure, seeds, referee.width(trial.workers), trial.pairs
+        )
         self._decision: Decision | None = None
 
     def review(self) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 
 FORMAT = 2
 LARGEST_FILE = 20_000_000  # bytes, in a proposed edit
+RAN_SHORT = "it needed more than its allowance of dollars"  # a void that is no outage
 JUDGE_MET = "judge met"  # the rung just under a pass
 
 Files = Mapping[str, bytes]  # by path in the study, with forward slashes

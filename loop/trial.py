@@ -27,7 +27,7 @@ class Trial:
         """`control` is what is already known of `files`."""
         self._bench, self.files = bench, files
         self._champion, self._champions_control = champion or ({}, Control())
-        self.workers = bench.workers
+        self.workers, self.pairs = bench.workers, bench.pairs
         self.allowance, self.control = allowance or Allowance(), control or Control()
         self.rivals: list[Outcome] = []
         self.controls: list[Outcome] = []

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
@@ -23,10 +24,13 @@ from studies import (
 )
 from test_model_coder import backend
 
+from loop.cluster import worker
+from loop.cluster.parcel import Parcel
 from loop.cluster.purse import Purse
 from loop.errors import LimitReached
 from loop.models import Ledger
 from loop.notebook.reading import read_run
+from loop.records import Request
 from loop.scaffold import write_demo
 from loop.study import load_study
 
@@ -78,9 +82,11 @@ def test_a_game_is_certified_though_a_worker_is_killed_and_spend_is_counted(
     assert "of-the-worker" in str([seen.headers for seen in server.requests])
 
 
-def test_a_metrics_pairs_stay_on_one_worker_and_a_killed_driver_leaves_nothing(tmp_path, dask):
-    dask.add_workers(2, threads=2)
+def test_a_metrics_pairs_stay_on_one_worker_and_a_stop_leaves_nothing(tmp_path, dask, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    dask.add_workers(2, threads=2, nanny=True)
     measure = "echo METRIC n=$(($(cat n) * 100 + NIGHTLOOP_SEED % 7)); echo METRIC at=${WORKER#w}"
+    measure += '; [ -z "$PYTHONHASHSEED" ]'
     command = {"setup": "cp n.txt n", "run": measure, "metric": "n", "direction": "higher"}
     settings = {"edit": "n.txt", "command": command, "goal": {"value": 200}}
     study = make_study(tmp_path, settings, {"n.txt": "1"})
@@ -100,6 +106,27 @@ def test_a_metrics_pairs_stay_on_one_worker_and_a_killed_driver_leaves_nothing(t
         run.terminate()
         assert "interrupted" in run.communicate(timeout=30)[0]
     wait_until(lambda: not any("sleep" in p.name() for p in alive(sleepers)), 10)
+
+
+def test_a_worker_ends_an_attempt_whose_driver_is_silent_and_calls_it_void(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "LEASE_SECONDS", 1)
+    run = f"pwd >{tmp_path}/where; sleep 99"
+    study = load_study(make_study(tmp_path, {"edit": "a", "command": {"run": run}}, {"a": ""}))
+    parcel = Parcel.of(study, tmp_path, ["a"], study.settings.vision)
+    reply = worker.attempt(parcel.token, parcel, Request({"a": b""}, 1), None)
+    assert reply.outcome.status == "void"
+    assert not Path((tmp_path / "where").read_text().strip()).exists()
+
+
+@pytest.mark.slow
+def test_a_worker_that_lacks_something_is_left_out(tmp_path, dask):
+    dask.add_workers(2)
+    (dask.folder / "w2/tools").mkdir()
+    files = {"a": "", ".gitignore": "tools", "tools/x": ""}
+    make_study(tmp_path, {"edit": "a", "command": {"run": "true", "link": "tools"}}, files)
+    flags = "--cluster", dask.address, "--coder", "command:true", "--experiments", 0
+    assert "It gets no more attempts" in nightloop(tmp_path, "run", *flags).stdout
+    assert nightloop_json(tmp_path, "log")[0]["passes"] == 10
 
 
 def test_an_attempt_gets_an_allowance_that_the_limit_covers(tmp_path):

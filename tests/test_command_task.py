@@ -13,7 +13,7 @@ METRIC = {"metric": "n", "direction": "higher"}
 
 def test_setup_runs_once_a_version_and_no_attempt_sees_anothers_files(tmp_path):
     setup = f"cat n.txt >>{tmp_path}/setups; grep -qv x n.txt && mkdir built && cp n.txt built/n"
-    run = "[ ! -e mark -a -L built ] && touch mark && echo METRIC n=$(cat built/n)"
+    run = "mkdir mark built/mark && echo METRIC n=$(cat built/n)"
     command = {"setup": setup, "run": run, "guard": "test -e built/n", **METRIC}
     study = number_study(tmp_path / "s", command=command, attempts=4)
     coder = scripted_coder(tmp_path / "c", *(f"echo {n} >n.txt" for n in (3, "x", 2, 0, 1, 4)))
@@ -21,6 +21,26 @@ def test_setup_runs_once_a_version_and_no_attempt_sees_anothers_files(tmp_path):
     assert [row["value"] for row in nightloop_json(study, "log")] == [1, 3, None, 2, 0, 1, 4]
     assert "".join((tmp_path / "setups").read_text().split()) == "13x2014"
     assert "setup failed: exit status 1" in nightloop(study, "show", 2).stdout
+
+
+def test_a_large_folder_is_prepared_again_after_an_attempt_wrote_in_it(tmp_path):
+    setup = f"echo >>{tmp_path}/setups; mkdir big node_modules; cd big; touch $(seq 400)"
+    run = "test -L big -a -L node_modules && touch node_modules/.cache && mkdir big/mark"
+    study = make_study(
+        tmp_path / "s", {"edit": "a", "command": {"setup": setup, "run": run}}, {"a": ""}
+    )
+    assert nightloop_json(study, "check", "--attempts", 3)["passes"] == 3
+    write(
+        study, {"program.md": (study / "program.md").read_text().replace("mkdir big/mark", "true")}
+    )
+    nightloop(study, "check", "--attempts", 3)
+    assert len((tmp_path / "setups").read_text()) == 3 + 1
+
+
+def test_a_champions_setup_that_fails_once_is_tried_again(tmp_path):
+    command = {"setup": f"! mkdir {tmp_path}/blip", "run": "true"}
+    study = make_study(tmp_path / "s", {"edit": "a", "command": command}, {"a": ""})
+    assert nightloop_json(study, "check", status=1)["passes"] == 9
 
 
 def test_an_ignored_folder_is_lent_when_the_study_asks(tmp_path):
@@ -34,6 +54,8 @@ def test_an_ignored_folder_is_lent_when_the_study_asks(tmp_path):
     write(tmp_path, {"program.md": program.replace("command:", "command:\n  link: node_modules/")})
     assert nightloop_json(tmp_path, "check")["passes"] == 10
     assert (tmp_path / "node_modules/tool").exists()
+    (tmp_path / "node_modules/mine").symlink_to("..")
+    assert "in place of the edit" in nightloop(tmp_path, "check", status=2).stderr
 
 
 def test_a_certificate_gives_the_gain_and_other_metrics_are_shown(tmp_path):

@@ -1,1 +1,1 @@
-"""Attempts on a Dask cluster. Only `client` imports Dask, and only the driver writes git."""
+"""Attempts on a Dask cluster. Only the driver writes git."""

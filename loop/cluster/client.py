@@ -17,8 +17,8 @@ from loop.cluster import worker as remote
 from loop.cluster.parcel import Parcel, source_digest
 from loop.cluster.purse import Purse
 from loop.cluster.seats import Seats
-from loop.errors import BadInput, EnvironmentFailure
-from loop.records import Outcome, Request, digest
+from loop.errors import BadInput, EnvironmentFailure, SiteRefused
+from loop.records import RAN_SHORT, Outcome, Request, digest
 from loop.settings import Settings
 from loop.text import one_line
 
@@ -60,10 +60,15 @@ class Cluster:
                 if self._purse and grant:
                     spent = reply.usd if reply else None
                     self._purse.settle(grant, spent, bool(reply and reply.ran_short))
+        outcome = reply.outcome or Outcome(request.seed, "void", error=RAN_SHORT)
         if problem := reply.problem:
-            raise type(problem)(f"on the worker {worker}: {problem}")
-        short = Outcome(request.seed, "void", error="it needed more than its allowance of dollars")
-        return replace(reply.outcome or short, worker=worker)
+            words = f"on the worker {worker}: {problem}"
+            if isinstance(problem, SiteRefused) or not self.seats.has_other_than(worker):
+                raise type(problem)(words)
+            self.seats.shun(worker)
+            outcome = replace(outcome, error=one_line(f"{words}. It gets no more attempts", 400))
+        self.seats.voids[worker] = self.seats.voids[worker] + 1 if outcome.status == "void" else 0
+        return replace(outcome, worker=worker)
 
     def trouble(self) -> str:
         try:
@@ -110,15 +115,15 @@ class Cluster:
         self._client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
 
     def _send(self, worker: str, request: Request, usd: float | None) -> remote.Reply:
-        if worker not in self._vetted:
-            self._vet(worker)
+        if worker not in self._vetted and (objection := self._vet(worker)):
+            return remote.Reply(problem=EnvironmentFailure(objection))
         token = self._parcel.token
         reply: remote.Reply = self._call(worker, remote.attempt, token, None, request, usd)
         if reply == remote.Reply():
             reply = self._call(worker, remote.attempt, token, self._parcel, request, usd)
         return reply
 
-    def _vet(self, worker: str) -> None:
+    def _vet(self, worker: str) -> str:
         def installed() -> str:  # a local function travels whole, so it needs no Nightloop there
             try:
                 from loop.cluster.parcel import source_digest
@@ -128,8 +133,9 @@ class Cluster:
 
         if (theirs := self._call(worker, installed)) != source_digest():
             what = "another version of Nightloop" if theirs else "no Nightloop"
-            raise EnvironmentFailure(f"the worker {worker} has {what}. Install the driver's there")
+            return f"it has {what}. Install the driver's there"
         self._vetted.add(worker)
+        return ""
 
     def _call(self, worker: str, function: Callable[..., object], *arguments: object) -> Any:
         deadline, key = time.monotonic() + self._seconds, f"nightloop-{uuid.uuid4().hex}"

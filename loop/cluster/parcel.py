@@ -11,6 +11,7 @@ from loop.errors import BadInput
 from loop.files import list_files, read_files, write_files
 from loop.models import key_variables
 from loop.privacy import without
+from loop.program import saved_env
 from loop.records import Files, digest
 from loop.settings import Backend, Settings
 from loop.study import Study
@@ -26,6 +27,14 @@ def source_digest() -> str:
     return digest(
         read_files(package, (p for p in list_files(package) if p.endswith((".py", ".js"))))
     )
+
+
+def _own_env() -> dict[str, str]:
+    """Without what Dask's nanny sets. Its fixed hash seed would make a flaky test look steady."""
+    import dask.config
+
+    nannys = {**dask.config.get("distributed.nanny.pre-spawn-environ", {}), "PYTHONHASHSEED": 6640}
+    return {name: value for name, value in os.environ.items() if value != str(nannys.get(name))}
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +63,8 @@ class Parcel:
                 f"{_LARGEST // 10**6} MB go to a worker. Have `setup` fetch the large ones"
             )
         keyless = without(key_variables(settings.coder, settings.vision), study.env)
-        env = {k: v for k, v in keyless.items() if k not in os.environ} | study.secret_variables()
+        env = {name: keyless[name] for name in saved_env(study.folder) if name in keyless}
+        env |= study.secret_variables()
         session = None
         if browser and browser.storage_state:
             session = (study.folder / Path(browser.storage_state).expanduser()).read_bytes()
@@ -78,5 +88,5 @@ class Parcel:
         for path, target in self.links.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).symlink_to(target)
-        study = Study(folder, self.name, self.settings, "", self.source, {**os.environ, **self.env})
+        study = Study(folder, self.name, self.settings, "", self.source, _own_env() | {**self.env})
         return study, [*self.files, *self.links]

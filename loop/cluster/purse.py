@@ -34,7 +34,8 @@ class Purse:
 
     def settle(self, grant: Grant, usd: float | None, ran_short: bool = False) -> None:
         """`usd` is None when the worker was lost, and may have spent it all."""
-        self._ledger.settle(grant.call, (grant.usd or self._usual) if usd is None else usd)
+        whole = self._usual if grant.usd is None else grant.usd
+        self._ledger.settle(grant.call, whole if usd is None else usd)
         if ran_short and grant.is_the_rest:
             raise LimitReached(
                 "usd",
@@ -42,4 +43,4 @@ class Purse:
                 "is too little for an attempt. Raise limits.usd or pass --usd to go on.",
             )
         if ran_short:
-            self._usual = max(self._usual, 2 * (grant.usd or 0))
+            self._usual = max(self._usual, 2 * whole)

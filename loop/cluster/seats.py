@@ -14,11 +14,12 @@ class Seats:
         self._timed, self._changed = timed, threading.Condition()
         self._seats: dict[str, int] = {}
         self._taken: Counter[str] = Counter()
+        self.voids: Counter[str] = Counter()  # in a row. Such a worker is the last to be tried
         self._shunned: set[str] = set()
         self._home: OrderedDict[int, str] = OrderedDict()
 
-    def __contains__(self, worker: str) -> bool:
-        return worker in self._seats
+    def has_other_than(self, worker: str) -> bool:
+        return bool(self._seats.keys() - {worker})
 
     @property
     def count(self) -> int:
@@ -41,7 +42,7 @@ class Seats:
         with self._changed:
             self._changed.wait_for(lambda: not self._seats or self._free(seed))
             free = self._free(seed)
-            worker = min(free, key=lambda name: self._taken[name], default=None)
+            worker = min(free, key=lambda name: (self.voids[name], self._taken[name]), default=None)
             if worker:
                 self._taken[worker] += 1
             if worker and self._timed:

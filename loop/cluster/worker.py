@@ -18,6 +18,7 @@ from loop.records import Outcome, Request
 from loop.tasks.opening import open_task
 
 LEASE_SECONDS = 20
+_EXPIRED = "the worker heard nothing from the driver for too long, and ended the attempt"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class _PaidEyes(threading.local):
 
 class _Guest:
     def __init__(self, parcel: Parcel) -> None:
-        self._eyes, self.is_down = _PaidEyes(), False
+        self._eyes, self.is_down, self.has_left = _PaidEyes(), False, False
         with ExitStack() as stack:
             folder = Path(stack.enter_context(reaper.scratch()))
             self._study, paths = parcel.unpack(folder)
@@ -87,6 +88,8 @@ def attempt(token: str, parcel: Parcel | None, request: Request, allowance: floa
                 return Reply(Outcome(request.seed, "void", error=trouble))
             with guest.spending(ledger):
                 outcome = guest.task.attempt(request)
+            if guest.has_left:
+                return Reply(Outcome(request.seed, "void", error=_EXPIRED), ledger.spent)
             guest.is_down = outcome.status == "void"
         except LimitReached:
             return Reply(usd=ledger.spent, ran_short=True)
@@ -113,4 +116,5 @@ def _see_out(token: str, guest: _Guest) -> None:
         time.sleep(0.2)
     with _lock:
         del _guests[token]
+        guest.has_left = True
         guest.close()

@@ -20,8 +20,12 @@ _CURLY_VALUE = re.compile(rf"[^=]*+=\s*+({CURLY.pattern})\s*+(?:#.*)?")
 
 
 def read_env(folder: Path) -> dict[str, str]:
+    return saved_env(folder) | dict(os.environ)
+
+
+def saved_env(folder: Path) -> dict[str, str]:
     path = folder / ".env"
-    return dict(_variables(path) if path.is_file() else ()) | dict(os.environ)
+    return dict(_variables(path) if path.is_file() else ())
 
 
 def _variables(path: Path) -> Iterator[tuple[str, str]]:

@@ -34,14 +34,17 @@ def gain_of(pairs: Sequence[Pair], command: Command, is_exact: bool) -> Gain | N
     )
 
 
-def in_words(gain: Gain, metric: str) -> str:
+def in_words(gain: Gain, metric: str, tried: int) -> str:
     def amount(value: float) -> str:
         return f"{value:.1%}" if gain.relative else f"{value:.6g}"
 
     new, old = (statistics.median(side) for side in zip(*gain.pairs, strict=True))
     low, high = gain.interval
-    span = "the same each time" if low == high else f"95% interval {amount(low)} to {amount(high)}"
+    span = f"95% interval {amount(low)} to {amount(high)}"
+    span = "the same each time" if len(set(gain.pairs)) == 1 else span
+    lost = tried - len(gain.pairs)
+    failed = f" In {lost} more, a version failed." if lost else ""
     return (
         f"The gain over the baseline is {amount(gain.median)} ({span}): "
-        f"{metric} went from {old:.6g} to {new:.6g} in {len(gain.pairs)} fresh pairs."
+        f"{metric} went from {old:.6g} to {new:.6g} in {len(gain.pairs)} fresh pairs.{failed}"
     )

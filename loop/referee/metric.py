@@ -9,7 +9,7 @@ from loop.referee.track import Decision, Track
 from loop.settings import Command
 
 _KEEP, _DROP = math.log(30), -math.log(8)
-_LONGEST = 40
+_LONGEST, _MOST_AT_ONCE = 40, 10  # pairs
 _AS_GOOD = 0.02  # of the value: the noise allowed in a level pair, where there is no min_effect
 
 
@@ -39,8 +39,9 @@ def race_values(track: Track, command: Command, smaller: bool) -> Decision:
         if is_exact(candidate := Score([first, *track.run_candidate(track.new_seeds(1))])):
             return _exactly(candidate, track.champion, command, smaller)
     ran: list[tuple[Outcome, Outcome]] = []
-    while len(ran) < _LONGEST:
-        ran += track.run_timed_pairs(min(max(1, track.width // 2), _LONGEST - len(ran)))
+    seeds, step = track.new_seeds(_LONGEST), min(track.pairs, _MOST_AT_ONCE)
+    for start in range(0, _LONGEST, step):
+        ran += track.run_timed_pairs(seeds[start : start + step])
         pairs = [pair for pair in ran if Score(pair).passes]
         # A sign test, which heavy tails cannot sway.
         wins = sum(_wins(mine, theirs, command) for mine, theirs in pairs)

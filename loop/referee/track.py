@@ -28,10 +28,15 @@ class Decision:
 
 class Track:
     def __init__(
-        self, history: History, measure: Measure, seeds: Iterator[int], width: int = 1
+        self,
+        history: History,
+        measure: Measure,
+        seeds: Iterator[int],
+        width: int = 1,
+        pairs: int = 1,
     ) -> None:
         """`width` attempts run at once, so asking for fewer saves no time."""
-        self.history, self.width = history, width
+        self.history, self.width, self.pairs = history, width, pairs
         self._measure, self._seeds = measure, seeds
         self.candidate: list[Outcome] = []
         self.rivals: list[Outcome] = []
@@ -77,10 +82,10 @@ class Track:
         both = zip(outcomes, outcomes[len(seeds) :], orders, strict=False)
         return [(a, b) if order == 1 else (b, a) for a, b, order in both]
 
-    def run_timed_pairs(self, count: int) -> list[tuple[Outcome, Outcome]]:
-        """On new seeds. A pair that a lost worker split between two machines is run again."""
+    def run_timed_pairs(self, seeds: Sequence[int]) -> list[tuple[Outcome, Outcome]]:
+        """A pair that a lost worker split between two machines is run again."""
         pairs: list[tuple[Outcome, Outcome]] = []
-        while len(pairs) < count:
-            ran = self.run_pairs(self.new_seeds(count - len(pairs)))
-            pairs += [(mine, theirs) for mine, theirs in ran if mine.worker == theirs.worker]
+        while seeds:
+            whole = [(a, b) for a, b in self.run_pairs(seeds) if a.worker == b.worker]
+            pairs, seeds = pairs + whole, self.new_seeds(len(seeds) - len(whole))
         return pairs

@@ -25,14 +25,14 @@ def open_task(
     links_from: Path | None = None,
 ) -> Iterator[Task]:
     """`paths` are the study's files in `folder`. A browser study needs `eyes`."""
-    fixed = [path for path in paths if not study.may_edit(path)]
     keys = key_variables(study.settings.coder, study.settings.vision)
     with closing(Shell(without(keys, study.env), study.privacy.scrub)) as shell:
         if eyes:
+            fixed = [path for path in paths if not study.may_edit(path)]
             with open_browser_task(study, folder, fixed, *eyes, shell, traces) as browser:
                 yield browser
         else:
-            with open_command_task(study, folder, fixed, shell, links_from or study.folder) as task:
+            with open_command_task(study, folder, paths, shell, links_from or study.folder) as task:
                 try:
                     yield task
                 finally:

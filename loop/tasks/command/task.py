@@ -120,19 +120,29 @@ def _failed(outcome: Outcome, error: str, finished: Finished) -> Outcome:
 
 @contextmanager
 def open_command_task(
-    study: Study, folder: Path, fixed: Sequence[str], shell: Shell, links_from: Path
+    study: Study, folder: Path, paths: Sequence[str], shell: Shell, links_from: Path
 ) -> Iterator[CommandTask]:
-    """`fixed` are the files of `folder` that the coder may not edit."""
-    command = study.settings.command
+    """`paths` are the study's files in `folder`."""
+    command, fixed = study.settings.command, [path for path in paths if not study.may_edit(path)]
     assert command is not None
     if command.run is None:
         raise study.error("command:", "command needs `run`, unless Python gives the run a Task")
     links = {name.rstrip("/"): links_from / name for name in command.link}
+    editable = [links_from / path for path in paths if study.may_edit(path)]
     for name, target in links.items():
-        if study.is_private(name) or study.may_edit(name):
-            raise study.error("link", f"{name} is private or editable, so it cannot be linked")
+        if study.is_private(name):
+            raise study.error("link", f"{name} is private, so it cannot be linked")
         if not target.exists():
             raise study.error("link", f"there is no {target} to link. Install it first")
+        # As a package of an npm workspace does.
+        ways = [target, *(p for p in (*target.glob("*"), *target.glob("@*/*")) if p.is_symlink())]
+        for way, place in ((way, way.resolve()) for way in ways):
+            if any(path.is_relative_to(place) for path in editable):
+                raise study.error(
+                    "link",
+                    f"{way.relative_to(links_from)} leads to your own copy of an editable file, "
+                    "which would be measured in place of the edit. Install with `setup` instead",
+                )
 
     def setup(place: Path) -> Finished:
         return shell.run(str(command.setup), place, command.setup_timeout)

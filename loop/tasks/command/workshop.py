@@ -1,6 +1,7 @@
 """The folders that a command runs in: one a version for `setup`, and a fresh one an attempt."""
 
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loop import reaper
-from loop.files import copy_files, write_files
+from loop.files import copy_files, read_files, write_files
 from loop.processes import Finished
 from loop.records import Files, digest
+from loop.tasks.command.prepared import fingerprint, share
 
 _IDLE_VERSIONS = 3  # the champion, a candidate, and the baseline for a certificate
-_LARGEST_COPY = 1_000_000  # bytes, of a file that `setup` made
 
 
 class SetupFailed(Exception):
@@ -23,9 +24,11 @@ class SetupFailed(Exception):
 
 @dataclass
 class _Version:
-    folder: Path
+    home: Path
+    folder: Path | None = None  # under `home`, when it is prepared
+    fingerprint: set[tuple[Path, int, int]] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)
-    finished: Finished | None = None
+    failure: Finished | None = None
     users: int = 0
 
 
@@ -53,15 +56,29 @@ class Workshop:
                 return
             with self._version(files) as version:
                 with version.lock:
-                    if version.finished is None:
-                        self._lay_out(files, version.folder)
-                        version.finished = self._setup(version.folder)
-                if version.finished.status != 0:
-                    raise SetupFailed(version.finished)
+                    prepared = version.folder or self._prepare(version, files, self._setup)
+                    before = version.fingerprint
                 own = {Path(path) for path in (*self._fixed, *files)}
-                own |= {parent for path in own for parent in path.parents}
-                _share(version.folder, Path(name), Path(), own)
+                share(prepared, Path(name), own | {p for path in own for p in path.parents})
                 yield Path(name)
+                # What one attempt left there would make the next another experiment.
+                if fingerprint(prepared) != before and version.folder == prepared:
+                    version.folder = None
+
+    def _prepare(self, version: _Version, files: Files, setup: Callable[[Path], Finished]) -> Path:
+        if version.failure:
+            raise SetupFailed(version.failure)
+        if version.users == 1:
+            shutil.rmtree(version.home, ignore_errors=True)
+        version.home.mkdir(exist_ok=True)
+        self._lay_out(files, folder := Path(tempfile.mkdtemp(dir=version.home)))
+        if (finished := setup(folder)).status != 0:
+            # A champion's may be the network's fault, and must not lose it every later race.
+            is_sound = version.fingerprint or files == read_files(self._source, files)
+            version.failure = None if is_sound else finished
+            raise SetupFailed(finished)
+        version.folder, version.fingerprint = folder, fingerprint(folder)
+        return folder
 
     def close(self) -> None:
         if self._root:
@@ -82,10 +99,9 @@ class Workshop:
                 version.users -= 1
                 idle = [key for key, version in self._versions.items() if not version.users]
                 for key in idle[:-_IDLE_VERSIONS]:
-                    shutil.rmtree(self._versions.pop(key).folder, ignore_errors=True)
+                    shutil.rmtree(self._versions.pop(key).home, ignore_errors=True)
 
     def _lay_out(self, files: Files, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
         # Copied before they are overwritten, so that a script stays executable.
         existing = [path for path in files if (self._source / path).is_file()]
         copy_files(self._source, [*self._fixed, *existing], folder)
@@ -94,18 +110,3 @@ class Workshop:
             if not (folder / name).exists():  # an edit has made its own
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).symlink_to(target)
-
-
-def _share(prepared: Path, target: Path, place: Path, own: set[Path]) -> None:
-    """Copies the study's own files as `setup` left them, and links to the bulk of what it made."""
-    for source in (prepared / place).iterdir():
-        path = place / source.name
-        is_small = source.is_file() and source.stat().st_size <= _LARGEST_COPY
-        if source.is_dir() and not source.is_symlink() and path in own:
-            (target / path).mkdir()
-            _share(prepared, target, path, own)
-        elif path in own or is_small:
-            # With its time, or `make` would build again what is up to date.
-            shutil.copy2(source, target / path, follow_symlinks=False)
-        else:
-            (target / path).symlink_to(source)
