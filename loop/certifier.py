@@ -152,7 +152,7 @@ class Certifier:
     def _with_gain(self, certificate: Certificate) -> Certificate:
         command, history = self.settings.command, self.notebook.history
         assert command and command.metric
-        self.bench.listener.doing("its gain over the baseline", self._pairs)
+        self.bench.listener.doing(f"its gain over the baseline, in {self._pairs} pairs")
         baseline = self.notebook.version(history.start), Control()
         trial = Trial(
             self.bench, self.notebook.champion, self.budget.allowance(), champion=baseline

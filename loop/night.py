@@ -155,7 +155,7 @@ def run_night(study: Study, options: Options) -> tuple[Summary, str]:
             certified=settled and story.is_certified,
             experiments=story.history.experiment_count,
             kept=len(story.kept),
-            attempts=story.history.attempts,
+            attempts=story.history.attempts + notebook.journal.since(story.history).attempts,
             usd=round(ledger.spent, 6),
         )
         answer = record_stop(study, notebook, reason, words, summary.usd)

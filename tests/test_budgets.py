@@ -18,16 +18,17 @@ from loop.models import Ledger
 KILL = "kill -9 $(cat {}/.git/nightloop/s/pid)"
 
 
-def test_attempts_are_counted_across_workers_and_kills(tmp_path):
+@pytest.mark.parametrize(("most", "experiments"), [(20, 1), (14, 0)])
+def test_attempts_are_counted_across_workers_and_kills(tmp_path, most, experiments):
     study, count = tmp_path / "s", tmp_path / "count"
     run = f"echo >>{count}; [ $(wc -l <{count}) -ge 9 ] && mkdir {tmp_path}/once && "
-    settings = {"edit": "x", "attempts": 6, "referee": "simple", "limits": {"attempts": 20}}
+    settings = {"edit": "x", "attempts": 6, "referee": "simple", "limits": {"attempts": most}}
     make_study(study, settings | {"command": {"run": run + KILL.format(study)}}, {})
     night = "run", "--coder", "command:date +%N >x", "--workers", 3
     nightloop(study, *night, status=-signal.SIGKILL)
     summary = nightloop_json(study, *night)
-    assert (summary["stop_reason"], summary["experiments"]) == ("attempts", 1)
-    assert 15 <= len(count.read_text()) <= summary["attempts"] <= 20
+    assert (summary["stop_reason"], summary["experiments"]) == ("attempts", experiments)
+    assert most - 5 <= len(count.read_text()) <= summary["attempts"] <= most
 
 
 def test_hours_count_a_killed_turn_and_cut_a_long_one_short(tmp_path):

@@ -27,6 +27,7 @@ from test_model_coder import backend
 from loop.cluster import worker
 from loop.cluster.parcel import Parcel
 from loop.cluster.purse import Purse
+from loop.cluster.seats import Seats
 from loop.errors import LimitReached
 from loop.models import Ledger
 from loop.notebook.reading import read_run
@@ -91,7 +92,7 @@ def test_a_metrics_pairs_stay_on_one_worker_and_a_stop_leaves_nothing(tmp_path, 
     settings = {"edit": "n.txt", "command": command, "goal": {"value": 200}}
     study = make_study(tmp_path, settings, {"n.txt": "1"})
     flags = "--cluster", dask.address, "--coder", "command:echo 2 >n.txt"
-    assert nightloop_json(study, "run", *flags)["certified"]
+    assert nightloop_json(study, "run", *flags, "--experiments", 1)["certified"]
     baseline, kept = read_run(load_study(study)).history.records
     assert {outcome.metrics["at"] for outcome in baseline.outcomes} == {1, 2}
     places = {outcome.seed: outcome.metrics["at"] for outcome in kept.outcomes}
@@ -127,6 +128,15 @@ def test_a_worker_that_lacks_something_is_left_out(tmp_path, dask):
     flags = "--cluster", dask.address, "--coder", "command:true", "--experiments", 0
     assert "It gets no more attempts" in nightloop(tmp_path, "run", *flags).stdout
     assert nightloop_json(tmp_path, "log")[0]["passes"] == 10
+
+
+def test_the_second_of_a_pair_follows_the_first_though_another_worker_is_free():
+    seats = Seats(timed=True)
+    seats.update({"a": 4, "b": 4})
+    with seats.taking(1), seats.taking(2) as first:
+        pass
+    with seats.taking(2) as second:
+        assert (first, second, seats.count) == ("b", "b", 2)
 
 
 def test_an_attempt_gets_an_allowance_that_the_limit_covers(tmp_path):

@@ -162,7 +162,7 @@ def try_(
     if json:
         o.print_json(row(read_run(loaded), record) | {"certified": certified})
     elif certified:
-        print("The goal is certified.")
+        print("The goal is certified. `nightloop promote` takes the winner from the notebook.")
     else:
         lines = [*failure_lines(record.outcomes), *bug_lines(record.played)]
         print("\n".join([*lines, f"Next: {_command('brief', loaded, name)}"]))

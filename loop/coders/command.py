@@ -38,7 +38,12 @@ class CommandCoder:
         with reaper.scratch() as name:
             draft = Draft(Path(name))
             draft.reset(situation)
-            answering = render("answer-folder", folder="the current folder", by_hand="")
+            answering = render(
+                "answer-folder",
+                folder="the current folder",
+                by_hand="",
+                is_browser=situation.study.settings.browser,
+            )
             brief = write_brief(situation, answering, draft.attached.relative_to(draft.folder))
             draft.attach(brief)
             finished = self._shell.run(self._command, draft.folder, self._seconds, brief.text)

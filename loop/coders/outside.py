@@ -33,7 +33,12 @@ def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
     """Edits that are waiting in the draft stay there."""
     if not (draft.exists and draft.changes()):
         draft.reset(situation)
-    answering = render("answer-folder", folder=draft.folder, by_hand=try_command)
+    answering = render(
+        "answer-folder",
+        folder=draft.folder,
+        by_hand=try_command,
+        is_browser=situation.study.settings.browser,
+    )
     brief = write_brief(situation, answering, draft.attached)
     draft.attach(brief)
     return brief
