@@ -9,6 +9,7 @@ from loop.referee.score import Score
 from loop.settings import Settings
 from loop.text import counted, one_line, span
 
+_UNMETERED = "command:", "python:", "outside"  # coders
 _FLAWS = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
 
 
@@ -67,8 +68,10 @@ class Story:
             return f"Unchanged at {best}, with {tally}."
         since = f" since the task changed at experiment {start.number}" if start.number else ""
         before = Score(history.honest(start, start.fair_outcomes))
-        gain = ""
-        if before.value and best.value is not None:
+        gain, paired = "", next((c.gain for c in history.champion_certificates if c.gain), None)
+        if paired and paired.relative:
+            gain = f", a gain of {paired.median:.1%} in fresh pairs"
+        elif before.value and best.value is not None:
             gain = f", {(best.value - before.value) / abs(before.value):+.1%}"
         return f"From {self.score(start)} to {best}{gain}{since}, with {tally}."
 
@@ -77,8 +80,8 @@ class Story:
         whole = self.history.stop or self.history
         lost = sum(wait.seconds for _, wait in self.waits)
         outages = f" ({span(lost)} of it in outages)" if lost else ""
-        is_unknown = any(r.coder.startswith("command:") for r in self.history.records[1:])
-        unknown = ", without the coder command's own spend" if is_unknown else ""
+        is_unknown = any(r.coder.startswith(_UNMETERED) for r in self.history.records[1:])
+        unknown = ", without the coder's own spend" if is_unknown else ""
         attempts = counted(whole.attempts, "attempt")
         return f"It took {span(whole.seconds)}{outages}, {attempts} and ${whole.usd:.2f}{unknown}."
 

@@ -28,7 +28,7 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert goal == "Goal not reached: a median of 9 or higher is not certified."
     assert ending == "Stopped: limits.experiments (3) is reached."
     assert change.startswith("From 1 (2/2) to 4 (") and "+300.0%, with 1 of 3" in change
-    assert "s of it in outages" in cost and "without the coder command's own spend" in cost
+    assert "s of it in outages" in cost and "without the coder's own spend" in cost
     assert (tmp_path / "told").read_text().splitlines()[:4] == [goal, ending, change, cost]
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
     assert [s.split()[0] for s in subjects] == ["invalid", "revert", "keep", "baseline"]
