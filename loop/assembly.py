@@ -131,8 +131,6 @@ def open_rig(
         executor = stack.enter_context(ThreadPoolExecutor(workers or _MOST_WORKERS))
         eyes, most = None, workers or _MOST_WORKERS
         if browser:
-            if browser.clock == "virtual":
-                listener.say("browser.clock: virtual is not available, so the real clock is used")
             ocr = Ocr()
             opened = open_vision(study, vision, ledger, ocr, listener)
             eyes = parts.vision or stack.enter_context(opened), ocr

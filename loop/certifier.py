@@ -54,6 +54,8 @@ class Certifier:
         )
         # A path that no replay reached is given another try.
         known = replace(history.control(history.champion), unreached=())
+        if self._controls_to_repeat:
+            known = Control()  # nothing in a certificate rests on the virtual clock
         trial = Trial(self.bench, self.notebook.champion, self.budget.allowance(), known)
         trial.resume(begun)
         try:
@@ -74,10 +76,13 @@ class Certifier:
         budget, claim = self.budget, Claim(target, history)
         # Budget that could not win the certificate is better spent on the search.
         if claim.is_within(budget.attempts_left):
-            pace = statistics.fmean(outcome.seconds for outcome in history.champion_outcomes)
-            # The pairs that give a metric's gain have room kept too, unless they would take it all.
+            real = [
+                o for o in (*history.champion_outcomes, *history.champion.checks) if not o.virtual
+            ]
+            pace = statistics.fmean(o.seconds for o in real or history.champion_outcomes)
+            # The extra attempts have room kept too, unless they would take it all.
             spare = budget.attempts_left - claim.needed
-            needed = claim.needed + (2 * self._pairs if 2 * self._pairs <= spare else 0)
+            needed = claim.needed + (extra if (extra := self._extra) <= spare else 0)
             seconds = needed * (pace * _SLACK + _SETTING_UP) / self.bench.workers
             usd = claim.needed * budget.meter.usd_an_attempt * _SLACK
             return Reserve(
@@ -137,6 +142,18 @@ class Certifier:
                 self.notebook.add_certificate(charged)
         self.bench.listener.recorded(self.notebook.history.certificates[-1])
         return granted
+
+    @property
+    def _extra(self) -> int:
+        """The attempts for a metric's gain, or for the control on the real clock."""
+        return 2 * self._pairs + len(self._controls_to_repeat)
+
+    @property
+    def _controls_to_repeat(self) -> list[Outcome]:
+        history = self.notebook.history
+        if history.champion.control.flaw or history.champion_certificates:
+            return []
+        return [outcome for outcome in history.champion.controls if outcome.virtual]
 
     @property
     def _pairs(self) -> int:

@@ -32,7 +32,7 @@ class Contest:
         """How the champion has collapsed, or ""."""
         return self._referee.review(self._track)
 
-    def decide(self) -> None:
+    def decide(self) -> Decision:
         track, trial = self._track, self.trial
         decision = self._referee.decide(track, self._trim)
         if decision.keep and (objection := self._task.guard(trial.files)):
@@ -44,7 +44,12 @@ class Contest:
         if self._counted_false_passes:
             track.candidate.clear()
             self._decision = None
-            self.decide()
+            return self.decide()
+        return decision
+
+    def withdraw(self) -> None:
+        """What was measured has turned out not to count."""
+        self._decision = None
 
     def verdict(self, record: Record, trouble: Exception | None = None) -> Record:
         """`trouble` ended the attempts. A decision that had been reached by then stands."""

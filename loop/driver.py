@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from loop import clocks
 from loop.allowance import Allowance, OutOfRoom
 from loop.bench import Bench, Listener
 from loop.budget import Budget
@@ -94,12 +95,12 @@ class Driver:
             return self._commit(invalid, contest.trial, candidate.patch)
         self.proposals.keep(record, candidate.files)
         self.listener.doing(f"experiment {record.number}: {record.summary}")
+        first = record.number
         try:
-            if collapse := contest.review():
-                self._baseline("Measure the champion again", coder, collapse, contest.trial.rivals)
+            while self._is_overtaken(contest, coder, may_collapse=record.number == first):
                 record, contest = self._new_record(proposal, coder), self._contest(candidate)
+                self.proposals.keep(record, candidate.files)
                 self.listener.doing(f"experiment {record.number}: {record.summary}")
-            contest.decide()
         except (EnvironmentFailure, LimitReached) as error:
             record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
             is_final = isinstance(error, SiteRefused) or getattr(error, "limit", "") == "attempts"
@@ -110,10 +111,32 @@ class Driver:
             raise
         return self._commit(contest.verdict(record), contest.trial, candidate.patch)
 
+    def _is_overtaken(self, contest: Contest, coder: str, may_collapse: bool) -> bool:
+        """Decides the contest, unless the champion first needs a new baseline."""
+        settings, trial, seeds = self.study.settings, contest.trial, self._seeds("clocks")
+        if not (differ := clocks.of_the_champion(settings, self.notebook.history, trial, seeds)):
+            if may_collapse and (collapse := contest.review()):
+                self._baseline("Measure the champion again", coder, collapse, trial.rivals)
+                return True
+            decision = contest.decide()
+            if decision.keep or decision.tied:
+                differ = clocks.of_the_version(settings, trial, seeds, lost=not decision.keep)
+        if differ:
+            contest.withdraw()
+            self._baseline("Measure the champion on the real clock", coder, differ=differ)
+        return bool(differ)
+
     def _baseline(
-        self, summary: str, coder: str, why: str = "", doubts: Sequence[Outcome] = ()
+        self,
+        summary: str,
+        coder: str,
+        why: str = "",
+        doubts: Sequence[Outcome] = (),
+        differ: str = "",
     ) -> None:
-        """`doubts` are the attempts that showed a collapse."""
+        """`doubts` are the attempts that showed a collapse. `differ` says how the clocks do."""
+        if differ:
+            self.listener.say(differ)
         settings, files = self.study.settings, self.notebook.champion
         if flaw := self.task.vet(files, files):
             raise BadInput(flaw)
@@ -122,25 +145,45 @@ class Driver:
         spare = room.attempts - (_FOR_THE_CONTROL if settings.browser else 0)
         count = int(min(settings.attempts, max(1, spare)))
         self.listener.doing("baseline", count)
-        trial = Trial(self.bench, files, replace(room, attempts=room.attempts + len(doubts)))
+        trial = Trial(
+            self.bench,
+            files,
+            replace(room, attempts=room.attempts + len(doubts)),
+            virtual=self._is_virtual and not differ,
+        )
         trial.rivals += doubts
         seeds = self._seeds("baseline" if doubts else "experiment")
         with suppress(OutOfRoom):  # passes that the control could not check are withheld
             trial.measure([Run(seed) for seed in islice(seeds, count)])
+        if found := clocks.of_the_version(settings, trial, self._seeds("clocks")):
+            self._baseline(summary, coder, why, differ=found)
+            return
         flaw = trial.control.words if trial.control.flaw else ""
         record = self._new_record(Proposal(summary, why), coder)
-        reason = f"{Score(trial.outcomes)}. {flaw}".strip()
-        self._commit(replace(record, verdict="baseline", reason=reason), trial)
+        reason = " ".join(filter(None, (f"{Score(trial.outcomes)}.", flaw, differ)))
+        self._commit(
+            replace(record, verdict="baseline", reason=reason, clocks_differ=differ), trial
+        )
 
     def _contest(self, candidate: Candidate) -> Contest:
         history = self.notebook.history
         champion = self.notebook.champion, history.control(history.champion)
-        trial = Trial(self.bench, candidate.files, self._allowance(), champion=champion)
+        trial = Trial(
+            self.bench,
+            candidate.files,
+            self._allowance(),
+            champion=champion,
+            virtual=self._is_virtual,
+        )
         seeds = self._seeds("experiment")
         return Contest(self.referee, self.task, history, trial, seeds, candidate.trim)
 
     def _allowance(self) -> Allowance:
         return self.budget.allowance(self.certifier.reserve())
+
+    @property
+    def _is_virtual(self) -> bool:
+        return clocks.is_virtual(self.study.settings, self.notebook.history, self.task_digest)
 
     @property
     def _next_number(self) -> int:

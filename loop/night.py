@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from loop import clocks
 from loop.assembly import (
     Parts,
     choose,
@@ -210,10 +211,15 @@ def check(study: Study, options: Options, attempts: int, champion: bool) -> tupl
         options.listener.doing(
             "check" + (f" with vision {rig.vision}" if rig.vision else ""), attempts
         )
-        trial = Trial(rig.bench, files)
-        seeds = islice(seed_stream(options.run_seed(), "check"), attempts)
+        trial = Trial(rig.bench, files, virtual=clocks.is_virtual(study.settings, History()))
+        seeds = seed_stream(options.run_seed(), "check")
+        runs = [Run(seed) for seed in islice(seeds, attempts)]
         try:
-            trial.measure([Run(seed) for seed in seeds])
+            trial.measure(runs)
+            if differ := clocks.of_the_version(study.settings, trial, seeds):
+                options.listener.say(differ)
+                options.listener.doing("check on the real clock", attempts)
+                (trial := Trial(rig.bench, files)).measure(runs)
         except EnvironmentFailure as failure:
             if not trial.outcomes:
                 raise

@@ -35,6 +35,7 @@ class Request:
     files: Files  # the editable files, all of them
     seed: int
     dead_from: int = 0  # for the control: the game gets neither this input nor any later one
+    virtual: bool = False  # the game's time is stepped, and not waited for
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,8 @@ class Outcome:
     states: tuple[str, ...] = ()  # the answers that vision gave, each once
     metrics: Mapping[str, float] = field(default_factory=dict, hash=False)  # beside `value`
     worker: str = ""  # in a cluster
+    virtual: bool = False  # on the virtual clock
+    unstepped: tuple[str, ...] = ()  # what the page used that the virtual clock does not drive
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,9 @@ class Entry:
     outcomes: tuple[Outcome, ...] = ()
     rivals: tuple[Outcome, ...] = ()  # of the champion of the day, run beside this version
     controls: tuple[Outcome, ...] = ()  # of this version, with dead input
+    # On the other clock, to see that both agree. They take no part in a score.
+    checks: tuple[Outcome, ...] = ()
+    rival_checks: tuple[Outcome, ...] = ()
     control: Control = Control()
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
@@ -179,7 +185,8 @@ class Entry:
 
     @property
     def attempts(self) -> int:
-        return len(self.outcomes) + len(self.rivals) + len(self.controls) + self.dropped
+        lists = self.outcomes, self.rivals, self.controls, self.checks, self.rival_checks
+        return sum(map(len, lists)) + self.dropped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,6 +202,7 @@ class Record(Entry):
     task: str = ""  # a digest of how attempts were judged
     version: str = ""  # a digest of the editable files that were measured
     remark: str = ""  # a fault that took no part in the verdict
+    clocks_differ: str = ""  # of a baseline: why the run keeps to the real clock from here on
 
     @property
     def fair_outcomes(self) -> list[Outcome]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from loop.allowance import Allowance, OutOfRoom
 from loop.bench import Bench
-from loop.records import Control, Entry, Evidence, Files, Outcome, Request, Shot
+from loop.records import Control, Entry, Evidence, Files, Outcome, Request, Role, Shot
 from loop.referee.control import check, unchecked
 from loop.referee.track import Run
 
@@ -23,19 +23,23 @@ class Trial:
         allowance: Allowance | None = None,
         control: Control | None = None,
         champion: tuple[Files, Control] | None = None,
+        virtual: bool = False,
     ) -> None:
         """`control` is what is already known of `files`."""
-        self._bench, self.files = bench, files
+        self._bench, self.files, self.virtual = bench, files, virtual
         self._champion, self._champions_control = champion or ({}, Control())
         self.workers, self.pairs = bench.workers, bench.pairs
         self.allowance, self.control = allowance or Allowance(), control or Control()
         self.rivals: list[Outcome] = []
         self.controls: list[Outcome] = []
         self._own: list[Outcome] = []
+        self._checks: list[Outcome] = []
+        self._rival_checks: list[Outcome] = []
 
     @property
     def left(self) -> float:
-        return self.allowance.attempts - len(self._own) - len(self.rivals) - len(self.controls)
+        lists = self._own, self.rivals, self.controls, self._checks, self._rival_checks
+        return self.allowance.attempts - sum(map(len, lists))
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -70,12 +74,22 @@ class Trial:
             for index, outcome in outcomes.items()
         ]
 
+    def recheck(
+        self, seeds: Sequence[int], virtual: bool, role: Role, rival: bool
+    ) -> list[Outcome]:
+        """On the clock that is named, and apart from the score."""
+        runs = [Run(seed, rival=rival, role=role) for seed in seeds]
+        outcomes = self._run(runs, lambda outcome: True, checks_virtual=virtual).values()
+        return list(outcomes) if rival else self.control.honest(outcomes)
+
     def fill(self, entry: E) -> E:
         return replace(
             entry,
             outcomes=tuple(self.outcomes),
             rivals=tuple(self.rivals),
             controls=tuple(self.controls),
+            checks=tuple(self._checks),
+            rival_checks=tuple(self._rival_checks),
             control=self.control,
         )
 
@@ -84,13 +98,19 @@ class Trial:
         return list(self._run(runs, lambda outcome: True, dead_from).values())
 
     def _run(
-        self, runs: Sequence[Run], goes_on: Callable[[Outcome], bool], dead_from: int = 0
+        self,
+        runs: Sequence[Run],
+        goes_on: Callable[[Outcome], bool],
+        dead_from: int = 0,
+        checks_virtual: bool | None = None,
     ) -> dict[int, Outcome]:
+        own, theirs, virtual = self.controls if dead_from else self._own, self.rivals, self.virtual
+        if checks_virtual is not None:
+            own, theirs, virtual = self._checks, self._rival_checks, checks_virtual
         requests = [
-            Request(self._champion if run.rival else self.files, run.seed, dead_from)
+            Request(self._champion if run.rival else self.files, run.seed, dead_from, virtual)
             for run in runs
         ]
-        own = self.controls if dead_from else self._own
         seen: list[tuple[int, Outcome]] = []
         going = True
 
@@ -101,14 +121,14 @@ class Trial:
             for index, outcome in self._bench.stream(requests, may_start, self.allowance):
                 if runs[index].rival:
                     (outcome,) = self._champions_control.honest([outcome])
-                seen.append((index, replace(outcome, role=runs[index].role)))
+                seen.append((index, replace(outcome, role=runs[index].role, virtual=virtual)))
                 self._bench.listener.attempted(outcome, runs[index].rival)
                 going = (outcome.status == "void" or goes_on(outcome)) and going
         finally:
             # In the order asked for, so that no verdict depends on which worker was quicker.
             seen.sort(key=lambda entry: entry[0])
             for index, outcome in seen:
-                (self.rivals if runs[index].rival else own).append(outcome)
+                (theirs if runs[index].rival else own).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
             limit = "attempts" if self.left < 1 else "hours"

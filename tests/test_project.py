@@ -20,7 +20,7 @@ LAYERS = [
     "scaffold",
     "assembly",
     "cluster driver own",
-    "certifier contest proposals",
+    "certifier clocks contest proposals",
     "budget trial",
     "bench candidate meter",
     "outages",

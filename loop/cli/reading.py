@@ -117,6 +117,7 @@ def log(
 
 def _attempt_lines(record: Record) -> list[str]:
     sides = {"": record.outcomes, "champion": record.rivals, "control": record.controls}
+    sides |= {"clock check": record.checks, "champion's clock check": record.rival_checks}
     lines = []
     for side, outcomes in sides.items():
         for outcome in outcomes:
@@ -124,7 +125,7 @@ def _attempt_lines(record: Record) -> list[str]:
             notes = [value, side, outcome.role, outcome.stage * (outcome.status == "fail")]
             if outcome.dead_from:
                 notes = [side, f"dead from input {outcome.dead_from}", outcome.ending]
-            words = one_line(", ".join(filter(None, notes)))
+            words = one_line(", ".join(filter(None, [*notes, "virtual" * outcome.virtual])))
             head = f"  seed {outcome.seed:<10}  {outcome.status}  {outcome.seconds:5.1f} s"
             lines.append(f"{head}  {words}".rstrip())
     return ["", "Attempts:", *lines] if lines else []

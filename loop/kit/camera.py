@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import CDPSession, ElementHandle, Error, Frame, Page
 
 from . import pixels
+from .clock import clock_of
 from .geometry import Geometry
 
 _sessions: WeakKeyDictionary[Page, CDPSession] = WeakKeyDictionary()
@@ -28,6 +29,7 @@ def _forget(page: Page) -> None:
 
 def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
     """From a screenshot, because `toDataURL` is black on WebGL."""
+    clock_of(page).draw()
     if geometry.in_view:
         shot = pixels.picture(_screen(page))
         return _upright(shot, geometry, np.zeros(2), shot.width / geometry.screen_width)

@@ -1,22 +1,21 @@
 """The `game` fixture. Its docstrings are the coder's reference, so they are kept exact."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from playwright.sync_api import Error, Page
+from playwright.sync_api import Page
 
 from . import pixels
 from .camera import devtools
 from .canvas import Canvas, find_canvas
+from .clock import clock_of
 from .loading import Loading
 from .regions import WHOLE, edges
 
 _GAP_MS = 120  # inputs closer together than this get lost
 _POLL_MS = 150
-_FOR_FRAMES = Path(__file__).with_name("pace.js").read_text()
+_LOOK_MS = 100  # about what one takes
 _LOADING_SECONDS, _BLANK_SECONDS = 5, 3  # the most that the first input waits for each
 _FOCUS = """element => {
     window.focus();
@@ -49,7 +48,7 @@ class Game:
     ) -> None:
         self._page, self._selector = page, selector
         self._observer = observer or Observer()
-        self._loading = Loading(page)
+        self._loading, self._clock = Loading(page), clock_of(page)
         self._first_seen = self._last_input = 0.0
 
     def press(self, x: float, y: float, hold_ms: float = 100) -> None:
@@ -104,9 +103,9 @@ class Game:
 
     def wait(self, ms: float) -> None:
         """Lets the game run for this many milliseconds."""
-        deadline = time.monotonic() + ms / 1000
-        while (left := deadline - time.monotonic()) > 0:
-            self._page.wait_for_timeout(min(left * 1000, 500))
+        deadline = self._clock.now() + ms / 1000
+        while (left := deadline - self._clock.now()) > 1e-6:
+            self._clock.wait(min(left * 1000, 500))
             self._observer.time_passed()
 
     def wait_for_canvas(self, timeout_ms: float = 10_000) -> None:
@@ -116,7 +115,7 @@ class Game:
     def wait_until_loaded(self) -> None:
         """Waits up to 5 s while files load or the canvas is blank. The first input does too."""
         canvas = self._canvas()
-        while (waited := time.monotonic() - self._first_seen) < _LOADING_SECONDS and (
+        while (waited := self._clock.now() - self._first_seen) < _LOADING_SECONDS and (
             self._loading.goes_on(canvas.frame)
             or (waited < _BLANK_SECONDS and pixels.is_blank(canvas.photograph()))
         ):
@@ -127,6 +126,7 @@ class Game:
         """A picture of the canvas now, for `changed`."""
         frame = self._canvas().photograph()
         self._observer.saw(frame)
+        self._clock.spend(_LOOK_MS)
         return frame
 
     def changed(self, since: bytes, region: Sequence[float] = WHOLE, share: float = 0.02) -> bool:
@@ -137,9 +137,9 @@ class Game:
         self, region: Sequence[float] = WHOLE, share: float = 0.02, timeout_ms: float = 5000
     ) -> None:
         """Fails unless over `share` of the region changes. Idle animation counts as motion."""
-        first, deadline = self.look(), time.monotonic() + timeout_ms / 1000
+        first, deadline = self.look(), self._clock.now() + timeout_ms / 1000
         while not self.changed(first, region, share):
-            if time.monotonic() > deadline:
+            if self._clock.now() > deadline:
                 raise AssertionError(f"nothing moved in {list(region)} for {timeout_ms:g} ms")
             self.wait(_POLL_MS)
 
@@ -151,23 +151,25 @@ class Game:
         timeout_ms: float = 10_000,
     ) -> None:
         """Fails unless the region changes by no more than `share` for `for_ms`."""
-        deadline = time.monotonic() + timeout_ms / 1000
-        anchor, since = self.look(), time.monotonic()
-        while time.monotonic() - since < for_ms / 1000:
+        deadline = self._clock.now() + timeout_ms / 1000
+        anchor, since = self.look(), self._clock.now()
+        while self._clock.now() - since < for_ms / 1000:
             self.wait(_POLL_MS)
             frame = self.look()
             if pixels.difference(anchor, frame, edges(region)) > share:
-                anchor, since = frame, time.monotonic()
+                anchor, since = frame, self._clock.now()
                 if since > deadline:
                     raise AssertionError(f"{list(region)} still moved after {timeout_ms:g} ms")
 
     def _canvas(self, timeout_ms: float = 10_000) -> Canvas:
-        deadline = time.monotonic() + timeout_ms / 1000
+        deadline = self._clock.now() + timeout_ms / 1000
+        self._clock.catch_up()
         while not (canvas := find_canvas(self._page, self._selector)):
-            if time.monotonic() > deadline:
+            if self._clock.now() > deadline:
                 raise AssertionError(f"no game canvas was visible in any frame of {self._page.url}")
-            self.wait(2 * _POLL_MS)
-        self._first_seen = self._first_seen or time.monotonic()
+            self._clock.linger(2 * _POLL_MS)
+            self._observer.time_passed()
+        self._first_seen = self._first_seen or self._clock.now()
         return canvas
 
     def _begin(self, action: Input) -> Canvas:
@@ -175,7 +177,7 @@ class Game:
             raise ValueError(
                 f"{action.label}: give fractions of the canvas from 0 to 1, not pixels"
             )
-        self.wait(_GAP_MS - (time.monotonic() - self._last_input) * 1000)
+        self.wait(_GAP_MS - (self._clock.now() - self._last_input) * 1000)
         if not self._last_input:
             self.wait_until_loaded()  # a visible canvas is not a ready game
         self._canvas()
@@ -191,7 +193,7 @@ class Game:
 
     def _after_release(self, canvas: Canvas) -> None:
         """An engine that never saw the last input end takes this one for more of the same."""
-        if time.monotonic() - self._last_input < 1.5:
+        if self._clock.now() - self._last_input < 1.5:
             self._hold(canvas, 0, frames=1)
 
     def _finger(self, kind: str, *point: float) -> None:
@@ -213,12 +215,9 @@ class Game:
         self._hold(canvas, 0)
 
     def _end(self) -> None:
-        self._last_input = time.monotonic()
+        self._last_input = self._clock.now()
         self._observer.time_passed()
 
     def _hold(self, canvas: Canvas, ms: float, frames: int = 2) -> None:
         # Engines that poll input once a frame miss a press shorter than that frame.
-        try:
-            canvas.element.evaluate(_FOR_FRAMES, [ms, frames])
-        except Error:  # the input itself led away from the frame
-            self._page.wait_for_timeout(ms)
+        self._clock.hold(canvas.element, ms, frames)

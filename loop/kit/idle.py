@@ -47,15 +47,17 @@ class Idle:
         return far > self._floor or anywhere > min(_MOST_DRIFT, 3 * self._floor)
 
 
-def watch_idle(look: Callable[[], bytes], wait: Callable[[float], None]) -> list[bytes]:
+def watch_idle(
+    look: Callable[[], bytes], wait: Callable[[float], None], now: Callable[[], float] | None = None
+) -> list[bytes]:
     """Frames of one screen. A loader that gives way, or a title that slides in, is waited out."""
     seen: list[tuple[float, bytes]] = []
-    seconds = 0.0
+    seconds, now = 0.0, now or time.monotonic
     while True:
-        began = time.monotonic()
+        began = now()
         wait(_PAUSE * 1000)
         frame = look()
-        seconds += max(_PAUSE, time.monotonic() - began)
+        seconds += max(_PAUSE, now() - began)
         seen.append((seconds, frame))
         while len(seen) > _FRAMES and seconds - seen[1][0] >= _BLINK:
             del seen[0]

@@ -8,6 +8,7 @@ from typing import Protocol
 from playwright.sync_api import Error, Frame, Page, Response, WebSocket
 
 from .canvas import Canvas, find_canvas, live_frames
+from .clock import clock_of
 from .conditions import Condition, url_matches
 from .idle import Idle, watch_idle
 
@@ -41,7 +42,8 @@ class Watch:
         """For `changes`: watches what the canvas does with no input. Call it before the first."""
         regions = {c: c.changes for c in self._conditions if c.changes}
         if regions and not self._idle and (canvas := find_canvas(self._page, self._selector)):
-            frames = watch_idle(lambda: self._photograph(canvas), self._page.wait_for_timeout)
+            clock = clock_of(self._page)
+            frames = watch_idle(lambda: self._photograph(canvas), clock.wait, clock.now)
             self._idle = {c: Idle(frames, region) for c, region in regions.items()}
 
     def _photograph(self, last_seen: Canvas) -> bytes:

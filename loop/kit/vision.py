@@ -1,6 +1,6 @@
 """The `vision` fixture. Its docstrings are the coder's reference, so they are kept exact."""
 
-import time
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from .regions import WHOLE, edges
 
 _POLL_MS = 250
 _EARLIER_MS = 200
+_ANSWER_MS = 250  # about the least that one takes
 _MOVING = 0.05
 _LONGEST_GAP = 1.5  # seconds between two questions
 
@@ -45,7 +46,7 @@ class GameVision:
     ) -> None:
         self._game, self._eyes, self._states = game, eyes, states
         self._observer = observer or Observer()
-        self._motion = motion
+        self._motion, self._clock = motion, game._clock
 
     def state(self) -> str:
         """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
@@ -60,18 +61,18 @@ class GameVision:
                 f"wait_for{states!r} needs headings of the vision prompt, which has: "
                 f"{', '.join(self._states) or 'none'}"
             )
-        deadline = time.monotonic() + timeout_ms / 1000
+        deadline = self._clock.now() + timeout_ms / 1000
         self._game.wait_for_canvas(timeout_ms)
-        previous, asked, questions = self._look_and_wait(), 0.0, 0
+        previous, asked, questions = self._look_and_wait(), -math.inf, 0
         while True:
             # Judged before the look, so that a slow answer cannot use up the last chance.
-            late = time.monotonic() > deadline
+            late = self._clock.now() > deadline
             frame = self._game.look()
             # Answers cost money or CPU, and most states worth waiting for are at rest.
             moving = previous is not None and pixels.difference(previous, frame) > _MOVING
             gap = _LONGEST_GAP if moving else min(_LONGEST_GAP, 0.3 * questions)
-            if late or time.monotonic() - asked >= gap:
-                asked, questions = time.monotonic(), questions + 1
+            if late or self._clock.now() - asked >= gap:
+                asked, questions = self._clock.now(), questions + 1
                 seen = self._name(frame, previous)
                 if seen in wanted:
                     return wanted[seen]
@@ -100,4 +101,5 @@ class GameVision:
     def _name(self, frame: bytes, earlier: bytes | None) -> str:
         answer = self._eyes.state(frame, earlier) if self._motion else self._eyes.state(frame)
         self._observer.answered(answer)
+        self._clock.spend(_ANSWER_MS)
         return answer

@@ -11,8 +11,9 @@ from loop.records import FORMAT, Certificate, Entry, Record, Stop
 
 E = TypeVar("E", bound=Entry)
 S = TypeVar("S", Record, Certificate, Stop)
-_LISTS = ("outcomes", "rivals", "controls")
-_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics")
+_CHECKS = ("checks", "rival_checks")
+_LISTS = ("outcomes", "rivals", "controls", *_CHECKS)
+_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics", "virtual", "unstepped")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (Record, Certificate, Stop)
 }
@@ -49,10 +50,10 @@ def without_evidence(entry: E) -> E:
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
-    for name in ("dropped", "waits", "gain", "paired"):
+    for name in ("dropped", "waits", "gain", "paired", "clocks_differ", *_CHECKS):
         if not values.get(name):
             values.pop(name, None)
-    lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS}
+    lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS if name in values}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
     body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())
     return f"{head}{body}\n}}\n".encode()

@@ -88,7 +88,7 @@ class Scout:
     @property
     def age(self) -> float:
         """Of this visit, in seconds."""
-        return time.monotonic() - self.visit.started
+        return self.visit.seconds
 
     def controls(self) -> list[Control]:
         return read_controls(self.visit.page, self.setup.private)

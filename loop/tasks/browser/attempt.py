@@ -1,8 +1,7 @@
 """One attempt, as a job for a worker."""
 
 import tempfile
-import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,8 +43,9 @@ class Attempt:
 
     def __call__(self, host: Host) -> tuple[Outcome, list[Reaction], Replies]:
         traces = None if self.request.dead_from else self.setup.traces
+        virtual_seed = self.request.seed if self.request.virtual else None
         try:
-            with visiting(host, self.setup, self.request.dead_from) as visit:
+            with visiting(host, self.setup, self.request.dead_from, virtual_seed) as visit:
                 if traces:
                     start_trace(visit.page.context)
                 outcome = replace(self.play(visit, host), suspicions=tuple(visit.trouble.faults))
@@ -55,6 +55,11 @@ class Attempt:
             if host.browser_is_up and "has been closed" not in error.message:
                 raise
             return Outcome(self.request.seed, "void", error=BROWSER_DOWN), [], {}
+        if visit.virtual:
+            if visit.virtual.is_lost:
+                host.skips_draws = False
+                return self(host)
+            outcome = replace(outcome, unstepped=tuple(visit.virtual.unstepped))
         return outcome, visit.reactions, visit.endpoints.replies
 
     def play(self, visit: Visit, host: Host) -> Outcome:
@@ -65,14 +70,14 @@ class Attempt:
         except Error as error:
             reason = error.message.partition("\n")[0]
             return Outcome(seed, "void", error=f"the site did not open: {reason}")
-        visit.is_late = lambda: host.has_used(self.seconds)
+        visit.is_late = lambda: host.has_used(self.seconds) or self._is_over(visit)
         ending = self._run(visit, host)
         with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
             visit.time_passed()
         visit.is_late = lambda: False
         progress = visit.conclude(returned=not ending.error)
         height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
-        seconds = round(time.monotonic() - visit.started, 2)
+        seconds = round(visit.seconds, 2)
         outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
         outcome = replace(outcome, states=visit.strip.states)
         if dead_from:
@@ -93,6 +98,10 @@ class Attempt:
             outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
         )
 
+    def _is_over(self, visit: Visit) -> bool:
+        """The time limit holds for the virtual clock's time too."""
+        return bool(visit.virtual and (visit.virtual.is_lost or visit.seconds > self.seconds))
+
     def _run(self, visit: Visit, host: Host) -> Ending:
         vision = GameVision(visit.game, host, self.states, visit, self.motion)
         fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
@@ -104,7 +113,10 @@ class Attempt:
                 for base in (folder, self.study_folder)
                 for root in ((base / self.test).parent, base)
             ]
-            with tripwires(visit, self.request.seed):
+            lent = (
+                visit.virtual.lent_to_a_test(visit.game, vision) if visit.virtual else nullcontext()
+            )
+            with tripwires(visit, self.request.seed), lent:
                 return run_test(folder, self.test, fixtures, roots)
 
 

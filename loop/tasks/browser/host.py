@@ -28,6 +28,7 @@ class Host:
         self._parent, self._playwright = parent, playwright
         self._chromium: Chromium | None = None
         self._started = self._waited = 0.0
+        self.skips_draws = True  # on the virtual clock, until this game is seen to need them all
 
     def state(self, frame: bytes, earlier: bytes | None = None) -> str:
         return str(self._ask("state", frame, earlier))

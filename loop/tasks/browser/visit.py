@@ -1,6 +1,5 @@
 """One visit to the site in a fresh browser context, and all that the harness sees of it."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from playwright.sync_api import BrowserContext, Error, Frame, Response
 
 from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, prepare
+from loop.kit.clock import clock_of
 from loop.kit.game import Game, Input, Observer
 from loop.kit.inputs import Inputs
 from loop.kit.judge import Watch
@@ -23,6 +23,7 @@ from loop.tasks.browser.site import is_down
 from loop.tasks.browser.strip import Strip
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.trouble import Trouble, place_of, reply_line
+from loop.tasks.browser.virtual import VirtualClock, install
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
@@ -37,20 +38,31 @@ class Look:
 
 
 class Visit(Observer):
-    def __init__(self, context: BrowserContext, setup: Setup, host: Host, dead_from: int) -> None:
+    def __init__(
+        self,
+        context: BrowserContext,
+        setup: Setup,
+        host: Host,
+        dead_from: int,
+        virtual_seed: int | None,
+    ) -> None:
         self.settings = settings = setup.browser
         self.inputs = Inputs(settings.max_inputs, settings.keep_out, dead_from)
         context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
+        if virtual_seed is not None:
+            install(context, virtual_seed, host.skips_draws)
         prepare(context, screen_axes=settings.axes == "screen")
         context.add_init_script(self.inputs.script)
         self.page = page = context.new_page()
+        self.virtual = None if virtual_seed is None else VirtualClock(page)
+        self.clock = clock_of(page)
         self.game = Game(page, settings.canvas, self)
         self.judge = Watch(page, settings.judge, host, settings.canvas)
         self._milestones = Watch(page, settings.milestones, host, settings.canvas)
         self._milestones.arm()
-        self.started = time.monotonic()
+        self._started = self.clock.now()
         self.timeline: list[tuple[float, str]] = []
         self.trouble = Trouble(page)
         self.reception = Reception(page, setup.site, host.received_so_far)
@@ -85,7 +97,7 @@ class Visit(Observer):
             raise AssertionError(self.violation or self.overrun)
         self.judge.learn_idle()
         self._milestones.learn_idle()
-        if not self.looks or self._now() - self.looks[-1].seconds > 1:
+        if not self.looks or self.seconds - self.looks[-1].seconds > 1:
             self.game.look()  # the evidence shows what each input was aimed at
         self._note_path()
         self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
@@ -93,12 +105,12 @@ class Visit(Observer):
         self._note_input(action)
         look = self.looks[-1]
         state = look.answer if len(look.inputs) == 1 else ""
-        self.reactions.append(Reaction(action, look.frame, state, self._now()))
+        self.reactions.append(Reaction(action, look.frame, state, self.seconds))
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
         self.reception.reached_the_game()
-        look, last = Look(self._now(), frame), self.looks[-1] if self.looks else None
+        look, last = Look(self.seconds, frame), self.looks[-1] if self.looks else None
         if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
             look.answer = last.answer
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
@@ -107,7 +119,7 @@ class Visit(Observer):
         self.judge.sample_frame(frame)
         self._milestones.sample_frame(frame)
         for reaction in self.reactions[-1:]:
-            reaction.saw(frame, self._now())
+            reaction.saw(frame, self.seconds)
         if not self.inputs.count:
             self._first_frame = frame
         elif self.judge.met:
@@ -118,7 +130,7 @@ class Visit(Observer):
         self.strip.answered(self.looks[-1].seconds, self.looks[-1].frame, answer)
         self._note(f"vision: {answer}")
         for reaction in self.reactions[-1:]:
-            reaction.note(reaction.state not in ("", answer), self._now())
+            reaction.note(reaction.state not in ("", answer), self.seconds)
 
     def time_passed(self) -> None:
         if self.is_late():
@@ -128,7 +140,7 @@ class Visit(Observer):
         self._milestones.sample_page()
         if self.film is not None and (canvas := self.canvas()):
             with suppress(Error):  # the page is being replaced
-                self.film.append(Look(self._now(), canvas.photograph()))
+                self.film.append(Look(self.seconds, canvas.photograph()))
 
     def canvas(self) -> Canvas | None:
         return find_canvas(self.page, self.settings.canvas)
@@ -139,7 +151,7 @@ class Visit(Observer):
         with suppress(Error):  # the test closed or crashed its page
             if not self.judge.met:
                 # What the last action set off may still be on its way.
-                self.page.wait_for_timeout(300)
+                self.clock.wait(300)
                 self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
             self.judge.conclude()
             self._note_path()
@@ -171,7 +183,7 @@ class Visit(Observer):
         """Call it last: the evidence and the landmarks may take one more look."""
         last = self.looks[-1] if self.looks else Look(0, b"")
         if last.inputs and self._judged_frame:
-            last = Look(self._now(), self._judged_frame)
+            last = Look(self.seconds, self._judged_frame)
         return self.strip.ending_with(last.seconds, last.frame)
 
     def asks_for_password(self) -> bool:
@@ -224,21 +236,26 @@ class Visit(Observer):
         if response.request.resource_type in ("fetch", "xhr"):
             self._note(reply_line(response))
             for reaction in self.reactions[-1:]:
-                reaction.note(True, self._now())
+                reaction.note(True, self.seconds)
 
     def _note(self, event: str) -> None:
         if not self.timeline or self.timeline[-1][1] != event:
-            self.timeline.append((self._now(), event))
+            self.timeline.append((self.seconds, event))
 
-    def _now(self) -> float:
-        return time.monotonic() - self.started
+    @property
+    def seconds(self) -> float:
+        """Of the game's time."""
+        return self.clock.now() - self._started
 
 
 @contextmanager
-def visiting(host: Host, setup: Setup, dead_from: int = 0) -> Iterator[Visit]:
+def visiting(
+    host: Host, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
+) -> Iterator[Visit]:
+    """With `virtual_seed`, it is on the virtual clock."""
     context = host.new_context(setup)
     try:
-        yield (visit := Visit(context, setup, host, dead_from))
+        yield (visit := Visit(context, setup, host, dead_from, virtual_seed))
         if setup.site.careful or setup.session:
             host.received(visit.received())
     finally:

@@ -1,0 +1,228 @@
+// Runs first in every frame. The page's time stands still until the harness steps it, and
+// Math.random follows the seed. It runs before the kit's scripts, so they keep this time too.
+({ seed, epoch, frameMs, patienceMs }) => {
+  if (window.__nightloopClock) return;
+  const RealDate = Date;
+  const realNow = performance.now.bind(performance);
+  const realTimeout = setTimeout.bind(window);
+  const realClear = clearTimeout.bind(window);
+  const post = scheduler.postTask.bind(scheduler);
+  // Lets promises settle. At this priority the browser seldom stops to show a frame.
+  const nextTask = () => post(() => {}, { priority: "user-blocking" });
+  const wrap = (owner, name, after) => {
+    const original = owner?.[name];
+    if (!original) return;
+    owner[name] = function (...options) {
+      const result = original.apply(this, options);
+      after(result, this);
+      return result;
+    };
+  };
+
+  let state = seed >>> 0;
+  Math.random = () => {
+    state = (state + 0x9e3779b9) >>> 0;
+    let bits = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
+    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
+  };
+
+  // What tells the time. It starts above 0, which some loops take for "not yet".
+  let now = frameMs;
+  const date = () => epoch + Math.floor(now);
+  performance.now = () => now;
+  RealDate.now = date;
+  window.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
+    construct: (kind, given, made) => Reflect.construct(kind, given.length ? given : [date()], made),
+    apply: () => new RealDate(date()).toString(),
+  });
+  const stamps = new WeakMap();
+  const stamp = (event) => stamps.get(event) ?? stamps.set(event, now).get(event);
+  Object.defineProperty(Event.prototype, "timeStamp", {
+    get() {
+      return stamp(this);
+    },
+  });
+  // A game may keep an event, and read its time on a later frame.
+  for (const type of "pointerdown pointerup mousedown mouseup touchstart touchend keydown keyup".split(" ")) {
+    addEventListener(type, stamp, { capture: true, passive: true });
+  }
+
+  const timers = new Map();
+  const animationFrames = new Map();
+  let lastId = 0;
+  let depth = 0;
+  const schedule = (repeats) => (job, delay, ...given) => {
+    const ms = Math.max(0, delay | 0);
+    const run = typeof job === "function" ? () => job.apply(window, given) : () => (0, eval)(`${job}`);
+    timers.set(++lastId, { run, ms, repeats, depth, at: now + Math.max(ms, depth > 4 ? 4 : 0) });
+    return lastId;
+  };
+  const later = schedule(false);
+  window.setTimeout = later;
+  window.setInterval = schedule(true);
+  window.requestIdleCallback = (job) =>
+    later(() => {
+      const end = realNow() + 8;
+      job({ didTimeout: false, timeRemaining: () => Math.max(0, end - realNow()) });
+    }, 1);
+  window.clearTimeout = window.clearInterval = window.cancelIdleCallback = (id) => void timers.delete(Number(id));
+  window.requestAnimationFrame = window.webkitRequestAnimationFrame = (job) => (animationFrames.set(++lastId, job), lastId);
+  window.cancelAnimationFrame = window.webkitCancelAnimationFrame = (id) => void animationFrames.delete(id);
+
+  // What the page waits for in real time. The clock stops for it, and after `patienceMs` keeps the
+  // real pace, since a reply may itself be waiting for the game.
+  const awaited = new Map();
+  let wake = () => {};
+  const awaiting = (promise, patience = patienceMs) => {
+    const ended = () => (awaited.delete(promise), wake());
+    awaited.set(promise, realNow() + patience);
+    promise.then(ended, ended);
+  };
+  const event = (target, types, ms) =>
+    new Promise((done) => {
+      const listening = new AbortController();
+      const end = () => (listening.abort(), done());
+      for (const type of types) target.addEventListener(type, end, { signal: listening.signal });
+      if (ms) realTimeout(end, ms);
+    });
+  const bodies = ["json", "text", "arrayBuffer", "blob", "bytes", "formData"];
+  for (const [owner, names] of [
+    [window, ["fetch", "createImageBitmap"]],
+    [Response.prototype, bodies],
+    [Blob.prototype, bodies],
+    [window.BaseAudioContext?.prototype, ["decodeAudioData"]],
+    [HTMLImageElement.prototype, ["decode"]],
+    [FontFace.prototype, ["load"]],
+    [document.fonts, ["load"]],
+    [WebAssembly, ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]],
+  ]) {
+    for (const name of names) wrap(owner, name, (promise) => awaiting(promise));
+  }
+  wrap(XMLHttpRequest.prototype, "send", (_, request) => {
+    if (request.readyState !== request.DONE) awaiting(event(request, ["loadend"]));
+  });
+  const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
+  wrap(source, "set", (_, image) => {
+    if (!image.complete && image.loading !== "lazy") awaiting(event(image, ["load", "error"], patienceMs));
+  });
+  Object.defineProperty(HTMLImageElement.prototype, "src", source);
+  awaiting(event(window, ["load"], patienceMs));
+
+  // A message may get no reply, so the clock only slows to the real pace for it.
+  const unstepped = new Set();
+  const talking = (what, types, target) => {
+    unstepped.add(what);
+    awaiting(event(target, types, 2 * patienceMs), 0);
+  };
+  wrap(WebSocket.prototype, "send", (_, socket) => talking("a WebSocket", ["message", "close"], socket));
+  wrap(Worker.prototype, "postMessage", (_, worker) => talking("a worker", ["message", "error"], worker));
+  for (const [name, what, types] of [
+    ["WebSocket", "a WebSocket", ["open", "error"]],
+    ["Worker", "a worker", ["message", "error"]],
+  ]) {
+    window[name] = new Proxy(window[name], {
+      construct(...given) {
+        const made = Reflect.construct(...given);
+        talking(what, types, made);
+        return made;
+      },
+    });
+  }
+  for (const type of ["animationstart", "transitionrun"]) {
+    addEventListener(type, () => unstepped.add("a CSS animation"), true);
+  }
+  wrap(Element.prototype, "animate", () => unstepped.add("a CSS animation"));
+  addEventListener("playing", () => unstepped.add("a video or a sound"), true);
+
+  const replies = async (orPace) => {
+    const until = realNow() + orPace;
+    for (let left; awaited.size && (left = Math.max(until, ...awaited.values()) - realNow()) > 0; ) {
+      const timer = await new Promise((done) => {
+        const id = realTimeout((wake = () => done(id)), left);
+      });
+      realClear(timer);
+      await nextTask(); // what the reply sets off may ask for more
+    }
+  };
+  const call = (job) => {
+    try {
+      job();
+    } catch (error) {
+      reportError(error);
+    }
+  };
+  const due = (end) => {
+    let first;
+    for (const entry of timers) if (entry[1].at <= end && !(first?.[1].at <= entry[1].at)) first = entry;
+    return first;
+  };
+  const frame = async () => {
+    const end = now + frameMs;
+    for (let entry; (entry = due(end)); ) {
+      const [id, timer] = entry;
+      now = Math.max(now, timer.at);
+      depth = timer.depth + 1;
+      if (timer.repeats) timer.at = now + Math.max(4, timer.ms);
+      else timers.delete(id);
+      call(timer.run);
+      await nextTask();
+    }
+    [now, depth] = [end, 0];
+    const ids = [...animationFrames.keys()];
+    for (const id of ids) {
+      const job = animationFrames.get(id);
+      if (animationFrames.delete(id)) call(() => job(now));
+    }
+    if (ids.length) await nextTask();
+    window.__nightloopDraws?.frameEnded();
+  };
+
+  // One call of the harness at a time. Between calls the page asks whether it may run by itself,
+  // which it may while the test waits for something in the HTML.
+  let queue = Promise.resolve();
+  let turn = 0;
+  let alarm;
+  const rest = () => (alarm = realTimeout(flow, 250, turn, realNow()));
+  const flow = async (mine, since) => {
+    const may = await window.__nightloopMayFlow?.().catch(() => false);
+    if (mine !== turn) return;
+    if (!may) return rest();
+    window.__nightloopDraws?.skip(false);
+    for (let next = Math.max(since, realNow() - 250); mine === turn; next += frameMs) {
+      await (queue = queue.then(frame));
+      if (next > realNow()) await new Promise((done) => realTimeout(done, next - realNow()));
+    }
+  };
+  let synced; // the harness's time when it last stepped this page
+  const step = (goesOn, skipping = true) => {
+    const mine = ++turn;
+    realClear(alarm);
+    return (queue = queue.then(async () => {
+      window.__nightloopDraws?.skip(skipping);
+      let ms = 0;
+      for (await replies(0); goesOn(ms); ms += frameMs) {
+        await frame();
+        if (awaited.size) await replies(frameMs);
+      }
+      synced += ms;
+      if (mine === turn) rest();
+      return [ms, window.__nightloopDraws?.state() ?? "", [...unstepped]];
+    }));
+  };
+  rest();
+
+  window.__nightloopClock = {
+    to(from, to) {
+      synced ??= from;
+      return step((ms) => synced + ms < to);
+    },
+    during(from, promise) {
+      synced ??= from;
+      let pending = true;
+      promise.finally(() => (pending = false));
+      return step(() => pending);
+    },
+    draw: (from) => ((synced ??= from), step(window.__nightloopDraws.isOwed, false)),
+  };
+}

@@ -1,0 +1,137 @@
+"""The virtual clock, from the worker's side: it steps a page's frames and awaits the network."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import pytest
+from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
+
+from loop.kit.canvas import live_frames
+from loop.kit.clock import PACE, Clock
+from loop.kit.loading import Loading
+
+_CLOCK, _DRAWS = (Path(__file__).with_name(n).read_text() for n in ("virtual.js", "draws.js"))
+_FRAME_MS = 16
+_PATIENCE = 2  # seconds that the clock stops for a request, before it keeps the real pace
+_TO = "([from, to]) => window.__nightloopClock?.to(from, to)"
+_DRAW = "from => window.__nightloopClock?.draw(from)"
+_HOLD = f"(c, [from, ...pace]) => window.__nightloopClock?.during(from, ({PACE}\n)(c, pace))"
+
+
+def install(context: BrowserContext, seed: int, skip_draws: bool) -> None:
+    """Call it before any other script is added, and before the page is made."""
+    # Some engines mix the date into their seed, and some sites refuse a date that is far off.
+    hour = int(time.time() // 3600) * 3_600_000
+    options = {"seed": seed, "epoch": hour, "frameMs": _FRAME_MS, "patienceMs": _PATIENCE * 1000}
+    context.add_init_script(f"({_CLOCK}\n)({json.dumps(options)});\n{_DRAWS * skip_draws}")
+
+
+class VirtualClock(Clock):
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        self._sleep, self._loading = page.wait_for_timeout, Loading(page)
+        self._ms = self._stepped = 1000
+        self._is_held, self._has_flowed, self._requests_seen = True, False, 0
+        self._stale: set[Frame] = set()
+        self.unstepped: dict[str, None] = {}  # what the page uses that keeps the real time
+        self.is_lost = False  # a draw that was skipped was needed after all
+        page.context.expose_function("__nightloopMayFlow", self._may_flow)
+
+    def now(self) -> float:
+        return self._ms / 1000
+
+    def wait(self, ms: float) -> None:
+        self.spend(ms)
+        self.catch_up()
+
+    def linger(self, ms: float) -> None:
+        self.wait(ms)
+        self._sleep(ms)
+
+    def hold(self, canvas: ElementHandle, ms: float, frames: int) -> None:
+        try:
+            self._ms += self._noted(canvas.evaluate(_HOLD, [self._ms, ms, frames]), None)
+        except Error:  # an input led away from the frame
+            self.wait(ms)
+
+    def spend(self, ms: float) -> None:
+        self._ms += _FRAME_MS * math.ceil(round(ms / _FRAME_MS, 6))
+
+    def catch_up(self) -> None:
+        began, owed = time.monotonic(), (self._ms - self._stepped) / 1000
+        while self._is_behind():
+            self._has_flowed, self._requests_seen = False, self._loading.begun
+            span, self._stepped = [self._stepped, self._ms], self._ms
+            self._stale.clear()
+            for frame in live_frames(self._page):
+                with suppress(Error):  # it is being replaced
+                    self._noted(frame.evaluate(_TO, span), frame)
+            while (age := self._loading.youngest()) is not None and (
+                age < _PATIENCE or time.monotonic() - began < owed
+            ):
+                self._sleep(15)
+                if time.monotonic() - began > max(owed, 2 * _PATIENCE):
+                    return  # requests follow each other with no end
+
+    def draw(self) -> None:
+        while self._stale:
+            with suppress(Error):  # it has been replaced
+                frame = self._stale.pop()
+                self._ms += self._noted(frame.evaluate(_DRAW, self._ms), None)
+
+    @contextmanager
+    def lent_to_a_test(self, *fixtures: object) -> Iterator[None]:
+        """While a test waits for HTML, time flows by itself. Its pauses are stepped, and so
+        is all that its `fixtures` do."""
+        sleep, pause = time.sleep, self._holding(self.wait)
+
+        def asleep(seconds: float) -> None:
+            if threading.current_thread() is threading.main_thread():
+                pause(seconds * 1000)
+            else:
+                sleep(seconds)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(time, "sleep", asleep)
+            patch.setattr(self._page, "wait_for_timeout", lambda timeout: pause(timeout))
+            for fixture in fixtures:
+                for name in (name for name in vars(type(fixture)) if not name.startswith("_")):
+                    patch.setattr(fixture, name, self._holding(getattr(fixture, name)))
+            patch.setattr(self, "_is_held", False)
+            yield
+
+    def _holding(self, call: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(call)
+        def held(*arguments: Any, **options: Any) -> Any:
+            before, self._is_held = self._is_held, True
+            try:
+                return call(*arguments, **options)
+            finally:
+                self._is_held = before
+
+        return held
+
+    def _is_behind(self) -> bool:
+        is_new = self._loading.begun != self._requests_seen
+        return self._stepped != self._ms or self._has_flowed or is_new
+
+    def _may_flow(self) -> bool:
+        self._has_flowed |= not self._is_held
+        return not self._is_held
+
+    def _noted(self, report: tuple[int, str, list[str]] | None, frame: Frame | None) -> int:
+        """The milliseconds that the frame was stepped."""
+        ms, picture, unstepped = report or (0, "", [])
+        self.unstepped.update(dict.fromkeys(unstepped))
+        if picture == "lost":
+            self.is_lost = True
+        elif picture and frame:
+            self._stale.add(frame)
+        return ms
