@@ -22,6 +22,7 @@ from loop.files import read_files
 from loop.history import History
 from loop.kit.ocr import Ocr
 from loop.kit.vision import Vision
+from loop.load import Governor, cores
 from loop.models import Ledger, Model, ModelVision, Role, open_model, resolve
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
@@ -93,6 +94,7 @@ def task_digest(study: Study, vision: str) -> str:
     task = settings.browser or settings.command
     assert task is not None
     aside = {"secrets", "probe", "clock", "allow", "careful", "trace", "setup_timeout"}
+    aside.add("vision_cache")
     values = task.model_dump(exclude=aside, exclude_defaults=True)
     command = settings.command
     commands = f"{command.run} {command.guard} {command.setup}" if command else ""
@@ -106,7 +108,7 @@ def task_digest(study: Study, vision: str) -> str:
 def default_workers(study: Study) -> int:
     """Commands run alone, since they are often timed; so do visits to somebody's server."""
     browser = study.settings.browser
-    return min(4, (os.cpu_count() or 1) + 1) if browser and not needs_care(browser) else 1
+    return min(4, cores() + 1) if browser and not needs_care(browser) else 1
 
 
 @contextmanager
@@ -124,11 +126,13 @@ def open_rig(
     browser = study.settings.browser
     if parts.cluster is not None and (parts.task or parts.vision):
         raise BadInput("a Task or a Vision from Python cannot be sent to a cluster")
+    is_ours = parts.cluster is None and browser and not needs_care(browser)
+    governor = Governor() if is_ours and not workers else None
     if parts.cluster is None or (browser and needs_care(browser)):
         workers = workers or default_workers(study)
     with _errors_scrubbed(study), ExitStack() as stack:
         # Entered first and so left last: closing the task is what ends its attempts.
-        executor = stack.enter_context(ThreadPoolExecutor(workers or _MOST_WORKERS))
+        executor = stack.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
         eyes, most = None, workers or _MOST_WORKERS
         if browser:
             ocr = Ocr()
@@ -136,7 +140,7 @@ def open_rig(
             eyes = parts.vision or stack.enter_context(opened), ocr
         traces = _traces(study, listener)
         task = parts.task or stack.enter_context(open_task(study, folder, paths, eyes, traces))
-        bench = Bench(task, executor, most, listener)
+        bench = Bench(task, executor, most, listener, governor)
         if parts.cluster is not None:
             purse = Purse(ledger, str(vision)) if browser and vision.is_model else None
             parcel = Parcel.of(study, folder, paths, vision)

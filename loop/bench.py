@@ -8,6 +8,7 @@ from typing import Protocol
 
 from loop.allowance import BRIEF_PATIENCE, Allowance
 from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.load import Governor
 from loop.outages import Vigil
 from loop.records import RAN_SHORT, Certificate, Outcome, Record, Request
 
@@ -34,8 +35,15 @@ class Runner(Protocol):
 
 class Bench:
     def __init__(
-        self, task: Runner, executor: Executor, workers: int | Callable[[], int], listener: Listener
+        self,
+        task: Runner,
+        executor: Executor,
+        workers: int | Callable[[], int],
+        listener: Listener,
+        governor: Governor | None = None,
     ) -> None:
+        """A `governor` says how many run at once. `workers` then only sizes the referee's steps."""
+        self._governor = governor
         self._task, self._executor, self._workers, self.listener = task, executor, workers, listener
         self._vigil, self._has_worked = Vigil(listener.say), False
 
@@ -43,6 +51,14 @@ class Bench:
     def workers(self) -> int:
         """A cluster's come and go."""
         return max(1, self._workers()) if callable(self._workers) else self._workers
+
+    @property
+    def real_workers(self) -> int:
+        """As many as a certificate would have."""
+        return self._at_once(virtual=False)
+
+    def _at_once(self, virtual: bool) -> int:
+        return self._governor.limits[virtual] if self._governor else self.workers
 
     @property
     def pairs(self) -> int:
@@ -59,13 +75,15 @@ class Bench:
         waiting = list(reversed(range(len(requests))))
         running: dict[Future[Outcome], int] = {}
         trouble: Exception | None = None
-        void = ""
+        void, virtual = "", any(request.virtual for request in requests)
+        if self._governor:
+            self._governor.restart(virtual)
         while True:
             if void and not (running or trouble):
                 self._wait_out(void, allowance)
                 void = ""
             # After an outage one attempt goes ahead, to see whether it is over.
-            while waiting and len(running) < (1 if self._vigil.is_on else self.workers):
+            while waiting and len(running) < (1 if self._vigil.is_on else self._at_once(virtual)):
                 if trouble or void or not may_start(len(running)):
                     break
                 allowance.begin_attempt()
@@ -75,6 +93,8 @@ class Bench:
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 index = running.pop(future)
+                if self._governor and waiting and not (void or self._vigil.is_on):
+                    self._governor.adjust()
                 try:
                     outcome = future.result()
                 except (EnvironmentFailure, LimitReached) as error:

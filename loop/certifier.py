@@ -83,7 +83,7 @@ class Certifier:
             # The extra attempts have room kept too, unless they would take it all.
             spare = budget.attempts_left - claim.needed
             needed = claim.needed + (extra if (extra := self._extra) <= spare else 0)
-            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.bench.workers
+            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.bench.real_workers
             usd = claim.needed * budget.meter.usd_an_attempt * _SLACK
             return Reserve(
                 needed,

@@ -140,6 +140,7 @@ class Browser(_Settings):
     milestones: tuple[Milestone, ...] = ()
     timeout: float = Field(default=60, gt=0)
     clock: Literal["real", "virtual"] = "real"
+    vision_cache: bool = True
     viewport: Viewport | None = None
     device: str | None = None
     canvas: str | None = None

@@ -35,7 +35,7 @@ LAYERS = [
     "program",
     "settings",
     "size",
-    "history files privacy processes",
+    "history files load privacy processes",
     "kit records errors reaper signals text __init__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}

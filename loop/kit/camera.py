@@ -39,7 +39,10 @@ def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
 
 
 def _screen(page: Page) -> bytes:
-    """Playwright's screenshot costs several of the game's frames, and Chromium's own costs one."""
+    """Playwright's screenshot costs several of the game's frames, and Chromium's own costs one.
+
+    It is cropped afterwards: Chromium's `clip` is no quicker, and undoes the emulated device.
+    """
 
     def give_up(frame: Frame) -> None:
         # Chromium never answers for a page that was replaced, and the call has no timeout.
@@ -66,6 +69,9 @@ def _upright(
     matrix[:, 2] -= corner
     # Whole pixels are copied as they are: blurring them would cost OCR its small print.
     exact = np.allclose(np.abs(matrix[:, :2] * scale).max(axis=1), 1, atol=0.002)
+    left, top = (matrix[:, 2] * scale).round().astype(int).tolist()
+    if np.allclose(matrix[:, :2] * scale * [width, height], np.diag([width, height]), atol=0.01):
+        return pixels.jpeg(shot.crop((left, top, left + width, top + height)))
     how = Image.Resampling.NEAREST if exact else Image.Resampling.BILINEAR
     numbers = tuple((matrix * scale).ravel())
     return pixels.jpeg(shot.transform((width, height), Image.Transform.AFFINE, numbers, how))

@@ -37,8 +37,9 @@ class Clock:
     def spend(self, ms: float) -> None:
         """Something has been done that takes about this long in real time."""
 
-    def catch_up(self) -> None:
-        """The page is about to be read."""
+    def catch_up(self) -> object:
+        """The page is about to be read. While this gives equal values, no canvas has moved."""
+        return object()
 
     def draw(self) -> None:
         """The canvas is about to be photographed."""

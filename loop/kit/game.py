@@ -15,7 +15,7 @@ from .regions import WHOLE, edges
 
 _GAP_MS = 120  # inputs closer together than this get lost
 _POLL_MS = 150
-_LOOK_MS = 100  # about what one takes
+_LOOK_MS, _RELEASE_MS = 100, 32  # about what each takes
 _LOADING_SECONDS, _BLANK_SECONDS = 5, 3  # the most that the first input waits for each
 _FOCUS = """element => {
     window.focus();
@@ -50,6 +50,7 @@ class Game:
         self._observer = observer or Observer()
         self._loading, self._clock = Loading(page), clock_of(page)
         self._first_seen = self._last_input = 0.0
+        self._found: tuple[object, Canvas] | None = None
 
     def press(self, x: float, y: float, hold_ms: float = 100) -> None:
         """Real mouse input: move, down, hold, up. x and y are fractions of the canvas, 0 to 1."""
@@ -163,13 +164,16 @@ class Game:
 
     def _canvas(self, timeout_ms: float = 10_000) -> Canvas:
         deadline = self._clock.now() + timeout_ms / 1000
-        self._clock.catch_up()
+        layout = self._clock.catch_up()
+        if self._found and self._found[0] == layout and not self._selector:
+            return self._found[1]
         while not (canvas := find_canvas(self._page, self._selector)):
             if self._clock.now() > deadline:
                 raise AssertionError(f"no game canvas was visible in any frame of {self._page.url}")
             self._clock.linger(2 * _POLL_MS)
             self._observer.time_passed()
-        self._first_seen = self._first_seen or self._clock.now()
+            layout = self._clock.catch_up()
+        self._first_seen, self._found = self._first_seen or self._clock.now(), (layout, canvas)
         return canvas
 
     def _begin(self, action: Input) -> Canvas:
@@ -216,6 +220,7 @@ class Game:
 
     def _end(self) -> None:
         self._last_input = self._clock.now()
+        self._clock.spend(_RELEASE_MS)
         self._observer.time_passed()
 
     def _hold(self, canvas: Canvas, ms: float, frames: int = 2) -> None:

@@ -16,7 +16,9 @@ _NOISE = 24  # of 255; JPEG ringing stays below it at this size
 
 
 def picture(frame: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(frame)).convert("RGB")
+    image = Image.open(io.BytesIO(frame))
+    image.load()
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def jpeg(image: Image.Image) -> bytes:

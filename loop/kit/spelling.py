@@ -18,6 +18,7 @@ _A_LETTER = 0.115  # what each letter of a phrase adds to the errors that it may
 _SHORTEST = 5  # one letter apart, shorter words are other words
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     bare = unicodedata.normalize("NFKD", text).casefold()
     return "".join(filter(str.isalnum, bare)).translate(_SAME)
@@ -29,6 +30,9 @@ def misreading(written: str, read: str) -> float | None:
     if written == read:
         return 0
     if len(written) < _SHORTEST or abs(len(written) - len(read)) > 1:
+        return None
+    # Each letter that is nowhere in the other word costs at least this, and most pairs end here.
+    if _LOOK_ALIKE * sum(a not in read for a in written) > _A_LETTER * len(written) + 1e-9:
         return None
     row = [_GAP * n for n in range(len(read) + 1)]
     for a in written:

@@ -51,6 +51,7 @@ def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[P
     sys.path[:0] = map(str, import_roots)
     (folder / "pytest.ini").write_text("[pytest]\n")
     flags = "-q --noconftest --import-mode=importlib --tb=line -p no:cacheprovider"
+    flags += " -p no:unraisableexception"  # it collects garbage, which takes longer than a look
     sys.dont_write_bytecode = True  # the study's folder must stay as git has it
     try:
         with chdir(folder):

@@ -22,6 +22,7 @@ from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
 from loop.tasks.browser.pool import Answers, Pool, WorkerLost
+from loop.tasks.browser.recall import Recall
 from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.server import Server, open_server
 from loop.tasks.browser.setup import Setup
@@ -52,7 +53,7 @@ class BrowserTask:
     ) -> None:
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.setup, self._folder, self._pool = setup, folder, pool
-        self._vision, self._ocr = vision, ocr
+        self._vision, self._ocr = Recall(vision) if setup.browser.vision_cache else vision, ocr
         self._server, self.scrub = server, study.privacy.scrub
         self._suspicions, self._endpoints, self._care = (
             Suspicions(),

@@ -19,6 +19,7 @@ from loop.kit.loading import Loading
 
 _CLOCK, _DRAWS = (Path(__file__).with_name(n).read_text() for n in ("virtual.js", "draws.js"))
 _FRAME_MS = 16
+_WEBGL_MS = 320  # a look at software WebGL takes about so much longer on the real clock
 _PATIENCE = 2  # seconds that the clock stops for a request, before it keeps the real pace
 _TO = "([from, to]) => window.__nightloopClock?.to(from, to)"
 _DRAW = "from => window.__nightloopClock?.draw(from)"
@@ -40,6 +41,7 @@ class VirtualClock(Clock):
         self._ms = self._stepped = 1000
         self._is_held, self._has_flowed, self._requests_seen = True, False, 0
         self._stale: set[Frame] = set()
+        self._layout: dict[Frame, str] = {}
         self.unstepped: dict[str, None] = {}  # what the page uses that keeps the real time
         self.is_lost = False  # a draw that was skipped was needed after all
         page.context.expose_function("__nightloopMayFlow", self._may_flow)
@@ -64,12 +66,12 @@ class VirtualClock(Clock):
     def spend(self, ms: float) -> None:
         self._ms += _FRAME_MS * math.ceil(round(ms / _FRAME_MS, 6))
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> object:
         began, owed = time.monotonic(), (self._ms - self._stepped) / 1000
         while self._is_behind():
             self._has_flowed, self._requests_seen = False, self._loading.begun
             span, self._stepped = [self._stepped, self._ms], self._ms
-            self._stale.clear()
+            self._stale, self._layout = set(), {}
             for frame in live_frames(self._page):
                 with suppress(Error):  # it is being replaced
                     self._noted(frame.evaluate(_TO, span), frame)
@@ -78,13 +80,14 @@ class VirtualClock(Clock):
             ):
                 self._sleep(15)
                 if time.monotonic() - began > max(owed, 2 * _PATIENCE):
-                    return  # requests follow each other with no end
+                    return object()  # requests follow each other with no end
+        return self._layout
 
     def draw(self) -> None:
         while self._stale:
             with suppress(Error):  # it has been replaced
                 frame = self._stale.pop()
-                self._ms += self._noted(frame.evaluate(_DRAW, self._ms), None)
+                self._ms += self._noted(frame.evaluate(_DRAW, self._ms), None) + _WEBGL_MS
 
     @contextmanager
     def lent_to_a_test(self, *fixtures: object) -> Iterator[None]:
@@ -111,6 +114,7 @@ class VirtualClock(Clock):
         @wraps(call)
         def held(*arguments: Any, **options: Any) -> Any:
             before, self._is_held = self._is_held, True
+            self._has_flowed |= not before  # the test may have scrolled, or clicked
             try:
                 return call(*arguments, **options)
             finally:
@@ -126,9 +130,11 @@ class VirtualClock(Clock):
         self._has_flowed |= not self._is_held
         return not self._is_held
 
-    def _noted(self, report: tuple[int, str, list[str]] | None, frame: Frame | None) -> int:
+    def _noted(self, report: tuple[int, str, list[str], str] | None, frame: Frame | None) -> int:
         """The milliseconds that the frame was stepped."""
-        ms, picture, unstepped = report or (0, "", [])
+        ms, picture, unstepped, layout = report or (0, "", [], "")
+        if frame:
+            self._layout[frame] = layout
         self.unstepped.update(dict.fromkeys(unstepped))
         if picture == "lost":
             self.is_lost = True
