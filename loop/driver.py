@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from loop import clocks
+from loop.ahead import Ahead
 from loop.allowance import Allowance, OutOfRoom
 from loop.bench import Bench, Listener
 from loop.budget import Budget
@@ -52,16 +53,26 @@ class Driver:
     def proposals(self) -> Proposals:
         return Proposals(self.situation, self.budget, self.listener)
 
+    @cached_property
+    def ahead(self) -> Ahead:
+        return Ahead(self.situation, self.budget)
+
     def run(self, coder: Coder) -> None:
         """Returns when the goal is certified. Every other ending is raised."""
         self.ensure_baseline(coder.name)
         while not self.certify():
             self.check_limits()
             try:
-                self.experiment(*self.proposals.next(coder, self._allowance()))
+                self.experiment(*self._next(coder), coder)
             except LimitReached:
                 if not self.certifier.certify(last_chance=True):
                     raise
+
+    def _next(self, coder: Coder) -> tuple[Proposal, str]:
+        if proposal := self.ahead.take():
+            return proposal, coder.name
+        with self.ahead.timing():
+            return self.proposals.next(coder, self._allowance())
 
     def certify(self) -> bool:
         """Runs a certificate that is due, or the last one when there is no room to search on."""
@@ -87,7 +98,8 @@ class Driver:
     def check_limits(self) -> None:
         self.budget.check(self.referee.least_attempts, self.certifier.reserve())
 
-    def experiment(self, proposal: Proposal, coder: str) -> Record:
+    def experiment(self, proposal: Proposal, coder: str, idle: Coder | None = None) -> Record:
+        """The `idle` coder may be asked for the next edit meanwhile."""
         candidate = make_candidate(proposal, self.study, self.notebook, self.task)
         record, contest = self._new_record(proposal, coder), self._contest(candidate)
         if candidate.problem:
@@ -95,12 +107,12 @@ class Driver:
             return self._commit(invalid, contest.trial, candidate.patch)
         self.proposals.keep(record, candidate.files)
         self.listener.doing(f"experiment {record.number}: {record.summary}")
-        first = record.number
+        first, held = record.number, self.certifier.reserve
         try:
-            while self._is_overtaken(contest, coder, may_collapse=record.number == first):
-                record, contest = self._new_record(proposal, coder), self._contest(candidate)
-                self.proposals.keep(record, candidate.files)
-                self.listener.doing(f"experiment {record.number}: {record.summary}")
+            with self.ahead.asking(idle, candidate.patch, held, contest.trial.virtual):
+                while self._is_overtaken(contest, coder, may_collapse=record.number == first):
+                    record, contest = self._new_record(proposal, coder), self._contest(candidate)
+                    self.listener.doing(f"experiment {record.number}: {record.summary}")
         except (EnvironmentFailure, LimitReached) as error:
             record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
             is_final = isinstance(error, SiteRefused) or getattr(error, "limit", "") == "attempts"

@@ -66,7 +66,10 @@ class Meter:
         try:
             yield
         finally:
-            self._usd_of_coder += self.usd - before
+            self.coder_spent(self.usd - before)
+
+    def coder_spent(self, usd: float) -> None:
+        self._usd_of_coder += usd
 
     @contextmanager
     def charging(self, entry: E) -> Iterator[E]:

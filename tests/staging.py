@@ -24,16 +24,18 @@ PLAY = "game.press(0.85, 0.5); game.wait(300)"
 
 
 class Staging(ThreadingHTTPServer):
-    """`pages` and `faults` are by path. The fault of "*" is that of every path."""
+    """`pages`, `faults` and `delays` are by path. The fault of "*" is that of every path."""
 
     def __init__(self, host="127.0.0.1"):
         super().__init__((host, 0), _Handler)
         self.place = f"{host}:{self.server_address[1]}"
         self.url = f"http://{self.place}"
         self.pages, self.faults, self.requests, self.logins = {}, {}, [], []
+        self.delays, self.closing = {}, threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
+        self.closing.set()
         self.shutdown()
         self.server_close()
 
@@ -48,6 +50,7 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         site, (_, _, path, query, _) = self.server, urlsplit(self.path)
         site.requests.append(path)
+        site.closing.wait(site.delays.get(path, 0))
         if status := site.faults.get(path) or site.faults.get("*"):
             self.send(status)
         elif path in site.pages:

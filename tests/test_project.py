@@ -20,7 +20,7 @@ LAYERS = [
     "scaffold",
     "assembly",
     "cluster driver own",
-    "certifier clocks contest proposals",
+    "ahead certifier clocks contest proposals",
     "budget trial",
     "bench candidate meter",
     "outages",

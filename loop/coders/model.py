@@ -1,6 +1,9 @@
 """A language model as the coder."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -10,6 +13,7 @@ from loop.files import as_text, changes_between
 from loop.models import Ask, Model, Picture, Reply, Turn
 from loop.records import Files, Proposal
 from loop.study import Study
+from loop.text import clip
 
 
 class _Edit(BaseModel):
@@ -42,25 +46,41 @@ class _Unusable(Exception):
 class ModelCoder:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self.name = model.name
+        self.name, self.is_elsewhere = model.name, model.is_elsewhere
 
     def propose(self, situation: Situation) -> Proposal:
+        return self.question(situation)()[0]
+
+    def question(
+        self, situation: Situation, measuring: str = ""
+    ) -> Callable[[], tuple[Proposal, float]]:
+        """Gives the edit and its cost in dollars. It reads no notebook, so any thread may ask it.
+
+        `measuring` is the patch that has no verdict yet.
+        """
         brief = write_brief(situation, render("answer-json"))
         pictures = [part for s in brief.shots for part in (f"{s.id}:", Picture(s.image))]
-        turns: tuple[Turn, ...] = (Turn("user", (brief.changing, *pictures)),)
-        reply = self._model.ask(Ask(brief.stable, turns, _SCHEMA))
+        if measuring:
+            pictures.append(render("meanwhile", patch=clip(measuring, 4000)))
+        ask = Ask(brief.stable, (Turn("user", (brief.changing, *pictures)),), _SCHEMA)
+        return partial(self._answer, ask, situation.notebook.champion, situation.study)
+
+    def _answer(self, ask: Ask, champion: Files, study: Study) -> tuple[Proposal, float]:
+        reply = self._model.ask(ask)
         try:
-            return _proposal(reply, situation)
+            return _proposal(reply, champion, study), reply.usd
         except _Unusable as problem:
             repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
-        turns += (Turn("assistant", (reply.text[:30_000],)), Turn("user", (repair,)))
+        turns = Turn("assistant", (reply.text[:30_000],)), Turn("user", (repair,))
+        again = self._model.ask(replace(ask, turns=ask.turns + turns))
+        usd = reply.usd + again.usd
         try:
-            return _proposal(self._model.ask(Ask(brief.stable, turns, _SCHEMA)), situation)
+            return _proposal(again, champion, study), usd
         except _Unusable as problem:
-            return Proposal(problem.summary, problem=f"After a repair turn, {problem}.")
+            return Proposal(problem.summary, problem=f"After a repair turn, {problem}."), usd
 
 
-def _proposal(reply: Reply, situation: Situation) -> Proposal:
+def _proposal(reply: Reply, champion: Files, study: Study) -> Proposal:
     if reply.stop == "cut_off":
         raise _Unusable("the reply was cut off; make a smaller edit")
     if reply.stop == "refused":
@@ -73,9 +93,8 @@ def _proposal(reply: Reply, situation: Situation) -> Proposal:
         first = error.errors()[0]
         detail = " ".join([*map(str, first["loc"]), first["msg"]])
         raise _Unusable(f"the reply was not the JSON object asked for ({detail})") from None
-    champion = situation.notebook.champion
     try:
-        changes = changes_between(champion, _apply(answer.edits, champion, situation.study))
+        changes = changes_between(champion, _apply(answer.edits, champion, study))
         if not changes:
             raise _Unusable("the edits change nothing")
     except _Unusable as problem:

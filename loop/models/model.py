@@ -47,7 +47,7 @@ class Model:
     """Safe to share between threads."""
 
     def __init__(self, backend: Backend, role: Role, endpoint: Endpoint, ledger: Ledger) -> None:
-        self.name = str(backend)
+        self.name, self.is_elsewhere = str(backend), not endpoint.is_loopback
         self._backend = backend
         self._endpoint = endpoint
         self._ledger = ledger

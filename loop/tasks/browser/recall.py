@@ -3,21 +3,24 @@
 import io
 import threading
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from loop.kit.ocr import Line, Ocr
+from loop.kit.pixels import Mask
 from loop.kit.prompt import Prompt
 from loop.kit.vision import Vision
 from loop.records import digest
 
 _Pixels = NDArray[np.uint8]
 _WIDTH = 480  # a frame twice as wide is compared at half its size
-_NOISE, _STROKE = 12, 48  # of 255: less is no change, and a steeper edge may be lettering
-_MOST_CHANGED = 0.01
-_SPECK, _CLEARING, _NEAR = 0.025, 0.012, 0.12  # shares of the frame's longer side
+_NOISE = 16  # of 255
+_MOST_CHANGED = 0.008
+_SPECK, _SAME_PLACE, _NEAR = 0.05, 0.012, 0.12  # shares of the frame's longer side
 _SIGHTINGS = 2
 _AUDITS = (4, 16, 64, 256)  # uses at which the question is asked again
 _BYTES = 48_000_000
@@ -26,17 +29,25 @@ _BYTES = 48_000_000
 @dataclass(eq=False)
 class _Memory:
     question: object
+    frame: bytes
     pixels: _Pixels
     answer: str
+    lines: Sequence[Line] | None = None
     uses: int = 0
     is_disputed: bool = False
+
+
+@dataclass(frozen=True)
+class _Change:
+    pixels: Mask
+    specks: list[tuple[float, float]]
 
 
 class Recall:
     """A `Vision` around another. Thread-safe, and no call waits for another's answer."""
 
-    def __init__(self, vision: Vision) -> None:
-        self.name, self._vision = vision.name, vision
+    def __init__(self, vision: Vision, ocr: Ocr) -> None:
+        self.name, self._vision, self._ocr = vision.name, vision, ocr
         self._lock = threading.Lock()
         self._memories: list[_Memory] = []  # the last used comes last
         self._sightings: deque[tuple[float, float]] = deque(maxlen=400)
@@ -47,36 +58,52 @@ class Recall:
         question = prompt.text, digest(prompt.frames), motions, pixels.shape
         with self._lock:
             known = [m for m in reversed(self._memories) if m.question == question]
-        alike = {m: specks for m in known if (specks := _specks(m.pixels, pixels)) is not None}
-        with self._lock:
-            same = [m for m, specks in alike.items() if all(map(self._drifts, specks))]
-            if same and not any(m.is_disputed or m.answer != same[0].answer for m in same):
-                self._keep(same[0])
-                same[0].uses += 1
-                if same[0].uses not in _AUDITS:
-                    return same[0].answer
+        alike = {m: change for m in known if (change := _change(m.pixels, pixels))}
+        same = self._match(alike, frame)
+        if same and not same.is_disputed:
+            with self._lock:
+                self._keep(same)
+                same.uses += 1
+                if same.uses not in _AUDITS:
+                    return same.answer
         answer = self._vision.state(frame, prompt, earlier)
+        if same:  # a model errs, and its mistake must not last all night
+            same.is_disputed |= same.answer != answer
+            return answer
         with self._lock:
-            for memory in same:  # a model errs, and its mistake must not last all night
-                memory.is_disputed |= memory.answer != answer
-            if not same:
-                agreeing = (specks for m, specks in alike.items() if m.answer == answer)
-                self._sightings += (s for s in next(agreeing, ()) if not self._drifts(s))
-                self._keep(_Memory(question, pixels, answer))
+            specks = (change.specks for m, change in alike.items() if m.answer == answer)
+            self._sightings += [speck for speck in next(specks, ()) if not self._drifts(speck)]
+            self._keep(_Memory(question, frame, pixels, answer))
         return answer
 
     def sees(self, frame: bytes, text: str) -> bool:
         """The judge always gets an answer of its own."""
         return self._vision.sees(frame, text)
 
+    def _match(self, alike: dict[_Memory, _Change], frame: bytes) -> _Memory | None:
+        if exact := next((m for m, change in alike.items() if not change.specks), None):
+            return exact
+        # Only OCR can tell a speck from a letter, and that is all the local reader would have done.
+        if self.name == "local" or len({memory.answer for memory in alike}) > 1:
+            return None
+        with self._lock:
+            close = [m for m, change in alike.items() if all(map(self._drifts, change.specks))]
+        for memory in close[:3]:
+            if not _touches(changed := alike[memory].pixels, self._ocr.read(frame)):
+                if memory.lines is None:
+                    memory.lines = self._ocr.read(memory.frame)
+                if not _touches(changed, memory.lines):
+                    return memory
+        return None
+
     def _drifts(self, speck: tuple[float, float]) -> bool:
         """Whether specks have come and gone at other places near this one, to no effect."""
         apart = np.abs(np.array(self._sightings).reshape(-1, 2) - speck).max(axis=1)
-        return bool(((apart > _CLEARING) & (apart < _NEAR)).sum() >= _SIGHTINGS)
+        return bool(((apart > _SAME_PLACE) & (apart < _NEAR)).sum() >= _SIGHTINGS)
 
     def _keep(self, memory: _Memory) -> None:
         self._memories = [*(m for m in self._memories if m is not memory), memory]
-        while sum(m.pixels.size for m in self._memories) > _BYTES:
+        while sum(m.pixels.size + len(m.frame) for m in self._memories) > _BYTES:
             # Most frames are of something in motion, and never come again.
             older = self._memories[: len(self._memories) // 2 + 1]
             self._memories.remove(next((m for m in older if not m.uses), older[0]))
@@ -89,36 +116,35 @@ def _pixels(frame: bytes) -> _Pixels:
     return np.asarray(image.convert("RGB"))
 
 
-def _apart(a: _Pixels, b: _Pixels) -> _Pixels:
+def _unlike(a: _Pixels, b: _Pixels) -> Mask:
     gap = np.maximum(a, b) - np.minimum(a, b)
-    return np.asarray(np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2]))
+    return np.asarray(np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2]) > _NOISE)
 
 
-def _specks(a: _Pixels, b: _Pixels) -> list[tuple[float, float]] | None:
-    """Where two frames differ, or None unless it is only by small things on a clear ground.
-
-    A letter that changes has strokes in both frames. One that is added has a neighbour in both.
-    """
+def _change(a: _Pixels, b: _Pixels) -> _Change | None:
+    """None unless the frames differ in small things only."""
+    if _unlike(a[::8, ::8], b[::8, ::8]).mean() > 2 * _MOST_CHANGED:
+        return None
+    changed, side = _unlike(a, b), max(a.shape)
+    if not (share := changed.mean()) or share > _MOST_CHANGED:
+        return None if share else _Change(changed, [])
     from scipy import ndimage  # slow to import
 
-    if (_apart(a[::8, ::8], b[::8, ::8]) > _NOISE).mean() > 2 * _MOST_CHANGED:
-        return None
-    changed, side = _apart(a, b) > _NOISE, max(a.shape)
-    if changed.mean() > _MOST_CHANGED:
-        return None
-    margin = round(_CLEARING * side)
-    groups, _ = ndimage.label(ndimage.maximum_filter(changed, 2 * margin + 1))
     specks = []
-    for box in ndimage.find_objects(groups):
+    for box in ndimage.find_objects(ndimage.label(ndimage.maximum_filter(changed, 3))[0]):
         rows, columns = np.nonzero(changed[box])
-        is_small = max(np.ptp(rows), np.ptp(columns)) <= _SPECK * side
-        if not (is_small and (_is_clear(a[box]) or _is_clear(b[box]))):
+        if max(np.ptp(rows), np.ptp(columns)) > _SPECK * side:
             return None
         x, y = box[1].start + columns.mean(), box[0].start + rows.mean()
         specks.append((float(x / side), float(y / side)))
-    return specks
+    return _Change(changed, specks)
 
 
-def _is_clear(patch: _Pixels) -> bool:
-    across, down = _apart(patch[:, 2:], patch[:, :-2]), _apart(patch[2:], patch[:-2])
-    return bool(max(across.max(initial=0), down.max(initial=0)) < _STROKE)
+def _touches(changed: Mask, lines: Sequence[Line]) -> bool:
+    height, width = changed.shape
+    # OCR reads a bubble as an O.
+    for left, top, right, bottom in (line.box for line in lines if line.text not in "Oo"):
+        rows = slice(int(top * height), int(bottom * height) + 1)
+        if changed[rows, int(left * width) : int(right * width) + 1].any():
+            return True
+    return False

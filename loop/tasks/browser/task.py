@@ -53,7 +53,7 @@ class BrowserTask:
     ) -> None:
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.setup, self._folder, self._pool = setup, folder, pool
-        self._vision, self._ocr = Recall(vision) if setup.browser.vision_cache else vision, ocr
+        self._vision, self._ocr = Recall(vision, ocr) if setup.browser.vision_cache else vision, ocr
         self._server, self.scrub = server, study.privacy.scrub
         self._suspicions, self._endpoints, self._care = (
             Suspicions(),

@@ -29,8 +29,9 @@
 
   // What tells the time. It starts above 0, which some loops take for "not yet".
   let now = frameMs;
-  const date = () => epoch + Math.floor(now);
-  performance.now = () => now;
+  let reads = 0; // in this frame. A loop that waits for the time to change must end
+  performance.now = () => (++reads > 20_000 ? (now += 0.01) : now);
+  const date = () => epoch + Math.floor(performance.now());
   RealDate.now = date;
   window.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
     construct: (kind, given, made) => Reflect.construct(kind, given.length ? given : [date()], made),
@@ -168,11 +169,11 @@
       call(timer.run);
       await nextTask();
     }
-    [now, depth] = [end, 0];
-    const ids = [...animationFrames.keys()];
+    [now, depth, reads] = [Math.max(now, end), 0, 0];
+    const [ids, time] = [[...animationFrames.keys()], now];
     for (const id of ids) {
       const job = animationFrames.get(id);
-      if (animationFrames.delete(id)) call(() => job(now));
+      if (animationFrames.delete(id)) call(() => job(time));
     }
     if (ids.length) await nextTask();
     window.__nightloopDraws?.frameEnded();
@@ -213,8 +214,9 @@
     realClear(alarm);
     return (queue = queue.then(async () => {
       window.__nightloopDraws?.skip(skipping);
+      const began = now;
       let ms = 0;
-      for (await replies(0); goesOn(ms); ms += frameMs) {
+      for (await replies(0); goesOn(ms); ms = Math.round(now - began)) {
         await frame();
         if (awaited.size) await replies(frameMs);
       }

@@ -1,0 +1,172 @@
+"""How many attempts a minute, and how many vision calls, beside the original method?
+
+    python benchmarks/attempts.py speed [--slot DIR]    # DIR holds a build of asiryk/slot-game
+    python benchmarks/attempts.py clocks                # 200 seeds on each, then on to 1,000
+    python benchmarks/attempts.py night [--keep DIR]    # the demo, with vision's calls counted
+
+It exits 1 when a target is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+from attempts_games import rigged, write_practice, write_slot
+from attempts_rivals import Eyes, Floor, Visitor, original, xdist
+
+from loop import api
+from loop.allowance import Allowance
+from loop.assembly import Rig
+from loop.kit.ocr import Ocr
+from loop.kit.prompt import Prompt, parse_prompt
+from loop.kit.reader import LocalReader
+from loop.load import cores
+from loop.records import Files, Outcome, Request
+from loop.scaffold import write_demo
+from loop.tasks.browser.recall import Recall
+from loop.tasks.browser.task import BrowserTask
+
+_ROUNDS = 2
+
+
+def held(what: str, ok: bool) -> bool:
+    print(f"{'met' if ok else 'MISSED'}: {what}", flush=True)
+    return ok
+
+
+def attempts(rig: Rig, files: Files, seeds: Sequence[int], virtual: bool = True) -> list[Outcome]:
+    requests = [Request(files, seed, virtual=virtual) for seed in seeds]
+    done = dict(rig.bench.stream(requests, lambda running: True, Allowance()))
+    return [done[index] for index in sorted(done)]
+
+
+def speed(folder: Path, target: float) -> bool:
+    """The ways take turns on the same seeds. Nightloop's workers and the floor's start warm."""
+    eyes, workers = Eyes(folder), cores() + 1
+    with rigged(folder) as (rig, files):
+        assert isinstance(rig.task, BrowserTask)
+        visitor = Visitor(folder, rig.task.setup.site.template)
+        with closing(Floor(visitor, workers)) as floor:
+            ways: dict[str, tuple[int, Callable[[Sequence[int]], int]]] = {
+                "original": (5, partial(original, visitor, eyes=eyes)),
+                "Nightloop": (
+                    16,
+                    lambda s: sum(o.status == "pass" for o in attempts(rig, files, s)),
+                ),
+                "floor": (15, floor.run),
+            }
+            for name, (_, way) in ways.items():
+                way(range(-1 if name == "original" else -workers, 0))
+            # Once, and for longer, since it starts its workers each time.
+            turns = [*ways.items()] * _ROUNDS + [
+                ("xdist", (18, partial(xdist, visitor, workers=workers)))
+            ]
+            made, passes, seconds = Counter[str](), Counter[str](), defaultdict[str, float](float)
+            for name, (count, way) in turns:
+                began = time.monotonic()
+                passes[name] += way(range(made[name], made[name] + count))
+                seconds[name] += time.monotonic() - began
+                made[name] += count
+    rates = {name: 60 * made[name] / seconds[name] for name in made}
+    for name, rate in rates.items():
+        ratio = rate / rates["original"]
+        score = f"{passes[name]}/{made[name]}"
+        print(f"{folder.name:6} {name:10} {rate:6.1f} a minute  x{ratio:.1f}  {score}")
+    is_quick = rates["Nightloop"] >= target * rates["original"]
+    return held(
+        f"{target} times on {folder.name}", is_quick and passes["Nightloop"] == made["Nightloop"]
+    )
+
+
+def clocks(folder: Path, seeds: int = 200, hundreds: int = 10) -> bool:
+    with rigged(folder) as (rig, files):
+        real = attempts(rig, files, range(seeds), virtual=False)
+        virtual, paces = [], []
+        for start in range(0, 100 * hundreds, 100):
+            began = time.monotonic()
+            virtual += attempts(rig, files, range(start, start + 100))
+            paces.append((time.monotonic() - began) / 100)
+            print(f"to {start + 100}: {paces[-1]:.2f} s an attempt", flush=True)
+            if len(virtual) == seeds:
+                endings = [[(o.status, o.rung, o.path) for o in side] for side in (real, virtual)]
+                same = sum(a == b for a, b in zip(*endings, strict=True))
+                print(f"(status, rung, path) on the real clock: {dict(Counter(endings[0]))}")
+                agree = held(f"{same} of {seeds} end the same, for 99%", same >= 0.99 * seeds)
+    print(f"{sum(o.status == 'pass' for o in virtual)} of {len(virtual)} passed")
+    growth = paces[-1] / paces[0]
+    return (
+        held(f"the last hundred take {growth:.2f} times the first, for 1.1", growth <= 1.1)
+        and agree
+    )
+
+
+class Counted:
+    """The local reader in a model's place, so that the cache treats it as one."""
+
+    name = "counted"
+
+    def __init__(self) -> None:
+        self.reader, self.asked = LocalReader(Ocr()), list[int]()
+
+    def state(self, frame: bytes, prompt: str, states: Sequence[str]) -> str:
+        self.asked.append(id(frame))
+        return self.reader.state(frame, parse_prompt(prompt))
+
+
+def night(folder: Path) -> bool:
+    """Every answer that the cache gave is then put to the reader itself, which labels the frame."""
+    vision, state, questions = Counted(), Recall.state, list[int]()
+    recalled: list[tuple[bytes, str, str]] = []
+
+    def noting(recall: Recall, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
+        before = len(vision.asked)
+        answer = state(recall, frame, prompt, earlier)
+        questions.append(1)
+        if id(frame) not in vision.asked[before:]:
+            recalled.append((frame, prompt.text, answer))
+        return answer
+
+    with patch.object(Recall, "state", noting):
+        summary = api.run(write_demo(folder, None), vision=vision, say=partial(print, flush=True))
+    calls = len(vision.asked)
+    print(f"{summary}\n{len(questions)} questions, {calls} calls, {len(recalled)} from the cache")
+    changed = sum(vision.state(frame, prompt, ()) != said for frame, prompt, said in recalled)
+    return all(
+        [
+            held("certified", summary.certified),
+            held(
+                f"{calls / len(questions):.0%} of the calls, for 10%", 10 * calls <= len(questions)
+            ),
+            held(f"{changed} answers changed, for none", not changed),
+        ]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("speed", "clocks", "night"))
+    parser.add_argument("--slot", type=Path)
+    parser.add_argument("--keep", type=Path, help="a new folder for the night's study")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if given.part == "speed":
+            games = [(write_practice(scratch / k, k), n) for k, n in (("2d", 10), ("webgl", 4))]
+            games += [(write_slot(scratch / "slot", given.slot), 4)] if given.slot else []
+            results = [speed(*game) for game in games]
+        elif given.part == "clocks":
+            results = [clocks(write_practice(scratch / "2d", "2d"))]
+        else:
+            results = [night(given.keep or scratch / "demo")]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

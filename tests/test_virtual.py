@@ -1,0 +1,120 @@
+"""The virtual clock in a real browser, and a night's check that it agrees with the real one."""
+
+import json
+import time
+
+import pytest
+from staging import staging_study
+from studies import game_test, git, nightloop, page_study, scripted_coder, write
+
+from loop.kit import pixels
+from loop.kit.canvas import prepare
+from loop.kit.game import Game
+from loop.notebook.reading import read_run
+from loop.records import Request
+from loop.study import load_study
+from loop.tasks.browser.virtual import VirtualClock, install
+
+ROUND = "before = game.look()", "game.press(0.1, 0.1)"
+ENDED = "assert game.changed(before, share=0.5)"
+
+
+def stepped(rig, *lines, seed=1):
+    test = "import time\n" + game_test(*lines)
+    return rig.task.attempt(Request({"test_game.py": test.encode()}, seed, virtual=True))
+
+
+def go(query):
+    return f'page.goto(page.url + "?{query}")'
+
+
+@pytest.fixture
+def rig(tmp_path, site, rig_of):
+    return rig_of(staging_study(tmp_path, f"{site.url}/timed.html", browser={"timeout": 400}))
+
+
+def test_minutes_of_a_game_are_stepped_and_the_time_limit_counts_them(rig):
+    for by, pause in (("timer", "game.wait"), ("date", "page.wait_for_timeout")):
+        early = f"{pause}(29_000)", "assert not game.changed(before)"
+        outcome = stepped(rig, go(f"ms=30000&by={by}"), *ROUND, *early, "time.sleep(300)", ENDED)
+        assert (outcome.status, round(outcome.seconds, -1)) == ("pass", 330), outcome.error
+    assert stepped(rig, go("by=loop"), *ROUND, ENDED).status == "pass"
+    assert "did not end within 400 s" in stepped(rig, *ROUND, "time.sleep(401)").error
+
+
+def test_a_seed_repeats_every_frame_and_every_random_number(rig):
+    lines = *ROUND, "game.wait(1500)", 'raise ValueError(page.locator("#out").inner_text())'
+    first, again, other = (stepped(rig, *lines, seed=seed).error.split() for seed in (1, 1, 2))
+    assert first == again and first[:3] == other[:3] and first[3] != other[3]
+
+
+def test_time_flows_while_the_test_waits_for_html(rig):
+    lines = 'page.get_by_text("Start").click()', *ROUND, 'page.get_by_text("over").wait_for()'
+    assert stepped(rig, *lines, ENDED).status == "pass"
+
+
+def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(rig, site):
+    site.pages["/slow"], site.delays["/slow"] = "", 1
+    assert stepped(rig, go("by=reply"), *ROUND, "game.wait(50)", ENDED).status == "pass"
+    site.delays["/slow"] = 3  # longer than the clock stops for
+    assert stepped(rig, go("by=reply"), *ROUND, "game.wait(3000)", ENDED).status == "pass"
+    site.delays["/slow"] = 600
+    assert stepped(rig, go("by=poll"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
+
+
+def test_a_game_whose_last_draw_was_skipped_is_played_again_in_full(rig):
+    outcome = stepped(rig, go("gl=playing"), *ROUND, "game.wait(2000)", ENDED)
+    assert outcome.status == "pass", outcome.error
+
+
+def test_webgl_is_drawn_only_for_a_look(browser, site):
+    with browser.new_context() as context:
+        count = """const owner = WebGLRenderingContext.prototype, clear = owner.clear;
+            window.drawn = 0; owner.clear = function (bits) { drawn++; clear.call(this, bits) }"""
+        context.add_init_script(count)
+        install(context, 1, skip_draws=True)
+        prepare(context)
+        clock = VirtualClock(page := context.new_page())
+        page.goto(f"{site.url}/timed.html?gl=always")
+        (game := Game(page)).wait(200)
+        page.mouse.click(50, 50)
+        game.wait(5000)
+        red, green, blue = pixels.grid(game.look())[40, 40]
+        assert green > 240 > 20 > red + blue and not clock.is_lost
+        assert page.evaluate("drawn") < 10 < 300 < page.evaluate("frames")
+        assert abs(page.evaluate("Date.now()") / 1000 - time.time()) < 3700
+
+
+def timed_study(folder, query, *lines, **settings):
+    browser = {"url": f"http://127.0.0.1:{{port}}/timed.html?{query}", "clock": "virtual"}
+    return page_study(folder, game_test(*lines), browser=browser, **settings)
+
+
+def test_a_night_searches_on_the_virtual_clock_and_certifies_on_the_real_one(tmp_path):
+    lines = *ROUND, "game.wait(400)", ENDED
+    study = timed_study(tmp_path, "ms=100&seed={seed}", *lines, attempts=2, goal={"pass_rate": 0.1})
+    ran = nightloop(study, "run", "--coder", "command:true", "--experiments", 0, "--json")
+    history = read_run(load_study(study)).history
+    (baseline,), (certificate,) = history.records, history.certificates
+    assert all(o.virtual for o in (*baseline.outcomes, *baseline.controls)) and baseline.controls
+    assert [(o.virtual, o.status) for o in baseline.checks] == [(False, "pass")]
+    assert not any(o.virtual for o in (*certificate.outcomes, *certificate.controls))
+    assert certificate.granted and certificate.controls
+    assert json.loads(ran.stdout)["attempts"] == 5 + certificate.attempts
+    assert "clock check" in nightloop(study, "show", 0).stdout
+
+
+@pytest.mark.parametrize(
+    ("by", "named"),
+    [("css", "a CSS animation"), pytest.param("worker", "a worker", marks=pytest.mark.slow)],
+)
+def test_an_edit_that_only_the_virtual_clock_fails_is_kept_on_the_real_one(tmp_path, by, named):
+    study = timed_study(tmp_path / "s", f"ms=1300&by={by}&seed={{seed}}", "game.look()")
+    write(tmp_path, {"new.py": game_test(*ROUND, "game.wait(1700)", ENDED)})
+    coder = scripted_coder(tmp_path / "coder", f"cp {tmp_path}/new.py test_game.py; echo Play")
+    ran = nightloop(study, "run", "--coder", coder, "--experiments", 1, "--workers", 1)
+    first, second, kept = read_run(load_study(study)).history.records
+    assert named in second.clocks_differ and second.clocks_differ in ran.stdout
+    assert "real clock" in git(study, "log", "nightloop/s")
+    assert first.outcomes[0].virtual and (kept.verdict, kept.summary) == ("keep", "Play")
+    assert [(o.status, o.virtual) for o in kept.outcomes] == [("pass", False)] and not kept.checks
