@@ -14,15 +14,15 @@ from loop.records import Proposal
 
 _LOSSES = 3  # in a row. A keep wastes the answer, and is then unlikely
 _SLOW = 5  # seconds that a turn must take to be worth overlapping
-_PATIENCE = 3  # times the last turn, that a verdict waits for the answer
+_PATIENCE = 3  # times the last turn, that the answer is waited for
 _SPARE_USD = 3  # so that vision never waits for the money that the question holds
 
 
 class Ahead:
-    def __init__(self, situation: Situation, budget: Budget) -> None:
-        self._situation, self._budget = situation, budget
+    def __init__(self, situation: Situation, budget: Budget, held: Callable[[], Reserve]) -> None:
+        self._situation, self._budget, self._held = situation, budget, held
         self._seconds = 0.0
-        self._answer: tuple[int, Proposal] | None = None  # with the champion that it edits
+        self._asked: tuple[int, Future[Proposal]] | None = None  # with the champion that it edits
 
     @contextmanager
     def timing(self) -> Iterator[None]:
@@ -31,46 +31,40 @@ class Ahead:
         yield
         self._seconds = time.monotonic() - began
 
-    def take(self) -> Proposal | None:
-        """The edit that was asked for ahead, unless the champion has changed since."""
-        answer, self._answer = self._answer, None
-        champion = self._situation.notebook.history.champion
-        return answer[1] if answer and answer[0] == champion.number else None
-
-    @contextmanager
-    def asking(
-        self, coder: Coder | None, patch: str, held: Callable[[], Reserve], virtual: bool
-    ) -> Iterator[None]:
-        """Around the measuring of `patch`. A question that fails is simply asked again later."""
+    def ask(self, coder: Coder | None, patch: str, virtual: bool) -> None:
+        """`patch` is about to be measured."""
         # A coder that works on this machine would slow whatever is being timed.
-        if not (
-            isinstance(coder, ModelCoder) and (virtual or coder.is_elsewhere) and self._pays(held)
-        ):
-            yield
+        if not (isinstance(coder, ModelCoder) and (virtual or coder.is_elsewhere) and self._pays()):
             return
-        champion = self._situation.notebook.history.champion.number
-        question, future = coder.question(self._situation, patch), Future[tuple[Proposal, float]]()
+        question, future = coder.question(self._situation, patch), Future[Proposal]()
 
         def ask() -> None:
             try:
-                future.set_result(question())
+                proposal, usd = question()
             except Exception as error:
                 future.set_exception(error)
+            else:
+                self._budget.meter.coder_spent(usd)
+                future.set_result(proposal)
 
+        self._asked = self._situation.notebook.history.champion.number, future
         threading.Thread(target=ask, daemon=True).start()
-        yield
-        seconds = min(_PATIENCE * self._seconds, self._budget.seconds_left - held().seconds)
-        if wait([future], max(0, seconds)).done and not future.exception():
-            proposal, usd = future.result()
-            self._budget.meter.coder_spent(usd)
-            self._answer = champion, proposal
 
-    def _pays(self, held: Callable[[], Reserve]) -> bool:
+    def take(self) -> Proposal | None:
+        """None when the champion has changed, or the question failed and must be asked again."""
+        asked, self._asked = self._asked, None
+        if not asked or asked[0] != self._situation.notebook.history.champion.number:
+            return None
+        seconds = min(_PATIENCE * self._seconds, self._budget.seconds_left - self._held().seconds)
+        done = wait([asked[1]], max(0, seconds)).done
+        return next((future.result() for future in done if not future.exception()), None)
+
+    def _pays(self) -> bool:
         budget, history = self._budget, self._situation.notebook.history
         limits = budget.limits
         return (
             self._seconds >= _SLOW
             and _LOSSES <= history.plateau < (limits.plateau or math.inf) - 1
             and history.experiment_count + 1 < (limits.experiments or math.inf)
-            and budget.usd_left - held().usd >= _SPARE_USD
+            and budget.usd_left - self._held().usd >= _SPARE_USD
         )

@@ -26,9 +26,7 @@ from loop.signals import uninterrupted
 from loop.study import Study
 from loop.tasks import Task
 from loop.text import clip, one_line
-from loop.trial import Trial
-
-_FOR_THE_CONTROL = 4  # attempts, for two paths
+from loop.trial import FOR_THE_CONTROL, Trial
 
 
 @dataclass
@@ -55,7 +53,7 @@ class Driver:
 
     @cached_property
     def ahead(self) -> Ahead:
-        return Ahead(self.situation, self.budget)
+        return Ahead(self.situation, self.budget, self.certifier.reserve)
 
     def run(self, coder: Coder) -> None:
         """Returns when the goal is certified. Every other ending is raised."""
@@ -107,12 +105,12 @@ class Driver:
             return self._commit(invalid, contest.trial, candidate.patch)
         self.proposals.keep(record, candidate.files)
         self.listener.doing(f"experiment {record.number}: {record.summary}")
-        first, held = record.number, self.certifier.reserve
+        self.ahead.ask(idle, candidate.patch, contest.trial.virtual)
+        first = record.number
         try:
-            with self.ahead.asking(idle, candidate.patch, held, contest.trial.virtual):
-                while self._is_overtaken(contest, coder, may_collapse=record.number == first):
-                    record, contest = self._new_record(proposal, coder), self._contest(candidate)
-                    self.listener.doing(f"experiment {record.number}: {record.summary}")
+            while self._is_overtaken(contest, coder, may_collapse=record.number == first):
+                record, contest = self._new_record(proposal, coder), self._contest(candidate)
+                self.listener.doing(f"experiment {record.number}: {record.summary}")
         except (EnvironmentFailure, LimitReached) as error:
             record = self._commit(contest.verdict(record, error), contest.trial, candidate.patch)
             is_final = isinstance(error, SiteRefused) or getattr(error, "limit", "") == "attempts"
@@ -154,7 +152,7 @@ class Driver:
             raise BadInput(flaw)
         self.budget.check_attempts(1)
         room = self.budget.allowance()
-        spare = room.attempts - (_FOR_THE_CONTROL if settings.browser else 0)
+        spare = room.attempts - (FOR_THE_CONTROL if settings.browser else 0)
         count = int(min(settings.attempts, max(1, spare)))
         self.listener.doing("baseline", count)
         trial = Trial(

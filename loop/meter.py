@@ -29,7 +29,7 @@ class Meter:
 
     @property
     def usd(self) -> float:
-        return self._ledger.spent
+        return self._ledger.spent_on_ended_calls
 
     @property
     def usd_an_attempt(self) -> float:

@@ -12,6 +12,7 @@ from loop.referee.control import check, unchecked
 from loop.referee.track import Run
 
 E = TypeVar("E", bound=Entry)
+FOR_THE_CONTROL = 4  # attempts, for two paths
 _UNCHECKED = "it was cut short before the control could show that this pass means something"
 
 

@@ -26,6 +26,7 @@ from loop.referee.clocks import difference
 from loop.study import load_study
 from loop.tasks.browser.recall import Recall
 
+MEANWHILE = "is being measured now"
 PROMPT, OCR = parse_prompt("## a\n## b\n"), Ocr()
 
 
@@ -78,7 +79,10 @@ def test_no_answer_is_reused_across_a_changed_label_or_a_dialog(look):
     recall, asked = in_weather(**look)
     labels = "WIN 18", "WIN 70", "WIN 1", "WIN 100", "WON 10", "WIN 1.0", "WIN -10", ""
     frames = [screen(label, **look) for label in labels]
-    frames += [screen(dialog=box, **look) for box in ((30, 180, 70, 200), (300, 100, 700, 400))]
+    frames += [
+        screen(dialog=box, **look)
+        for box in ((30, 180, 70, 200), (130, 180, 155, 205), (300, 100, 700, 400))
+    ]
     for frame in frames:
         recall.state(frame, PROMPT)
     assert asked == frames
@@ -195,11 +199,11 @@ def test_on_a_plateau_the_next_edit_is_asked_for_meanwhile_and_dropped_after_a_k
     monkeypatch.setattr(ahead, "_PATIENCE", 1e4)
     monkeypatch.setattr(Endpoint, "is_loopback", False)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
-    values, lock = [1, 2, 3, 4, 50, 99, 6], threading.Lock()
+    values, lock = [1, 2, 3, 4, 50, 6], threading.Lock()
 
     def respond(seen):
-        with lock:
-            value = values.pop(0)
+        with lock:  # the question that is asked ahead of a keep may arrive after the next one
+            value = 99 if "\n+50" in seen.text and MEANWHILE in seen.text else values.pop(0)
         (tmp_path / f"asked-{value}").touch()
         edit = f'{{"path": "n", "old": "", "new": "{value}"}}'
         return f'{{"summary": "{value}", "edits": [{edit}]}}'
@@ -213,8 +217,8 @@ def test_on_a_plateau_the_next_edit_is_asked_for_meanwhile_and_dropped_after_a_k
         summary = api.run(study, experiments=6)
     history = read_run(load_study(study)).history
     assert [r.summary for r in history.records[1:]] == ["1", "2", "3", "4", "50", "6"]
-    early = ["is being measured now" in seen.text for seen in server.requests]
-    assert early == [False] * 4 + [True, True, False] and "\n+4" in server.requests[4].text
+    early = [MEANWHILE in seen.text for seen in server.requests]
+    assert early[:5] == [False] * 4 + [True] and sorted(early[5:]) == [False, True]
     assert history.usd == pytest.approx(summary.usd, abs=1e-5)
 
 

@@ -39,6 +39,7 @@ def test_minutes_of_a_game_are_stepped_and_the_time_limit_counts_them(rig):
         outcome = stepped(rig, go(f"ms=30000&by={by}"), *ROUND, *early, "time.sleep(300)", ENDED)
         assert (outcome.status, round(outcome.seconds, -1)) == ("pass", 330), outcome.error
     assert stepped(rig, go("by=loop"), *ROUND, ENDED).status == "pass"
+    assert stepped(rig, go("by=messages"), *ROUND, "game.wait(1000)", ENDED).status == "pass"
     assert "did not end within 400 s" in stepped(rig, *ROUND, "time.sleep(401)").error
 
 
@@ -58,6 +59,8 @@ def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(rig, site):
     assert stepped(rig, go("by=reply"), *ROUND, "game.wait(50)", ENDED).status == "pass"
     site.delays["/slow"] = 3  # longer than the clock stops for
     assert stepped(rig, go("by=reply"), *ROUND, "game.wait(3000)", ENDED).status == "pass"
+    site.delays["/slow"] = 0.2
+    assert stepped(rig, go("by=polls"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
     site.delays["/slow"] = 600
     assert stepped(rig, go("by=poll"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
 
@@ -118,3 +121,12 @@ def test_an_edit_that_only_the_virtual_clock_fails_is_kept_on_the_real_one(tmp_p
     assert "real clock" in git(study, "log", "nightloop/s")
     assert first.outcomes[0].virtual and (kept.verdict, kept.summary) == ("keep", "Play")
     assert [(o.status, o.virtual) for o in kept.outcomes] == [("pass", False)] and not kept.checks
+
+
+@pytest.mark.slow
+def test_the_check_leaves_room_for_a_baseline(tmp_path):
+    lines = *ROUND, "game.wait(1700)", ENDED
+    study = timed_study(tmp_path, "ms=1300&by=css&seed={seed}", *lines, limits={"attempts": 8})
+    nightloop(study, "run", "--coder", "command:true", "--experiments", 0)
+    history = read_run(load_study(study)).history
+    assert len(history.records) == 1 and history.attempts <= 8

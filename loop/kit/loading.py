@@ -1,6 +1,5 @@
 """Tells whether a page is still fetching or decoding its game."""
 
-import time
 from contextlib import suppress
 
 from playwright.sync_api import Error, Frame, Page, Request
@@ -14,7 +13,7 @@ _ENDLESS = ("media", "eventsource", "websocket")
 class Loading:
     def __init__(self, page: Page) -> None:
         self._clock = clock_of(page)
-        self._waiting: dict[Request, float] = {}
+        self._waiting: set[Request] = set()
         self._last, self.begun = 0.0, 0
         page.on("request", self._began)
         page.on("requestfinished", self._ended)
@@ -26,18 +25,18 @@ class Loading:
             decoded = frame.evaluate("window.__nightloopDecoded?.() ?? 60")
         return bool(self._waiting) or min(decoded, self._clock.now() - self._last) < _QUIET_SECONDS
 
-    def youngest(self) -> float | None:
-        """The real seconds since the last of the requests under way began."""
-        return time.monotonic() - max(self._waiting.values()) if self._waiting else None
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
 
     def _began(self, request: Request) -> None:
         if request.resource_type == "document" and request.frame.parent_frame is None:
             self._waiting.clear()  # what the last page left unfinished is never heard of again
         if request.resource_type not in _ENDLESS:
-            self._waiting[request] = time.monotonic()
+            self._waiting.add(request)
             self.begun += 1
 
     def _ended(self, request: Request) -> None:
         if request in self._waiting:
-            del self._waiting[request]
+            self._waiting.remove(request)
             self._last = self._clock.now()

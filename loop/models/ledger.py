@@ -41,6 +41,12 @@ class Ledger:
             self._read_new_lines()
             return self._settled + sum(self._reserved.values())
 
+    @property
+    def spent_on_ended_calls(self) -> float:
+        """Without what this process holds for its calls under way."""
+        with self._changed:
+            return self.spent - sum(self._reserved.get(call, 0) for call in self._in_flight)
+
     def by_model(self) -> dict[str, float]:
         """What has been settled. Spend that was carried over from a notebook has no model."""
         with self._changed, self._disk():

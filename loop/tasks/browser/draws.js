@@ -26,8 +26,9 @@
   const read = (gl) => {
     const facts = factsOf(gl);
     lost ||= facts.stale;
-    facts.read = true;
+    [facts.read, facts.skips] = [true, false];
   };
+  const copied = (...given) => known.forEach((_, gl) => given.includes(gl.canvas) && read(gl));
   const before = (owner, name, isReplaced) => {
     const original = owner?.[name];
     if (!original) return;
@@ -46,11 +47,15 @@
     for (const name of ["readPixels", "copyTexImage2D", "copyTexSubImage2D", "blitFramebuffer"]) {
       before(owner, name, (gl) => factsOf(gl).source || read(gl));
     }
+    // These draws compute something.
+    for (const name of ["beginTransformFeedback", "beginQuery"]) before(owner, name, read);
+    for (const name of ["texImage2D", "texSubImage2D"]) before(owner, name, (_, ...given) => copied(...given));
   }
-  const copied = (canvas) => known.forEach((_, gl) => gl.canvas === canvas && read(gl));
-  before(HTMLCanvasElement.prototype, "toDataURL", copied);
-  before(HTMLCanvasElement.prototype, "toBlob", copied);
-  before(CanvasRenderingContext2D.prototype, "drawImage", (_, image) => copied(image));
+  for (const name of ["toDataURL", "toBlob", "captureStream"]) before(HTMLCanvasElement.prototype, name, copied);
+  for (const kind of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
+    for (const name of ["drawImage", "createPattern"]) before(kind.prototype, name, copied);
+  }
+  before(window, "createImageBitmap", copied);
 
   const stale = () => [...known].filter(([gl, facts]) => facts.stale && gl.canvas.isConnected);
   const isOwed = () => stale().some(([, facts]) => frame - facts.last <= GAP);

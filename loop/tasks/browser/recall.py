@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ _WIDTH = 480  # a frame twice as wide is compared at half its size
 _NOISE = 16  # of 255
 _MOST_CHANGED = 0.008
 _SPECK, _SAME_PLACE, _NEAR = 0.05, 0.012, 0.12  # shares of the frame's longer side
-_SIGHTINGS = 2
+_SIGHTINGS, _LEEWAY = 2, 1.25
 _AUDITS = (4, 16, 64, 256)  # uses at which the question is asked again
 _BYTES = 48_000_000
 
@@ -37,10 +38,17 @@ class _Memory:
     is_disputed: bool = False
 
 
+class _Speck(NamedTuple):
+    x: float
+    y: float
+    size: float  # in pixels
+    contrast: float
+
+
 @dataclass(frozen=True)
 class _Change:
     pixels: Mask
-    specks: list[tuple[float, float]]
+    specks: list[_Speck]
 
 
 class Recall:
@@ -50,7 +58,7 @@ class Recall:
         self.name, self._vision, self._ocr = vision.name, vision, ocr
         self._lock = threading.Lock()
         self._memories: list[_Memory] = []  # the last used comes last
-        self._sightings: deque[tuple[float, float]] = deque(maxlen=400)
+        self._sightings: deque[_Speck] = deque(maxlen=400)
 
     def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         pixels = _pixels(frame)
@@ -96,10 +104,12 @@ class Recall:
                     return memory
         return None
 
-    def _drifts(self, speck: tuple[float, float]) -> bool:
-        """Whether specks have come and gone at other places near this one, to no effect."""
-        apart = np.abs(np.array(self._sightings).reshape(-1, 2) - speck).max(axis=1)
-        return bool(((apart > _SAME_PLACE) & (apart < _NEAR)).sum() >= _SIGHTINGS)
+    def _drifts(self, speck: _Speck) -> bool:
+        """Whether specks as large and as bold have come and gone near this one, to no effect."""
+        seen = np.array(self._sightings).reshape(-1, 4)
+        apart = np.abs(seen[:, :2] - speck[:2]).max(axis=1)
+        as_much = (seen[:, 2:] * _LEEWAY >= speck[2:]).all(axis=1)
+        return bool((as_much & (apart > _SAME_PLACE) & (apart < _NEAR)).sum() >= _SIGHTINGS)
 
     def _keep(self, memory: _Memory) -> None:
         self._memories = [*(m for m in self._memories if m is not memory), memory]
@@ -116,16 +126,17 @@ def _pixels(frame: bytes) -> _Pixels:
     return np.asarray(image.convert("RGB"))
 
 
-def _unlike(a: _Pixels, b: _Pixels) -> Mask:
+def _apart(a: _Pixels, b: _Pixels) -> _Pixels:
     gap = np.maximum(a, b) - np.minimum(a, b)
-    return np.asarray(np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2]) > _NOISE)
+    return np.asarray(np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2]))
 
 
 def _change(a: _Pixels, b: _Pixels) -> _Change | None:
     """None unless the frames differ in small things only."""
-    if _unlike(a[::8, ::8], b[::8, ::8]).mean() > 2 * _MOST_CHANGED:
+    if (_apart(a[::8, ::8], b[::8, ::8]) > _NOISE).mean() > 2 * _MOST_CHANGED:
         return None
-    changed, side = _unlike(a, b), max(a.shape)
+    apart, side = _apart(a, b), max(a.shape)
+    changed = apart > _NOISE
     if not (share := changed.mean()) or share > _MOST_CHANGED:
         return None if share else _Change(changed, [])
     from scipy import ndimage  # slow to import
@@ -136,7 +147,7 @@ def _change(a: _Pixels, b: _Pixels) -> _Change | None:
         if max(np.ptp(rows), np.ptp(columns)) > _SPECK * side:
             return None
         x, y = box[1].start + columns.mean(), box[0].start + rows.mean()
-        specks.append((float(x / side), float(y / side)))
+        specks.append(_Speck(x / side, y / side, len(rows), float(apart[box].max())))
     return _Change(changed, specks)
 
 

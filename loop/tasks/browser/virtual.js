@@ -1,14 +1,15 @@
 // Runs first in every frame. The page's time stands still until the harness steps it, and
 // Math.random follows the seed. It runs before the kit's scripts, so they keep this time too.
 ({ seed, epoch, frameMs, patienceMs }) => {
-  if (window.__nightloopClock) return;
+  // In a sandbox with no scripts, this one runs but its callbacks never do.
+  if (window.__nightloopClock || matchMedia("(scripting: none)").matches) return;
   const RealDate = Date;
   const realNow = performance.now.bind(performance);
   const realTimeout = setTimeout.bind(window);
   const realClear = clearTimeout.bind(window);
   const post = scheduler.postTask.bind(scheduler);
-  // Lets promises settle. At this priority the browser seldom stops to show a frame.
-  const nextTask = () => post(() => {}, { priority: "user-blocking" });
+  // Lets promises settle, and the page's own messages arrive.
+  const nextTask = () => post(() => {});
   const wrap = (owner, name, after) => {
     const original = owner?.[name];
     if (!original) return;
@@ -75,9 +76,11 @@
   // real pace, since a reply may itself be waiting for the game.
   const awaited = new Map();
   let wake = () => {};
+  let busySince; // requests that follow each other with no end share one patience
   const awaiting = (promise, patience = patienceMs) => {
     const ended = () => (awaited.delete(promise), wake());
-    awaited.set(promise, realNow() + patience);
+    busySince ??= realNow();
+    awaited.set(promise, busySince + patience);
     promise.then(ended, ended);
   };
   const event = (target, types, ms) =>
@@ -103,6 +106,8 @@
   wrap(XMLHttpRequest.prototype, "send", (_, request) => {
     if (request.readyState !== request.DONE) awaiting(event(request, ["loadend"]));
   });
+  wrap(IDBFactory.prototype, "open", (request) => awaiting(event(request, ["success", "error"], patienceMs)));
+  wrap(IDBDatabase.prototype, "transaction", (deal) => awaiting(event(deal, ["complete", "abort"], patienceMs)));
   const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
   wrap(source, "set", (_, image) => {
     if (!image.complete && image.loading !== "lazy") awaiting(event(image, ["load", "error"], patienceMs));
@@ -134,6 +139,9 @@
     addEventListener(type, () => unstepped.add("a CSS animation"), true);
   }
   wrap(Element.prototype, "animate", () => unstepped.add("a CSS animation"));
+  const audioTime = Object.getOwnPropertyDescriptor(BaseAudioContext.prototype, "currentTime");
+  wrap(audioTime, "get", () => unstepped.add("an audio clock"));
+  Object.defineProperty(BaseAudioContext.prototype, "currentTime", audioTime);
   addEventListener("playing", () => unstepped.add("a video or a sound"), true);
 
   const replies = async (orPace) => {
@@ -145,6 +153,7 @@
       realClear(timer);
       await nextTask(); // what the reply sets off may ask for more
     }
+    if (!awaited.size) busySince = undefined;
   };
   const call = (job) => {
     try {
@@ -218,7 +227,7 @@
       let ms = 0;
       for (await replies(0); goesOn(ms); ms = Math.round(now - began)) {
         await frame();
-        if (awaited.size) await replies(frameMs);
+        await replies(frameMs);
       }
       synced += ms;
       if (mine === turn) rest();

@@ -39,6 +39,7 @@ class VirtualClock(Clock):
         super().__init__(page)
         self._sleep, self._loading = page.wait_for_timeout, Loading(page)
         self._ms = self._stepped = 1000
+        self._busy_since = 0.0
         self._is_held, self._has_flowed, self._requests_seen = True, False, 0
         self._stale: set[Frame] = set()
         self._layout: dict[Frame, str] = {}
@@ -69,19 +70,27 @@ class VirtualClock(Clock):
     def catch_up(self) -> object:
         began, owed = time.monotonic(), (self._ms - self._stepped) / 1000
         while self._is_behind():
+            if time.monotonic() - began > owed + _PATIENCE:
+                return object()  # requests follow each other with no end
             self._has_flowed, self._requests_seen = False, self._loading.begun
             span, self._stepped = [self._stepped, self._ms], self._ms
             self._stale, self._layout = set(), {}
             for frame in live_frames(self._page):
                 with suppress(Error):  # it is being replaced
                     self._noted(frame.evaluate(_TO, span), frame)
-            while (age := self._loading.youngest()) is not None and (
-                age < _PATIENCE or time.monotonic() - began < owed
-            ):
-                self._sleep(15)
-                if time.monotonic() - began > max(owed, 2 * _PATIENCE):
-                    return object()  # requests follow each other with no end
+            if not self._is_quiet(began + owed):
+                return object()
         return self._layout
+
+    def _is_quiet(self, real_pace: float) -> bool:
+        """Waits for the requests under way. Past its patience, it waits only until `real_pace`."""
+        while self._loading.is_busy:
+            self._busy_since = self._busy_since or time.monotonic()
+            if time.monotonic() > max(real_pace, self._busy_since + _PATIENCE):
+                return False
+            self._sleep(15)
+        self._busy_since = 0.0
+        return True
 
     def draw(self) -> None:
         while self._stale:
