@@ -17,7 +17,9 @@ from loop.kit.canvas import live_frames
 from loop.kit.clock import PACE, Clock
 from loop.kit.loading import Loading
 
-_CLOCK, _DRAWS = (Path(__file__).with_name(n).read_text() for n in ("virtual.js", "draws.js"))
+_CLOCK, _AWAITING, _DRAWS = (
+    Path(__file__).with_name(f"{name}.js").read_text() for name in ("virtual", "awaiting", "draws")
+)
 _FRAME_MS = 16
 _WEBGL_MS = 320  # a look at software WebGL takes about so much longer on the real clock
 _PATIENCE = 2  # seconds that the clock stops for a request, before it keeps the real pace
@@ -31,7 +33,8 @@ def install(context: BrowserContext, seed: int, skip_draws: bool) -> None:
     # Some engines mix the date into their seed, and some sites refuse a date that is far off.
     hour = int(time.time() // 3600) * 3_600_000
     options = {"seed": seed, "epoch": hour, "frameMs": _FRAME_MS, "patienceMs": _PATIENCE * 1000}
-    context.add_init_script(f"({_CLOCK}\n)({json.dumps(options)});\n{_DRAWS * skip_draws}")
+    clock = f"({_CLOCK}\n)({json.dumps(options)}, {_AWAITING}\n);"
+    context.add_init_script(f"{clock}\n{_DRAWS * skip_draws}")
 
 
 class VirtualClock(Clock):
