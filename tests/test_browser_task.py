@@ -25,6 +25,7 @@ def start(tmp_path, monkeypatch, rig_of):
     return lambda **browser: rig_of(page_study(tmp_path, game_test("pass"), browser=browser))
 
 
+@pytest.mark.slow
 def test_a_press_that_stops_working_is_a_suspected_game_bug(start):
     rig = start(url="http://127.0.0.1:{port}/traps/covered.html", judge={"js": "hits"})
     rounds = ["game.press(0.9, 0.1); game.look(); game.wait(1200); game.look()"] * 2
@@ -38,6 +39,7 @@ def test_a_press_that_stops_working_is_a_suspected_game_bug(start):
     )
 
 
+@pytest.mark.slow
 def test_a_lost_context_and_a_frames_error_are_reported_in_the_morning(tmp_path):
     test = game_test(
         "game.press(0.5, 0.5)",
@@ -137,6 +139,7 @@ def test_a_server_or_browser_that_cannot_start_is_named(tmp_path, monkeypatch):
     assert "the browser did not start" in nightloop(tmp_path / "b", "check", status=3).stderr
 
 
+@pytest.mark.slow
 def test_a_login_outage_is_not_recorded_as_a_failing_baseline(tmp_path):
     serve = "nightloop sandbox --port {port} --fault login-outage"
     page_study(

@@ -93,6 +93,7 @@ def test_a_429_ends_the_run_at_once(tmp_path, site):
     assert site.requests.count("/round.json") == 1
 
 
+@pytest.mark.slow
 def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, rig_of):
     browser = {"storage_state": "auth.json"}
     leak = "raise ValueError(page.context.cookies())"

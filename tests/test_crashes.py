@@ -206,6 +206,7 @@ def test_a_full_disk_stops_the_run_with_a_whole_notebook(tmp_path):
         assert measured[:3] == [("baseline", 1), ("keep", 2), ("keep", 3)]
 
 
+@pytest.mark.slow
 def test_an_edit_that_takes_the_run_down_each_time_is_given_up(tmp_path):
     study = number_study(tmp_path, command={"run": ". ./n.txt"})
     write(study, {"n.txt": "false\n"})

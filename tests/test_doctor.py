@@ -16,6 +16,7 @@ def troubles(findings):
     return {check: f["status"] for check, f in findings.items() if f["status"] != "ok"}
 
 
+@pytest.mark.slow
 def test_a_sound_study_has_nothing_to_mend(tmp_path):
     found = doctor(tmp_path, "seeded.html?seed={seed}", 0, judge={"changes": [0, 0, 1, 1]})
     assert not troubles(found).keys() - {"frame rate", "screenshot"}  # those follow the load

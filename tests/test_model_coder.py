@@ -27,7 +27,9 @@ def coded_study(tmp_path, monkeypatch):
     return lambda server, **more: number_study(tmp_path, coder=backend("anthropic", server), **more)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "kind", [KINDS[0], *(pytest.param(k, marks=pytest.mark.slow) for k in KINDS[1:])]
+)
 def test_a_provider_codes_and_sees_for_a_whole_loop(kind, tmp_path, monkeypatch):
     def respond(seen):
         if "edits" in seen.schema["properties"]:

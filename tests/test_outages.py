@@ -118,6 +118,7 @@ def test_an_agent_whose_model_is_down_is_waited_for(tmp_path):
     assert nightloop_json(study, "run", "--coder", coder, "--experiments", 1)["kept"] == 1
 
 
+@pytest.mark.slow
 def test_vision_that_is_down_voids_and_neither_no_credit_nor_a_stop_waits(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     stuck = threading.Event()

@@ -94,6 +94,7 @@ def test_init_signs_in_finds_the_game_and_suggests_its_servers_reply(tmp_path):
     assert 'after reaching "canvas visible"' in checked.stdout
 
 
+@pytest.mark.slow
 def test_init_drafts_a_login_that_it_cannot_pass_and_a_wrong_password_is_sent_once(tmp_path):
     form = '<form><label>Word <input name="word" type="password"></label><button>Go</button></form>'
     write(

@@ -78,6 +78,7 @@ def test_an_export_is_certified_and_sits_in_a_suite_on_a_clean_branch(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_failure_leaves_a_screenshot_and_junit_and_no_secret(tmp_path, site, monkeypatch):
     monkeypatch.setenv("WORD", PASSWORD)
     browser = {"secrets": {"word": "${WORD}"}, "url": f"{site.url}/?seed={{seed}}"}
@@ -104,6 +105,7 @@ def test_a_failure_leaves_a_screenshot_and_junit_and_no_secret(tmp_path, site, m
     assert "WORD is not set" in run_pytest(out, status=1, WORD="")
 
 
+@pytest.mark.slow
 def test_only_files_that_promote_wrote_are_replaced(tmp_path):
     study = page_study(tmp_path, game_test("pass"))
     write(study, {"out/conftest.py": "mine", "out/notes.txt": "mine"})
@@ -140,6 +142,7 @@ def corner(seen):
 LOOKING = game_test('assert vision.state() == "waiting"', PLAY, 'assert vision.state() == "over"')
 
 
+@pytest.mark.slow
 def test_a_models_answers_teach_the_local_reader(tmp_path, monkeypatch):
     def respond(seen):
         _, green, blue = corner(seen)

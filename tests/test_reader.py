@@ -316,9 +316,9 @@ class Film:
 
 
 @pytest.mark.parametrize("motion", [False, True])
-def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motion, monkeypatch):
+def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motion):
     film = Film()
-    monkeypatch.setattr("loop.kit.vision.time", SimpleNamespace(monotonic=lambda: film.now / 1000))
+    film._clock = SimpleNamespace(now=lambda: film.now / 1000, spend=lambda ms: None)
     vision = GameVision(film, film, ["ready"], motion=motion)
     vision.state()
     vision.wait_for("ready")

@@ -30,6 +30,7 @@ def opened(browser):
         assert [url for url in asked if not url.startswith(("file:", "data:"))] == []
 
 
+@pytest.mark.slow
 def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, site, opened):
     site.pages["/"] = f"<iframe src=game.html width=700 height=400></iframe><img src=/{'a' * 90}>"
     site.pages["/"] += f"<script>throw Error({HOSTILE.replace('</', '< /')!r})</script>"

@@ -109,8 +109,9 @@ def test_a_night_searches_on_the_virtual_clock_and_certifies_on_the_real_one(tmp
 
 @pytest.mark.parametrize(
     ("by", "named"),
-    [("css", "a CSS animation"), pytest.param("worker", "a worker", marks=pytest.mark.slow)],
+    [("css", "a CSS animation"), ("worker", "a worker")],
 )
+@pytest.mark.slow
 def test_an_edit_that_only_the_virtual_clock_fails_is_kept_on_the_real_one(tmp_path, by, named):
     study = timed_study(tmp_path / "s", f"ms=1300&by={by}&seed={{seed}}", "game.look()")
     write(tmp_path, {"new.py": game_test(*ROUND, "game.wait(1700)", ENDED)})

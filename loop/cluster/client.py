@@ -7,7 +7,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -139,19 +139,26 @@ class Cluster:
 
     def _call(self, worker: str, function: Callable[..., object], *arguments: object) -> Any:
         deadline, key = time.monotonic() + self._seconds, f"nightloop-{uuid.uuid4().hex}"
-        client, future = self._client, None
+        client, sent, answer = self._client, list[Any](), Future[Any]()
+
+        def send() -> None:
+            try:
+                # In a partial, since Dask would search plain arguments for tasks of its own.
+                sent.append(client.submit(partial(function, *arguments), key=key, workers=[worker]))
+                answer.set_result(sent[0].result(timeout=self._seconds + _SLACK_SECONDS))
+            except Exception as error:
+                answer.set_exception(error)
+
+        # A call that is under way when the client closes never returns, and must hold nothing up.
+        threading.Thread(target=send, daemon=True).start()
         try:
-            # In a partial, since Dask would search plain arguments for tasks of its own.
-            future = client.submit(partial(function, *arguments), key=key, workers=[worker])
-            while not future.done():
-                with suppress(TimeoutError):
-                    future.exception(timeout=0.25)
-                if not future.done() and (self.closed.is_set() or worker not in self._threads):
+            while not wait([answer], 0.25).done:
+                if self.closed.is_set() or worker not in self._threads:
                     raise _Lost("was lost")
                 if time.monotonic() > deadline:
                     self.seats.shun(worker)
                     raise _Lost(f"gave no answer in {self._seconds:g} s, and gets no more")
-            return future.result(timeout=_SLACK_SECONDS)
+            return answer.result()
         except (CancelledError, OSError):
             raise _Lost("was lost, or could not go on") from None
         except Exception as error:
@@ -159,7 +166,7 @@ class Cluster:
                 raise _Lost("was lost") from None
             raise
         finally:
-            if future is not None:
+            for future in sent:
                 with suppress(Exception):
                     future.release()
 
