@@ -60,6 +60,13 @@ def alive(processes):
     return living
 
 
+def command_line(process):
+    """Empty for a process that has ended."""
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
+
+
 def values(folder):
     return [(row["verdict"], row["value"]) for row in nightloop_json(folder, "log")]
 

@@ -13,6 +13,7 @@ from studies import (
     PAGES,
     PYTHON,
     alive,
+    command_line,
     game_test,
     git,
     make_study,
@@ -45,10 +46,7 @@ def dask(tmp_path_factory):
 
 def offspring(process, word):
     children = alive(psutil.Process(process.pid).children(recursive=True))
-    try:
-        return children if any(word in " ".join(child.cmdline()) for child in children) else []
-    except psutil.Error:
-        return []
+    return children if any(word in command_line(child) for child in children) else []
 
 
 def night_with_a_loss(study, dask, *flags):
@@ -106,7 +104,7 @@ def test_a_metrics_pairs_stay_on_one_worker_and_a_stop_leaves_nothing(tmp_path, 
         sleepers = wait_until(lambda: offspring(dask.processes[1], "sleep 99"))
         run.terminate()
         assert "interrupted" in run.communicate(timeout=30)[0]
-    wait_until(lambda: not any("sleep" in p.name() for p in alive(sleepers)), 10)
+    wait_until(lambda: not any("sleep" in command_line(p) for p in alive(sleepers)), 10)
 
 
 def test_a_worker_ends_an_attempt_whose_driver_is_silent_and_calls_it_void(tmp_path, monkeypatch):

@@ -5,12 +5,14 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
 from studies import (
     NIGHTLOOP,
     alive,
+    command_line,
     game_test,
     git,
     make_study,
@@ -140,7 +142,7 @@ def test_the_next_run_clears_up_after_one_whose_reaper_died_with_it(tmp_path):
     study = hanging_study(tmp_path)
     with start_nightloop(study, "run") as run:
         processes = started_by(run, tmp_path)
-        (reaper,) = [p for p in processes if "reaper.py" in " ".join(p.cmdline())]
+        (reaper,) = [p for p in processes if "reaper.py" in command_line(p)]
         reaper.kill()
         run.kill()
     (tmp_path / "over").touch()
@@ -156,14 +158,15 @@ def test_no_browser_or_server_outlives_a_killed_driver(tmp_path):
 
     def family():
         children = psutil.Process(run.pid).children(recursive=True)
-        return any("--type=renderer" in " ".join(p.cmdline()) for p in alive(children)) and children
+        return any("--type=renderer" in command_line(p) for p in alive(children)) and children
 
     with start_nightloop(tmp_path, "run") as run:
         processes = wait_until(family)
-        assert any("http.server" in " ".join(p.cmdline()) for p in alive(processes))
+        assert any("http.server" in command_line(p) for p in alive(processes))
         for process in alive(processes):  # so that none can leave of its own accord
-            if "reaper.py" not in " ".join(process.cmdline()):
-                process.suspend()
+            if "reaper.py" not in command_line(process):
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
         run.kill()
     wait_until(lambda: not alive(processes), 10)
 

@@ -21,15 +21,16 @@ TURNS = "echo 4 >n.txt; echo '=SUM(1)'", "echo 2 >n.txt; echo 7/10", "exit 75", 
 def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     study = number_study(tmp_path / "s", goal={"value": 9}, notify="cat >../told")
     coder = scripted_coder(tmp_path / "c", *TURNS)
-    for _ in range(2):
-        nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1)
+    nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1)
+    told = (tmp_path / "told").read_text()
+    nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1)
     log = nightloop(study, "log").stdout
     goal, ending, change, cost = log.splitlines()[:4]
     assert goal == "Goal not reached: a median of 9 or higher is not certified."
     assert ending == "Stopped: limits.experiments (3) is reached."
     assert change.startswith("From 1 (2/2) to 4 (") and "+300.0%, with 1 of 3" in change
     assert "s of it in outages" in cost and "without the coder's own spend" in cost
-    assert (tmp_path / "told").read_text().splitlines()[:4] == [goal, ending, change, cost]
+    assert told.splitlines()[:4] == [goal, ending, change, cost]
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
     assert [s.split()[0] for s in subjects] == ["invalid", "revert", "keep", "baseline"]
     assert ending in git(study, "log", "-1", "nightloop/s")

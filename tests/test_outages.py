@@ -10,6 +10,7 @@ import pytest
 from providers import FakeProvider, HttpError, in_turn
 from staging import PLAY, attempt, staging_study
 from studies import (
+    command_line,
     game_test,
     nightloop,
     nightloop_json,
@@ -79,7 +80,7 @@ def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(
 
     for victim in ("http.server", "loop.tasks.browser.worker"):
         children = psutil.Process().children(recursive=True)
-        for child in (child for child in children if victim in child.cmdline()):
+        for child in (child for child in children if victim in command_line(child)):
             child.kill()
         assert statuses("pass") == ["void", "fail"]
     assert statuses("page.context.browser.close()") == ["void", "void", "fail"]
