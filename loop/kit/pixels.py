@@ -2,6 +2,7 @@
 
 import io
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from .regions import WHOLE, Edges
 
 Grid = NDArray[np.int16]
 Mask = NDArray[np.bool_]
+_Whole = TypeVar("_Whole", np.int16, np.uint8)
 SIZE = (160, 90)
 _NOISE = 24  # of 255; JPEG ringing stays below it at this size
 
@@ -38,7 +40,7 @@ def grid(frame: bytes, region: Edges = WHOLE) -> Grid:
     return np.asarray(crop(picture(frame), region).resize(SIZE, Image.Resampling.BOX), np.int16)
 
 
-def peak(colours: Grid) -> Grid:
+def peak(colours: NDArray[_Whole]) -> NDArray[_Whole]:
     """The largest channel. Several times as fast as `max` along so short an axis."""
     return np.asarray(np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2]))
 

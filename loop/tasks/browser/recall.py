@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from loop.kit.ocr import Line, Ocr
-from loop.kit.pixels import Mask
+from loop.kit.pixels import Mask, peak
 from loop.kit.prompt import Prompt
 from loop.kit.vision import Vision
 from loop.records import digest
@@ -127,8 +127,8 @@ def _pixels(frame: bytes) -> _Pixels:
 
 
 def _apart(a: _Pixels, b: _Pixels) -> _Pixels:
-    gap = np.maximum(a, b) - np.minimum(a, b)
-    return np.asarray(np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2]))
+    gap: _Pixels = np.maximum(a, b) - np.minimum(a, b)
+    return peak(gap)
 
 
 def _change(a: _Pixels, b: _Pixels) -> _Change | None:
