@@ -1,7 +1,8 @@
 """How many attempts a minute, and how many vision calls, beside the original method?
 
     python benchmarks/attempts.py speed [--slot DIR]    # DIR holds a build of asiryk/slot-game
-    python benchmarks/attempts.py clocks                # 200 seeds on each, then on to 1,000
+    python benchmarks/attempts.py clocks                # 200 seeds on each
+    python benchmarks/attempts.py growth                # the tenth hundred against the first
     python benchmarks/attempts.py night [--keep DIR]    # the demo, with vision's calls counted
 
 It exits 1 when a target is missed.
@@ -85,26 +86,39 @@ def speed(folder: Path, target: float) -> bool:
     )
 
 
-def clocks(folder: Path, seeds: int = 200, hundreds: int = 10) -> bool:
+def clocks(folder: Path, seeds: int = 200) -> bool:
     with rigged(folder) as (rig, files):
-        real = attempts(rig, files, range(seeds), virtual=False)
-        virtual, paces = [], []
-        for start in range(0, 100 * hundreds, 100):
+        sides = [attempts(rig, files, range(seeds), virtual) for virtual in (False, True)]
+    endings = [[(o.status, o.rung, o.path) for o in side] for side in sides]
+    same = sum(a == b for a, b in zip(*endings, strict=True))
+    print(f"(status, rung, path) on the real clock: {dict(Counter(endings[0]))}")
+    return held(f"{same} of {seeds} end the same, for 99%", same >= 0.99 * seeds)
+
+
+def growth(old: Path, new: Path) -> bool:
+    """One harness's tenth hundred takes turns with another's first, on the same seeds.
+
+    So a machine that is slower after half an hour slows both. Each has made three attempts or more,
+    so that neither pays for starting its workers.
+    """
+    seconds, passes = [0.0, 0.0], 0
+    with rigged(old) as aged:
+        for start in range(0, 900, 100):
             began = time.monotonic()
-            virtual += attempts(rig, files, range(start, start + 100))
-            paces.append((time.monotonic() - began) / 100)
-            print(f"to {start + 100}: {paces[-1]:.2f} s an attempt", flush=True)
-            if len(virtual) == seeds:
-                endings = [[(o.status, o.rung, o.path) for o in side] for side in (real, virtual)]
-                same = sum(a == b for a, b in zip(*endings, strict=True))
-                print(f"(status, rung, path) on the real clock: {dict(Counter(endings[0]))}")
-                agree = held(f"{same} of {seeds} end the same, for 99%", same >= 0.99 * seeds)
-    print(f"{sum(o.status == 'pass' for o in virtual)} of {len(virtual)} passed")
-    growth = paces[-1] / paces[0]
-    return (
-        held(f"the last hundred take {growth:.2f} times the first, for 1.1", growth <= 1.1)
-        and agree
-    )
+            passes += sum(o.status == "pass" for o in attempts(*aged, range(start, start + 100)))
+            pace = (time.monotonic() - began) / 100
+            print(f"to {start + 100}: {pace:.2f} s an attempt, {passes} passed", flush=True)
+        with rigged(new) as fresh:
+            attempts(*fresh, range(-cores() - 1, 0))
+            for turn, start in enumerate(range(900, 1000, 10)):
+                for side in (turn % 2, 1 - turn % 2):
+                    began = time.monotonic()
+                    made = attempts(*(aged, fresh)[side], range(start, start + 10))
+                    seconds[side] += time.monotonic() - began
+                    passes += sum(o.status == "pass" for o in made)
+    late, early = (total / 100 for total in seconds)
+    print(f"{late:.2f} s an attempt at 1,000, {early:.2f} at 100; {passes} of 1100 passed")
+    return held(f"{late / early:.2f} times as long, for 1.1", late <= 1.1 * early)
 
 
 class Counted:
@@ -151,7 +165,7 @@ def night(folder: Path) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("speed", "clocks", "night"))
+    parser.add_argument("part", choices=("speed", "clocks", "growth", "night"))
     parser.add_argument("--slot", type=Path)
     parser.add_argument("--keep", type=Path, help="a new folder for the night's study")
     given = parser.parse_args()
@@ -163,6 +177,8 @@ def main() -> None:
             results = [speed(*game) for game in games]
         elif given.part == "clocks":
             results = [clocks(write_practice(scratch / "2d", "2d"))]
+        elif given.part == "growth":
+            results = [growth(*(write_practice(scratch / k, "2d") for k in ("old", "new")))]
         else:
             results = [night(given.keep or scratch / "demo")]
     sys.exit(not all(results))
