@@ -14,7 +14,7 @@ from studies import ROOT
 LAYERS = [
     "__main__",
     "api cli",
-    "night preflight promote report",
+    "night players playtest preflight promote report",
     "closing status",
     "story",
     "scaffold",

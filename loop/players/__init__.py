@@ -1,0 +1,1 @@
+"""Bots that play a game: observe, choose, validate, act."""
