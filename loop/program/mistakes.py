@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from loop.program.spelling import model_in, names_of
-from loop.settings import Settings
 from loop.text import clip, one_line
 
 
@@ -24,13 +23,13 @@ def locate(node: yaml.Node, place: Sequence[str | int]) -> yaml.Node:
     return found
 
 
-def explain(error: ErrorDetails) -> str:
+def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     names = [one_line(part, 80) for part in error["loc"] if isinstance(part, str)]
     under = f" under {'.'.join(names[:-1])}" if len(names) > 1 else ""
     if error["type"] == "missing" and isinstance(error["loc"][-1], str):
         return f'add the setting "{names[-1]}"{under}'
     if error["type"] == "extra_forbidden":
-        known = _known_settings(names[:-1])
+        known = _known_settings(model, names[:-1])
         hint = _suggestion(names[-1], known) or f". Known: {', '.join(known)}"
         return f'unknown setting "{names[-1]}"{under}{hint}'
     return f"{'.'.join(names)}: {reason(error)}" if names else reason(error)
@@ -55,8 +54,8 @@ def _suggestion(word: str, choices: Sequence[str]) -> str:
     return f'. Did you mean "{close[0]}"?' if close else ""
 
 
-def _known_settings(names: Sequence[str]) -> list[str]:
-    model: type[BaseModel] = Settings
+def _known_settings(model: type[BaseModel], names: Sequence[str]) -> list[str]:
     for name in names:
-        model = model_in(model.model_fields[name].annotation) or model
+        if field := model.model_fields.get(name):  # else a name that the user chose
+            model = model_in(field.annotation) or model
     return names_of(model)
