@@ -1,4 +1,4 @@
-"""A loopback server that speaks the Anthropic, Gemini and OpenAI wire formats.
+"""A loopback server that speaks the Anthropic, Gemini, OpenAI and TypeSafe (Jev) wire formats.
 
     with FakeProvider("anthropic", lambda seen: "hello") as server:
         backend = Backend(provider="anthropic", base_url=server.base_url)
@@ -24,6 +24,7 @@ KEY_VARIABLE = {
     "anthropic": "ANTHROPIC_API_KEY",
     "gemini": "GEMINI_API_KEY",
     "openai": "OPENAI_API_KEY",
+    "jev": "TYPESAFE_API_KEY",
 }
 
 
@@ -118,7 +119,9 @@ class FakeProvider:
         self.respond = respond
         self.requests: list[Seen] = []
         self.rejections: list[str] = []
-        self._wire = {"anthropic": _Anthropic, "gemini": _Gemini, "openai": _OpenAI}[kind]()
+        self._wire = {"anthropic": _Anthropic, "gemini": _Gemini, "openai": _OpenAI, "jev": _Jev}[
+            kind
+        ]()
         self._closing = threading.Event()
         self._crashes = []
 
@@ -459,3 +462,34 @@ class _OpenAI:
     def error(self, error):
         kind = "invalid_request_error" if 400 <= error.status < 429 else "server_error"
         return {"error": {"message": error.message, "type": kind, "code": error.code}}
+
+
+class _Jev:
+    """A reply's text is the JSON of its answer to the one question, or empty for no answer."""
+
+    def read(self, seen):
+        body = seen.body
+        _require(re.fullmatch(r"(/typesafe)?/v1/systemone", seen.path), "Not found", 404)
+        _require(seen.headers.get("authorization", "").startswith("Bearer "), "No API key", 401)
+        by_gateway = seen.path.startswith("/typesafe")
+        known = "typesafe-ai/jev(-[0-9.]+)?" if by_gateway else "jev-(latest|preview|[0-9.]+)"
+        _require(re.fullmatch(known, body["model"]), "Model not found", 404)
+        _require(body.get("state") is not None and body.get("questions"), "Field required", 422)
+        for question in body["questions"].values():
+            _require(0 < len(question["criteria"]) <= 255, "A choice takes 1 to 255 labels", 422)
+        text = "\n".join(question["instructions"] for question in body["questions"].values())
+        return Seen(seen.path, seen.headers, body, text, model=body["model"])
+
+    def reply(self, seen, reply):
+        names = seen.body["questions"] if reply.text else ()
+        usage = {"input_tokens": reply.input, "output_tokens": reply.output}
+        return {
+            "model": reply.model or seen.model,
+            "answers": {name: {"type": "choice"} | json.loads(reply.text) for name in names},
+            "usage": usage if reply.usage else {},
+        }
+
+    def error(self, error):
+        if error.status == 422:
+            return {"detail": [{"loc": ["body"], "msg": error.message, "type": "value_error"}]}
+        return {"error": {"message": error.message}}

@@ -1,13 +1,14 @@
 """The one retry loop: every request to every provider is reserved, timed and settled here."""
 
 import logging
+import math
 import random
 import threading
 import time
 from collections.abc import Mapping
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -24,9 +25,22 @@ from loop.text import one_line
 
 log = logging.getLogger(__name__)
 
-# Seconds for one request, and for an ask with all its retries.
-_PATIENCE = {"coder": (600.0, 1200.0), "vision": (60.0, 180.0)}
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+@dataclass(frozen=True)
+class Patience:
+    request: float  # seconds
+    ask: float  # seconds, with all its retries
+    longest_pause: float = 30
+    retries: float = math.inf
+
+
+_FIRST_PAUSE = 0.25
+PATIENCE = {
+    "coder": Patience(600, 1200),
+    "vision": Patience(60, 180),
+    # The last request may outlast the deadline by two short margins, and a move has 60 s in all.
+    "player": Patience(30, 60 - 2 * _FIRST_PAUSE, longest_pause=5, retries=10),
+}
 # Waiting out an outage is free. Empty and broken replies may be charged, so they get few tries.
 _BILLED_TRIES = 4
 _LONGEST_TIMEOUT = 1e6  # sockets and locks overflow on much more
@@ -43,6 +57,10 @@ _ADVICE: dict[Cause, str] = {
 }
 
 
+class Withdrawn(Exception):
+    """The asker no longer wants the reply."""
+
+
 class Model:
     """Safe to share between threads."""
 
@@ -55,9 +73,10 @@ class Model:
         self._tariff = find_tariff(backend, endpoint)
         self.caveat = self._tariff.caveat  # for the person, before anything is spent
         timeout = min(backend.timeout or 0, _LONGEST_TIMEOUT)
-        self._request_seconds, self._ask_seconds = (
-            (timeout, timeout) if timeout else _PATIENCE[role]
-        )
+        usual = PATIENCE[role]
+        self._patience = replace(usual, request=timeout, ask=timeout) if timeout else usual
+        self.spent = 0.0  # on every request that has ended, answered or not
+        self._counting = threading.Lock()
         self._rejected: frozenset[Option] = frozenset()
         # A future, so that one wait can end on either a reply or the closing.
         self._closed: futures.Future[Any] = futures.Future()
@@ -67,20 +86,21 @@ class Model:
         with suppress(futures.InvalidStateError):
             self._closed.set_result(None)
 
-    def ask(self, ask: Ask) -> Reply:
+    def ask(self, ask: Ask, cancel: threading.Event | None = None) -> Reply:
         """Raises EnvironmentFailure if no reply can be had, LimitReached if none is afforded.
 
-        The failure is an Outage when asking again later may help.
+        The failure is an Outage when asking again later may help. Once `cancel` is set, Withdrawn
+        takes the place of the next request. One under way runs on, to be charged what it cost.
         """
         ask = self._fit(ask)
-        deadline = time.monotonic() + self._ask_seconds
+        deadline = time.monotonic() + self._patience.ask
         pause = _FIRST_PAUSE
         costs: list[float] = []
         billed, metered = 0, False
         while True:
             without = self._rejected
             try:
-                answer = self._request(ask, deadline, without, costs)
+                answer = self._request(ask, deadline, without, costs, cancel)
                 metered |= answer.tokens is not None
                 if answer.stop is None or (answer.stop == "complete" and not answer.text.strip()):
                     kind = "an empty reply" if not answer.text.strip() else "an unfinished reply"
@@ -89,20 +109,27 @@ class Model:
                     _encodable(answer.text), answer.stop, one_line(answer.model), sum(costs)
                 )
             except Fault as fault:
-                if options := self._options_rejected_by(fault) - without:
+                may_retry = len(costs) <= self._patience.retries
+                if may_retry and (options := self._options_rejected_by(fault) - without):
                     self._rejected |= options
                     continue
                 billed += fault.billed
                 wait = max(pause * random.uniform(0.75, 1), fault.wait)
                 out_of_tries = billed >= _BILLED_TRIES or time.monotonic() + wait >= deadline
-                if fault.cause != "transient" or out_of_tries:
+                if fault.cause != "transient" or out_of_tries or not may_retry:
                     # A service that charges for its useless replies is too dear to wait for.
                     may_pass = fault.cause == "transient" and not (metered and fault.billed)
                     # The chain of causes is dropped because it can quote a credential.
                     raise self._failure(fault, len(costs), may_pass) from None
                 log.info("%s: %s; trying again in %.1f s", self.name, self._quote(fault), wait)
-            futures.wait([self._closed], wait)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            self._rest(wait, cancel)
+            pause = min(2 * pause, self._patience.longest_pause)
+
+    def _rest(self, seconds: float, cancel: threading.Event | None) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._check_open(cancel)
+            futures.wait([self._closed], min(left, _FIRST_PAUSE) if cancel else left)
 
     def _fit(self, ask: Ask) -> Ask:
         """Applies the settings, and removes the empty blocks that services reject."""
@@ -122,13 +149,18 @@ class Model:
         )
 
     def _request(
-        self, ask: Ask, deadline: float, without: frozenset[Option], costs: list[float]
+        self,
+        ask: Ask,
+        deadline: float,
+        without: frozenset[Option],
+        costs: list[float],
+        cancel: threading.Event | None,
     ) -> Answer:
         """One request, with its cost added to the ledger and to `costs` however it ends."""
         usd, tokens = self._tariff.ceiling(ask), None
-        call = self._reserve(usd)
+        call = self._reserve(usd, cancel)
         try:
-            seconds = max(min(self._request_seconds, deadline - time.monotonic()), _FIRST_PAUSE)
+            seconds = max(min(self._patience.request, deadline - time.monotonic()), _FIRST_PAUSE)
             answer = self._send_within(seconds, ask, without)
             usd, tokens = self._tariff.charge(ask, answer), answer.tokens
             return answer
@@ -137,22 +169,26 @@ class Model:
             raise
         finally:
             costs.append(usd)
+            with self._counting:
+                self.spent += usd
             if call:
                 self._ledger.settle(call, usd, tokens)
 
-    def _reserve(self, usd: float) -> str | None:
-        self._check_open()
+    def _reserve(self, usd: float, cancel: threading.Event | None) -> str | None:
+        self._check_open(cancel)
         try:
             call = self._ledger.reserve(self.name, usd) if usd else None
         except LimitReached:
-            self._check_open()  # the calls that closing broke off took the room
+            self._check_open(cancel)  # the calls that closing broke off took the room
             raise
-        if call and self._closed.done():  # while this one waited for room
+        if call and (self._closed.done() or (cancel and cancel.is_set())):  # as it waited for room
             self._ledger.settle(call, 0.0)
-            self._check_open()
+            self._check_open(cancel)
         return call
 
-    def _check_open(self) -> None:
+    def _check_open(self, cancel: threading.Event | None = None) -> None:
+        if cancel and cancel.is_set():
+            raise Withdrawn from None
         if self._closed.done():
             raise EnvironmentFailure(f"{self.name} was closed before it answered.") from None
 
@@ -215,6 +251,12 @@ def _adapter(backend: Backend, endpoint: Endpoint) -> Adapter:
         from loop.models.gemini_api import GeminiAdapter
 
         return GeminiAdapter(endpoint)
+    if str(backend.provider) == "jev":
+        if not find_spec("typesafe_sdk"):
+            raise EnvironmentFailure(f"{backend} needs its SDK. Run: pip install typesafe-sdk")
+        from loop.models.jev_api import JevAdapter
+
+        return JevAdapter(endpoint)
     if not find_spec("openai"):
         raise EnvironmentFailure(f"{backend} needs the openai package. Run: pip install openai")
     from loop.models.openai_api import OpenAIAdapter

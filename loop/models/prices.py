@@ -1,7 +1,7 @@
 """What a call cost, and the most that it can cost."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from loop.errors import BadInput
 from loop.models.adapter import Answer
@@ -42,6 +42,8 @@ class Tariff:
     def ceiling(self, ask: Ask, model: str = "") -> float:
         """A token is at least a byte, so this needs no tokenizer."""
         parts = [ask.system, json.dumps(ask.schema), *(p for t in ask.turns for p in t.parts)]
+        if ask.question:
+            parts.append(json.dumps(asdict(ask.question)))
         sent = _FRAMING_TOKENS + sum(
             len(part.encode()) if isinstance(part, str) else _PICTURE_TOKENS for part in parts
         )
@@ -64,6 +66,7 @@ class Tariff:
             return float(calc_price(usage, model, provider_api_url=self.url).total_price)
         except LookupError:
             vendor = SERVICES[self.backend.provider].priced_as
+        model = SERVICES[self.backend.provider].own_name(model)
         try:
             return float(calc_price(usage, model, provider_id=vendor).total_price)
         except LookupError:

@@ -7,6 +7,10 @@ from importlib.util import find_spec
 from loop.models.values import Role
 from loop.settings import Backend
 
+# Jev through Vercel's AI Gateway. The SDK misreads the dialect of its other route, /v1/evaluate.
+GATEWAY_URL, GATEWAY_KEY = "https://ai-gateway.vercel.sh/typesafe", "AI_GATEWAY_API_KEY"
+GATEWAY_PREFIX, GATEWAY_MODEL = "typesafe-ai/", "typesafe-ai/jev"
+
 
 @dataclass(frozen=True)
 class Service:
@@ -19,20 +23,34 @@ class Service:
     def key_variable(self, env: Mapping[str, str]) -> str | None:
         return next((name for name in self.keys if env.get(name, "").strip()), None)
 
+    def own_name(self, model: str) -> str:
+        """Of a model that Vercel's gateway has renamed."""
+        if model == GATEWAY_MODEL:
+            return self.models["player"]
+        return model.removeprefix(GATEWAY_PREFIX)
+
 
 SERVICES = {
     "anthropic": Service(
         keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         url_variable="ANTHROPIC_BASE_URL",
         url="https://api.anthropic.com",
-        models={"coder": "claude-sonnet-5-5", "vision": "claude-haiku-5-5"},
+        models={
+            "coder": "claude-sonnet-5-5",
+            "vision": "claude-haiku-5-5",
+            "player": "claude-haiku-5-5",
+        },
         priced_as="anthropic",
     ),
     "gemini": Service(
         keys=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         url_variable="GOOGLE_GEMINI_BASE_URL",
         url="https://generativelanguage.googleapis.com",
-        models={"coder": "gemini-3.8-flash", "vision": "gemini-3.5-flash-lite"},
+        models={
+            "coder": "gemini-3.8-flash",
+            "vision": "gemini-3.5-flash-lite",
+            "player": "gemini-3.5-flash-lite",
+        },
         priced_as="google",
     ),
     "openai": Service(
@@ -42,12 +60,19 @@ SERVICES = {
         models={"coder": "gpt-5.4", "vision": "gpt-5.4-mini"},
         priced_as="openai",
     ),
+    "jev": Service(
+        keys=("TYPESAFE_API_KEY",),
+        url_variable="TYPESAFE_BASE_URL",
+        url="https://api.typesafe.ai",
+        models={"player": "jev-latest"},
+        priced_as="typesafe",
+    ),
 }
 
 KEY_VARIABLES = frozenset(
     {
         *(name for service in SERVICES.values() for name in service.keys),
-        "AI_GATEWAY_API_KEY",
+        GATEWAY_KEY,
         "ANTHROPIC_CUSTOM_HEADERS",
         "ANTHROPIC_IDENTITY_TOKEN",
         "ANTHROPIC_IDENTITY_TOKEN_FILE",
@@ -56,7 +81,6 @@ KEY_VARIABLES = frozenset(
         "GOOGLE_APPLICATION_CREDENTIALS",
         "OPENAI_ADMIN_KEY",
         "OPENAI_CUSTOM_HEADERS",
-        "TYPESAFE_API_KEY",
     }
 )
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from loop.kit.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.model import Model
-from loop.models.values import Ask, Picture, Turn
+from loop.models.values import Ask, Picture, Turn, unwrapped
 
 _MAX_TOKENS = 2000  # the answer is a word; the rest is room to think
 _JUDGE = (
@@ -62,8 +62,7 @@ class ModelVision:
 
 def _choice(text: str, key: str, choices: Sequence[str]) -> str | None:
     """Takes the JSON asked for, or a bare name. Not a name in a sentence: "not ready" has one."""
-    text = re.sub(r"\A\s*<think>.*?</think>", "", text, flags=re.DOTALL).strip()
-    text = re.sub(r"\A```\w*\n|```\Z", "", text)
+    text = unwrapped(text)
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         text = str(json.loads(text)[key])
     text = text.strip().lower()
