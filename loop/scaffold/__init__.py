@@ -26,6 +26,11 @@ def _practice_folder() -> Path:
     return root / "nightloop_practice" if (root / "nightloop_practice").is_dir() else root
 
 
+def practice_games() -> dict[str, Path]:
+    found = sorted(_practice_folder().glob("sandbox/games/*/game.yaml"))
+    return {path.parent.name: path for path in found}
+
+
 def practice_site() -> ModuleType:
     """Loaded by path, because a user's project may have a `sandbox` of its own."""
     path = _practice_folder() / "sandbox" / "__init__.py"

@@ -5,7 +5,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -22,8 +23,9 @@ class Server:
     """With no command, it stands for somebody else's."""
 
     def __init__(
-        self, site: Site, command: str, folder: Path, shell: Shell, log: IO[bytes]
+        self, site: Site, command: str, folder: Path, shell: Shell, log: IO[bytes], setting: str
     ) -> None:
+        self._setting = setting
         self.site, self._command, self._folder, self._shell = site, command, folder, shell
         self._log, self._lock = log, threading.Lock()
         self._process: Process | None = None
@@ -45,7 +47,7 @@ class Server:
             if self.has_crashed or time.monotonic() > deadline:
                 what = f"exited with status {process.poll()}" if self.has_crashed else trouble
                 output = self._shell.read(self._log)[-1500:].strip()
-                return f"browser.serve `{self._command}`: {what}\n{output}".strip()
+                return f"{self._setting} `{self._command}`: {what}\n{output}".strip()
             time.sleep(0.1)
         return ""
 
@@ -65,23 +67,29 @@ class Server:
             self._shell.end(process)
 
 
+def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContextManager[Server]:
+    site = Site(browser.url, needs_care(browser))
+    return serving(site, browser.serve or "", folder, shell, "browser.serve")
+
+
 @contextmanager
-def open_server(browser: Browser, folder: Path, shell: Shell) -> Iterator[Server]:
-    port = str(_free_port()) if browser.serve else ""
-    site = Site(browser.url.replace("{port}", port), needs_care(browser))
+def serving(site: Site, command: str, folder: Path, shell: Shell, setting: str) -> Iterator[Server]:
+    """`setting` is what errors call the command."""
+    port = str(_free_port()) if command else ""
+    site = replace(site, template=site.template.replace("{port}", port))
     with tempfile.TemporaryFile("a+b") as log:
-        server = Server(site, (browser.serve or "").replace("{port}", port), folder, shell, log)
+        server = Server(site, command.replace("{port}", port), folder, shell, log, setting)
         is_local = site.template.startswith("http") and is_loopback(site.template)
-        if browser.serve and is_local and not site.trouble():
+        if command and is_local and not site.trouble():
             raise EnvironmentFailure(
                 f"something already answers at {site.url(1)}, and would be measured in place of "
-                "browser.serve. Stop it, or use {port}"
+                f"{setting}. Stop it, or use {{port}}"
             )
         try:
-            if browser.serve and (trouble := server.start()):
+            if command and (trouble := server.start()):
                 raise EnvironmentFailure(trouble)
-            if not browser.serve and (trouble := site.trouble()):
-                raise EnvironmentFailure(f"{trouble}. Start it, or set browser.serve")
+            if not command and (trouble := site.trouble()):
+                raise EnvironmentFailure(f"{trouble}. Start it, or set {setting}")
             yield server
         finally:
             server.stop()

@@ -111,7 +111,7 @@
   const nameOf = (thing) => names.get(thing) ?? names.set(thing, realNow() + ++lastName).get(thing);
   let lastName = 0;
   const layout = () => {
-    const all = [...document.querySelectorAll("canvas, iframe, frame"), ...window.__nightloopCanvases.all()];
+    const all = [...document.querySelectorAll("canvas, iframe, frame"), ...(window.__nightloopCanvases?.all() ?? [])];
     const { offsetLeft, offsetTop, width, height } = visualViewport;
     const places = all.map((e) => [
       nameOf(e),
@@ -150,6 +150,7 @@
       promise.finally(() => (pending = false));
       return step(() => pending);
     },
+    run: (goesOn) => step(goesOn),
     draw: (from) => ((synced ??= from), step(window.__nightloopDraws.isOwed, false)),
   };
 }

@@ -28,10 +28,10 @@ _DRAW = "from => window.__nightloopClock?.draw(from)"
 _HOLD = f"(c, [from, ...pace]) => window.__nightloopClock?.during(from, ({PACE}\n)(c, pace))"
 
 
-def install(context: BrowserContext, seed: int, skip_draws: bool) -> None:
+def install(context: BrowserContext, seed: int, skip_draws: bool, epoch_ms: int = 0) -> None:
     """Call it before any other script is added, and before the page is made."""
     # Some engines mix the date into their seed, and some sites refuse a date that is far off.
-    hour = int(time.time() // 3600) * 3_600_000
+    hour = epoch_ms or int(time.time() // 3600) * 3_600_000
     options = {"seed": seed, "epoch": hour, "frameMs": _FRAME_MS, "patienceMs": _PATIENCE * 1000}
     clock = f"({_CLOCK}\n)({json.dumps(options)}, {_AWAITING}\n);"
     context.add_init_script(f"{clock}\n{_DRAWS * skip_draws}")

@@ -1,0 +1,84 @@
+// Runs in every frame, after the clock and before the adapter. Python calls it, and it calls the
+// adapter, so that a whole turn takes few round trips.
+(() => {
+  const stringify = JSON.stringify;
+  const ask = (name, ...fallback) => {
+    const member = window.nightloop[name];
+    if (member === undefined && !fallback.length) throw new Error(`window.nightloop needs ${name}()`);
+    try {
+      return typeof member === "function" ? member.call(window.nightloop) : (member ?? fallback[0]);
+    } catch (error) {
+      throw new Error(`${name}() threw ${error}`);
+    }
+  };
+  // A throw inside the clock's queue would stop it for good.
+  const stepUntil = async (isDone, mostMs) => {
+    let thrown;
+    const [ms] = await window.__nightloopClock.run((ms) => {
+      try {
+        return !isDone(ms) && ms < mostMs;
+      } catch (error) {
+        thrown = error;
+        return false;
+      }
+    });
+    if (thrown) throw thrown;
+    return ms;
+  };
+
+  const board = () => stringify([ask("state"), ask("score")]);
+  let seen;
+  const look = () => {
+    const [state, score, over] = [ask("state"), ask("score"), ask("over") || ""];
+    seen = board();
+    return { state, score, over: over === true ? "game over" : over, options: over ? [] : ask("options") };
+  };
+  const hasMoved = () => ask("over") || (ask("ready", true) && board() !== seen);
+
+  const calls = {
+    look,
+    opening: () => ({ rules: ask("rules", ""), start: ask("start", []) }),
+    focus: () => window.focus(),
+    isUnchanged: () => board() === seen && !ask("over"),
+    step: (ms) => stepUntil(() => false, ms),
+    // One frame always passes, or a game that moves at once would never be drawn.
+    async settle(mostMs) {
+      const ms = await stepUntil((ms) => ms > 0 && hasMoved(), mostMs);
+      return { ms, position: hasMoved() ? look() : null };
+    },
+    reveal(selector) {
+      const element = document.querySelector(selector);
+      element?.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+      return Boolean(element);
+    },
+  };
+
+  window.__nightloopBridge = {
+    calls,
+    stepUntil,
+    async call(name, given) {
+      try {
+        return stringify({ value: await calls[name](...given) });
+      } catch (error) {
+        return stringify({ fault: error.message });
+      }
+    },
+    // Why it is not ready, or "". While a game loads, its names may not exist yet.
+    async awaitReady(mostMs) {
+      if (!window.nightloop) return "no adapter";
+      let why;
+      const isReady = () => {
+        try {
+          const name = ["loaded", "ready"].find((name) => name in window.nightloop);
+          why = !name || ask(name) ? "" : `${name}() is false`;
+          if (!name && "state" in window.nightloop) ask("state");
+        } catch (error) {
+          why = error.message;
+        }
+        return !why;
+      };
+      await stepUntil((ms) => ms > 0 && isReady(), mostMs);
+      return why;
+    },
+  };
+})();

@@ -1,0 +1,90 @@
+"""Players that stay in this process: random, and a Python file."""
+
+import random
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from loop.errors import BadInput
+from loop.players.values import Decision, InvalidAnswer, Observation, Option
+from loop.program.saved import read_text, shown_path
+from loop.signals import alarm
+from loop.text import one_line
+
+_KILOBYTES, _SECONDS = 2000, 60
+
+
+class RandomPlayer:
+    name, provider = "random", ""
+
+    def __init__(self, seed: int) -> None:
+        self._random = random.Random(seed)
+
+    def choose(self, observation: Observation, cancel: threading.Event | None = None) -> Decision:
+        return Decision(self._random.choice(observation.options).id)
+
+
+class _TooSlow(BaseException):
+    """A player's `except Exception` must not swallow it."""
+
+
+class FilePlayer:
+    """A file with `choose(observation)`. Each game runs it afresh, with `random` seeded."""
+
+    provider = ""
+
+    def __init__(self, name: str, path: Path, seed: int, seconds: float = _SECONDS) -> None:
+        self.name, self._path, self._seconds = name, path.resolve(), seconds
+        self._random = random.Random(seed).getstate()
+        module = ModuleType(f"nightloop_player_{path.stem}")
+        module.__file__, sys.modules[module.__name__] = str(self._path), module
+        if str(self._path.parent) not in sys.path:
+            sys.path.append(str(self._path.parent))
+        source = read_text(self._path, _KILOBYTES)
+        with self._running(BadInput):
+            exec(compile(source, self._path, "exec"), vars(module))
+        if not callable(getattr(module, "choose", None)):
+            raise BadInput(
+                f"{shown_path(self._path)}: add `def choose(observation):`, "
+                "which returns one of observation.options"
+            )
+        self._choose: Callable[[Observation], object] = module.choose
+
+    def choose(self, observation: Observation, cancel: threading.Event | None = None) -> Decision:
+        with self._running(InvalidAnswer):
+            answer = self._choose(observation)
+        if isinstance(answer, Decision):
+            return answer
+        if isinstance(answer, Option | str):
+            return Decision(answer if isinstance(answer, str) else answer.id)
+        raise InvalidAnswer(
+            f"choose returned {one_line(repr(answer), 60)}, not an option or its id"
+        )
+
+    @contextmanager
+    def _running(self, failure: Callable[[str], Exception]) -> Iterator[None]:
+        outside = random.getstate()
+        random.setstate(self._random)
+        try:
+            with redirect_stdout(sys.stderr), alarm(self._seconds, _TooSlow):
+                yield
+        except (Exception, SystemExit, _TooSlow) as error:
+            raise failure(self._explain(error)) from None
+        finally:
+            self._random = random.getstate()
+            random.setstate(outside)
+
+    def _explain(self, error: BaseException) -> str:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
+        words = f"{type(error).__name__}: {error}"
+        if isinstance(error, SyntaxError) and not lines:
+            lines, words = [error.lineno], error.msg
+        elif isinstance(error, _TooSlow):
+            words = f"no answer in {self._seconds:g} s"
+        place = ":".join(map(str, [shown_path(self._path), *filter(None, lines[-1:])]))
+        return f"{place}: {one_line(words)}"

@@ -1,0 +1,111 @@
+"""game.yaml: where a game is, how it is read, who can play it and for how long."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from loop.errors import BadInput
+from loop.program import read_settings
+from loop.program.saved import read_text, shown_path
+from loop.scaffold import practice_games
+from loop.settings import Text, Viewport
+
+MANIFEST = "game.yaml"
+_SCRIPT_KILOBYTES = 2000
+
+
+class Manifest(BaseModel):
+    """Paths are relative to the file, and durations are seconds."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    name: Text | None = None
+    kind: Literal["turns", "frames"] = "turns"
+    url: Text
+    serve: Text | None = None
+    adapter: Text = "adapter.js"
+    replay: Text | None = None  # a script that defines draw(canvas, state)
+    players: dict[str, Text] = {}
+    viewport: Viewport = Viewport(width=640, height=720)
+    ticks: int = Field(default=10_000, gt=0)
+    stall: int | None = Field(default=None, gt=0)  # ticks with no score
+    seconds: float = Field(default=120, gt=0)  # of a frames game
+    unit: Text = "move"  # what a watcher calls a tick
+    autoplay: int = Field(default=100, gt=0)  # ticks that a watched player makes unasked
+    hold: float = Field(default=0.032, ge=0, le=10)  # an engine that polls misses a shorter press
+    patience: float = Field(default=5, gt=0, le=600)  # of the game's time, for a move to show
+    timeout: float = Field(default=60, gt=0, le=3600)  # of real time, for the page to answer
+
+    @model_validator(mode="after")
+    def _port_has_a_server(self) -> Self:
+        if "{port}" in self.url and not self.serve:
+            raise ValueError("url has {port}, which needs a `serve` command to listen on it")
+        return self
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    path: Path  # of the manifest
+    settings: Manifest
+    url: str
+    adapter: str = field(repr=False)
+    painter: str = field(repr=False)  # or "", when the replay needs pictures
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def players(self) -> dict[str, Path]:
+        return {name: self.folder / file for name, file in self.settings.players.items()}
+
+
+def load_game(name_or_path: str | Path) -> Game:
+    path = _find(str(name_or_path))
+    settings = read_settings(path, Manifest, "url: index.html")
+    folder, shown = path.parent, shown_path(path)
+    files = {"adapter": settings.adapter, "replay": settings.replay}
+    for setting, file in (files | {f"players.{n}": f for n, f in settings.players.items()}).items():
+        if file and not (folder / file).is_file():
+            raise BadInput(f"{shown}: {setting}: there is no file {file} beside it")
+    adapter, painter = (
+        read_text(folder / file, _SCRIPT_KILOBYTES) if file else "" for file in files.values()
+    )
+    url = address(settings.url, folder, f"{shown}: url")
+    return Game(settings.name or folder.name, path, settings, url, adapter, painter)
+
+
+def address(given: str, folder: Path, place: str) -> str:
+    """A web address as it is, or that of a file, which may have a query."""
+    if re.match(r"https?://[^/\s]+", given):
+        return given
+    name, *rest = re.split(r"([?#])", given, maxsplit=1)
+    file = Path(unquote(urlsplit(name).path)) if name.startswith("file:///") else folder / name
+    file = file / "index.html" if file.is_dir() else file
+    if not name or not file.is_file():
+        raise BadInput(
+            f'{place}: "{given}" is no file, and does not start with http:// or https://'
+        )
+    return file.resolve().as_uri() + "".join(rest)
+
+
+def _find(given: str) -> Path:
+    """A bare name is a practice game's, unless a game of that name lies here."""
+    path, practice = Path(given), practice_games()
+    if (path / MANIFEST).is_file():
+        return (path / MANIFEST).resolve()
+    if given in practice:
+        return practice[given]
+    if path.is_file():
+        return path.resolve()
+    raise BadInput(
+        f'there is no game "{given}". Name one of {", ".join(practice)}, '
+        f"or a folder that holds {MANIFEST}"
+    )

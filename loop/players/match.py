@@ -1,0 +1,190 @@
+"""A turn game, a move at a time: observe, validate, act."""
+
+import base64
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
+
+from loop.players.session import FRAME_MS, Input, Session
+from loop.players.stage import Broken
+from loop.players.trace import Tick, Trace
+from loop.players.validation import validate
+from loop.players.values import Decision, Observation, Option
+from loop.program.mistakes import reason
+
+_MOST_PICTURES, _QUALITY = 100, 55
+_PACED_MS = 2 * FRAME_MS  # a watched game shows this much at a time
+
+
+class Stale(Exception):
+    """The board changed after it was observed. The move was not played: observe again."""
+
+
+class _Reading(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class _Move(_Reading):
+    id: str = Field(min_length=1)
+    facts: dict[str, Any] = {}
+    input: list[Input]
+
+
+class _Position(_Reading):
+    state: dict[str, Any]
+    score: float
+    over: str
+    options: list[_Move]
+
+    @field_validator("options")
+    @classmethod
+    def _distinct(cls, options: list[_Move]) -> list[_Move]:
+        if len({option.id for option in options}) < len(options):
+            [(name, _)] = Counter(option.id for option in options).most_common(1)
+            raise ValueError(f'two options have the id "{name}"')
+        return options
+
+
+class _Opening(_Reading):
+    rules: str
+    start: list[Input]
+
+
+_POSITION, _OPENING = TypeAdapter(_Position), TypeAdapter(_Opening)
+
+
+class Match:
+    """Starts a game in the session. Until `trace.finished`, ask for `observation` and `play`."""
+
+    def __init__(self, session: Session, seed: int, player: str) -> None:
+        self.session, self._settings = session, session.game.settings
+        self.trace = Trace(
+            game=session.game.name, url=session.stage.build, player=player, seed=seed
+        )
+        self._moves: dict[str, _Move] = {}
+        self._rules, self._best, self._scored_at, self._picture_gap = "", float("-inf"), 0, 1
+        with self._counting_a_break():
+            session.reset(seed)
+            opening = self._read(_OPENING, session.call("opening"))
+            self._rules = " ".join(opening.rules.split())
+            session.call("focus")
+            session.send(opening.start)
+            self._settle()
+
+    @property
+    def observation(self) -> Observation:
+        """A copy, so that nothing a player does to it reaches the trace."""
+        tick = self.trace.ticks[-1]
+        state, facts = json.loads(json.dumps([tick.state, [o.facts for o in tick.options]]))
+        return Observation(state, tuple(map(Option, self._moves, facts)), tick.score, self._rules)
+
+    def play(
+        self,
+        decision: Decision,
+        by: Literal["player", "baseline", "person"] = "player",
+        latency_ms: float | None = None,
+        invalid: str = "",
+    ) -> None:
+        """Raises InvalidAnswer or Stale, and then plays nothing. Its cost counts all the same."""
+        self.trace.usd += decision.usd
+        tick = self.trace.ticks[-1]
+        validate(decision, Observation(tick.state, tick.options))
+        with self._counting_a_break():
+            if not self.session.call("isUnchanged"):
+                self.look_again()
+                raise Stale
+            shares, confidence = decision.probabilities, decision.confidence
+            done = {
+                "choice": decision.choice,
+                "by": by,
+                "invalid": invalid,
+                "probabilities": shares and {name: float(p) for name, p in shares.items()},
+                "confidence": None if confidence is None else float(confidence),
+                "latency_ms": None if latency_ms is None else round(latency_ms, 1),
+                "usd": float(decision.usd),
+            }
+            self.trace.ticks[-1] = tick.model_copy(update=done)
+            self.session.send(self._moves[decision.choice].input)
+            self._settle()
+
+    def look_again(self) -> None:
+        """After something other than `play` has changed the board."""
+        with self._counting_a_break():
+            self._note(self.session.call("look"))
+
+    def finish(self, end: str, stuck: bool = False) -> None:
+        trace = self.trace
+        if trace.ticks and (last := trace.ticks[-1]).choice is not None:
+            trace.ticks.append(Tick(state=last.state, score=last.score, ms=self.session.ms))
+        trace.end, trace.stuck, trace.finished = end, stuck, True
+
+    def _settle(self) -> None:
+        """Steps until the game shows a new board and waits for a move."""
+        session, left = self.session, self._settings.patience * 1000
+        while left > 0:
+            with session.pacing():
+                stepped = session.call("settle", min(left, _PACED_MS) if session.paced else left)
+                session.ms += stepped["ms"]
+            left -= stepped["ms"]
+            if stepped["position"]:
+                return self._note(stepped["position"])
+        what = "the move changed nothing" if self.trace.ticks else "the game did not start"
+        return self.finish(f"stuck: {what} in {self._settings.patience:g} s", stuck=True)
+
+    def _note(self, reading: object) -> None:
+        position, ticks = self._read(_POSITION, reading), self.trace.ticks
+        if ticks and ticks[-1].choice is None:
+            ticks.pop()
+        self._moves = {move.id: move for move in position.options}
+        options = tuple(Option(move.id, move.facts) for move in position.options)
+        ticks.append(
+            Tick(state=position.state, score=position.score, ms=self.session.ms, options=options)
+        )
+        if position.score > self._best:
+            self._best, self._scored_at = position.score, self.trace.length
+        stall = self._settings.stall
+        if position.over:
+            self.finish(position.over)
+        elif not options:
+            self.finish("stuck: no move is offered, and the game is not over", stuck=True)
+        elif self.trace.length >= self._settings.ticks:
+            self.finish(f"the cap of {self._settings.ticks:,} ticks")
+        elif stall and self.trace.length - self._scored_at >= stall:
+            self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
+        if not self.session.game.painter:
+            self._photograph()
+
+    def _photograph(self) -> None:
+        """A picture takes longer than a move, so a long game keeps ever fewer of them."""
+        ticks, gap = self.trace.ticks, self._picture_gap
+        if self.trace.length % gap == 0 or self.trace.finished:
+            picture = base64.b64encode(self.session.screenshot(_QUALITY)).decode()
+            ticks[-1] = ticks[-1].model_copy(update={"picture": picture})
+        if self.trace.length > gap * _MOST_PICTURES:
+            for index in range(gap, self.trace.length, 2 * gap):
+                ticks[index] = ticks[index].model_copy(update={"picture": ""})
+            self._picture_gap *= 2
+
+    def _read(self, kind: TypeAdapter[Any], reading: object) -> Any:
+        try:
+            return kind.validate_python(reading)
+        except ValidationError as errors:
+            error = errors.errors()[0]
+            name, *rest = error["loc"]
+            place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in rest)
+            words = {"missing": "is missing", "extra_forbidden": "is not a known field"}
+            why = words.get(error["type"]) or f"is wrong: {reason(error)}"
+            raise self.session.fault(f"{name}(){place} {why}") from None
+
+    @contextmanager
+    def _counting_a_break(self) -> Iterator[None]:
+        try:
+            yield
+        except Broken as error:
+            self.finish(f"stuck: {error}", stuck=True)
+        finally:
+            self.trace.errors = list(self.session.errors)

@@ -1,0 +1,98 @@
+"""A game's server and a Chromium, kept for as many games as are played."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+import psutil
+from playwright.sync_api import Browser, Error, sync_playwright
+
+from loop.errors import EnvironmentFailure
+from loop.kit.browser import launch
+from loop.models import KEY_VARIABLES
+from loop.players.manifest import Game
+from loop.privacy import Privacy, without
+from loop.processes import Shell
+from loop.signals import uninterrupted
+from loop.tasks.browser.server import serving
+from loop.tasks.browser.site import Site
+from loop.text import one_line
+
+
+class Broken(Exception):
+    """The page hung, crashed or went away. That ends a game, and the game counts."""
+
+
+class Stage:
+    """It belongs to the thread that opened it, as Playwright does."""
+
+    def __init__(self, game: Game, build: str, url: str, browser: Browser) -> None:
+        """`build` is the address as it was given, and `url` has its {port} filled in."""
+        self.game, self.build, self.url, self.browser = game, build, url, browser
+        processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+        [self._pid] = (p["id"] for p in processes["processInfo"] if p["type"] == "browser")
+        self._deadline: float | None = None
+        self._has_hung = False
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """For every call into a page. A page in a loop ignores Playwright's timeouts, and
+        Playwright cannot be closed once Ctrl-C has landed inside it."""
+        timeout = self.game.settings.timeout
+        self._deadline, self._has_hung = time.monotonic() + timeout, False
+        try:
+            with uninterrupted():
+                yield
+        except Error as error:
+            if not self.browser.is_connected():
+                raise EnvironmentFailure("the browser has ended") from None
+            why = one_line(error.message.splitlines()[0].partition(": ")[2] or error.message)
+            raise Broken(f"the page hung for {timeout:g} s" if self._has_hung else why) from None
+        finally:
+            self._deadline = None
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(0.2):
+            if (deadline := self._deadline) and time.monotonic() > deadline:
+                self._deadline, self._has_hung = None, True
+                with suppress(psutil.Error):
+                    for process in psutil.Process(self._pid).children(recursive=True):
+                        with suppress(psutil.Error):
+                            if "--type=renderer" in " ".join(process.cmdline()):
+                                process.kill()
+
+
+@contextmanager
+def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
+    """`url` is another build of the game. `serve` runs for it only if it has {port}."""
+    serve = game.settings.serve if url in (None, game.url) or "{port}" in str(url) else None
+    privacy = Privacy.of({}, KEY_VARIABLES, os.environ, None)
+    with (
+        closing(Shell(without(KEY_VARIABLES, os.environ), privacy.scrub)) as shell,
+        serving(Site(url or game.url), serve or "", game.folder, shell, "serve") as server,
+    ):
+        stack = ExitStack()
+        try:
+            with uninterrupted():
+                browser = _launch(stack)
+                stage = Stage(game, url or game.url, server.site.template, browser)
+                stack.callback(stage.close)
+            yield stage
+        finally:
+            with uninterrupted():
+                stack.close()
+
+
+def _launch(stack: ExitStack) -> Browser:
+    """Stopping Playwright closes its browser too."""
+    try:
+        return launch(stack.enter_context(sync_playwright()))
+    except Error as error:
+        raise EnvironmentFailure(f"Chromium did not start: {one_line(str(error), 400)}") from None

@@ -1,0 +1,89 @@
+"""The record of one game, tick by tick."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, computed_field
+
+from loop.errors import BadInput
+from loop.files import write_whole
+from loop.players.values import Option
+
+FORMAT = 1
+
+
+class Tick(BaseModel):
+    """What was seen, and what was then done. A game's last tick has no choice."""
+
+    model_config = ConfigDict(frozen=True)
+
+    state: Any
+    score: float
+    ms: int  # of the game's time
+    options: tuple[Option, ...] = ()
+    choice: str | None = None
+    by: Literal["player", "baseline", "person"] = "player"
+    invalid: str = ""  # why the baseline stood in
+    probabilities: dict[str, float] | None = None
+    confidence: float | None = None
+    latency_ms: float | None = None
+    usd: float = 0
+    picture: str = ""  # JPEG in base64, for a game that has no replay script
+
+
+class Trace(BaseModel):
+    format: int = FORMAT
+    game: str
+    kind: Literal["turns", "frames"] = "turns"
+    url: str
+    player: str
+    seed: int
+    end: str = ""  # why the game ended, or why it is paused
+    finished: bool = False
+    stuck: bool = False  # it stopped responding, or stopped scoring
+    usd: float = 0  # with answers that were never played
+    errors: list[str] = []  # that the page threw
+    notes: dict[str, Any] = {}  # what a kind of game adds
+    ticks: list[Tick] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float:
+        return self.ticks[-1].score if self.ticks else 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def decisions(self) -> int:
+        """The player's own."""
+        return sum(tick.choice is not None and tick.by == "player" for tick in self.ticks)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def substitutions(self) -> int:
+        return sum(tick.by == "baseline" for tick in self.ticks)
+
+    @property
+    def length(self) -> int:
+        """In ticks. The last one only shows where the game stands."""
+        return max(len(self.ticks) - 1, 0)
+
+    def as_json(self) -> str:
+        """A tick leaves out the fields that it does not use."""
+        head = self.model_dump_json(exclude={"ticks"})
+        ticks = ",\n".join(tick.model_dump_json(exclude_defaults=True) for tick in self.ticks)
+        return f'{head[:-1]},"ticks":[\n{ticks}\n]}}\n'
+
+
+def write_trace(trace: Trace, path: Path) -> None:
+    write_whole(path, trace.as_json().encode())
+
+
+def read_trace(path: Path) -> Trace:
+    try:
+        values = json.loads(path.read_bytes())
+        if values["format"] > FORMAT:
+            raise BadInput(f"{path} was written by a newer Nightloop. Upgrade to read it")
+        return Trace.model_validate(values)
+    except (ValueError, KeyError, TypeError, ValidationError):
+        raise BadInput(f"{path} is damaged, or is not a trace. Move it away") from None
