@@ -30,7 +30,7 @@
   let seen;
   const look = () => {
     const [state, score, over] = [ask("state"), ask("score"), ask("over") || ""];
-    seen = board();
+    seen = stringify([state, score]);
     return { state, score, over: over === true ? "game over" : over, options: over ? [] : ask("options") };
   };
   const hasMoved = () => ask("over") || (ask("ready", true) && board() !== seen);
@@ -42,7 +42,8 @@
     isUnchanged: () => board() === seen && !ask("over"),
     step: (ms) => stepUntil(() => false, ms),
     // One frame always passes, or a game that moves at once would never be drawn.
-    async settle(mostMs) {
+    async settle(mostMs, ifUnchanged) {
+      if (ifUnchanged && !calls.isUnchanged()) return null;
       const ms = await stepUntil((ms) => ms > 0 && hasMoved(), mostMs);
       return { ms, position: hasMoved() ? look() : null };
     },
@@ -54,8 +55,18 @@
   };
 
   window.__nightloopBridge = {
+    ask,
     calls,
     stepUntil,
+    // Random numbers that leave the game's Math.random where it was.
+    seeded(...parts) {
+      const mix = (bits) => {
+        for (const factor of [0x85ebca6b, 0xc2b2ae35]) bits = Math.imul(bits ^ (bits >>> 15), factor);
+        return (bits ^ (bits >>> 16)) >>> 0;
+      };
+      let state = parts.reduce((state, part) => mix(state ^ part), 1);
+      return () => mix((state = (state + 0x9e3779b9) >>> 0)) / 2 ** 32;
+    },
     async call(name, given) {
       try {
         return stringify({ value: await calls[name](...given) });

@@ -1,7 +1,8 @@
 """game.yaml: where a game is, how it is read, who can play it and for how long."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -29,6 +30,7 @@ class Manifest(BaseModel):
     kind: Literal["turns", "frames"] = "turns"
     url: Text
     serve: Text | None = None
+    allow_hosts: tuple[Text, ...] | None = None
     adapter: Text = "adapter.js"
     replay: Text | None = None  # a script that defines draw(canvas, state)
     players: dict[str, Text] = {}
@@ -36,6 +38,7 @@ class Manifest(BaseModel):
     ticks: int = Field(default=10_000, gt=0)
     stall: int | None = Field(default=None, gt=0)  # ticks with no score
     seconds: float = Field(default=120, gt=0)  # of a frames game
+    touch: bool = False  # a frames game that takes a finger and no mouse
     unit: Text = "move"  # what a watcher calls a tick
     autoplay: int = Field(default=100, gt=0)  # ticks that a watched player makes unasked
     hold: float = Field(default=0.032, ge=0, le=10)  # an engine that polls misses a shorter press
@@ -80,6 +83,28 @@ def load_game(name_or_path: str | Path) -> Game:
     )
     url = address(settings.url, folder, f"{shown}: url")
     return Game(settings.name or folder.name, path, settings, url, adapter, painter)
+
+
+def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:
+    """With the cap that a flag gives, in place of the manifest's."""
+    name, other = ("seconds", "ticks") if game.settings.kind == "frames" else ("ticks", "seconds")
+    flags = {"ticks": ticks, "seconds": seconds}
+    if flags[other] is not None:
+        raise BadInput(f"{game.name} is capped by --{name}, not by --{other}")
+    if (cap := flags[name]) is None:
+        return game
+    if not 0 < cap < math.inf:
+        raise BadInput(f"--{name} takes a number above 0, not {cap:g}")
+    return replace(game, settings=game.settings.model_copy(update={name: cap}))
+
+
+def build_of(game: Game, given: str | None, flag: str) -> str:
+    """The address that a flag gives, from the current folder, or else the game's own."""
+    if given is None:
+        return game.url
+    if "{port}" in given and not game.settings.serve:
+        raise BadInput(f"{flag}: {given} has {{port}}, but {game.name} has no `serve` command")
+    return address(given, Path.cwd(), flag)
 
 
 def address(given: str, folder: Path, place: str) -> str:

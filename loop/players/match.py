@@ -1,6 +1,5 @@
 """A turn game, a move at a time: observe, validate, act."""
 
-import base64
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
+from loop.players.pictures import Photographer
 from loop.players.session import FRAME_MS, Input, Session
 from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
@@ -16,7 +16,6 @@ from loop.players.validation import validate
 from loop.players.values import Decision, Observation, Option
 from loop.program.mistakes import reason
 
-_MOST_PICTURES, _QUALITY = 100, 55
 _PACED_MS = 2 * FRAME_MS  # a watched game shows this much at a time
 
 
@@ -66,7 +65,8 @@ class Match:
             game=session.game.name, url=session.stage.build, player=player, seed=seed
         )
         self._moves: dict[str, _Move] = {}
-        self._rules, self._best, self._scored_at, self._picture_gap = "", float("-inf"), 0, 1
+        self._rules, self._best, self._scored_at, self._strays = "", float("-inf"), 0, 0
+        self._photographer = Photographer(session, self.trace)
         with self._counting_a_break():
             session.reset(seed)
             opening = self._read(_OPENING, session.call("opening"))
@@ -93,28 +93,44 @@ class Match:
         self.trace.usd += decision.usd
         tick = self.trace.ticks[-1]
         validate(decision, Observation(tick.state, tick.options))
+        shares, confidence = decision.probabilities, decision.confidence
+        done = {
+            "choice": decision.choice,
+            "by": by,
+            "invalid": invalid,
+            "probabilities": shares and {name: float(p) for name, p in shares.items()},
+            "confidence": None if confidence is None else float(confidence),
+            "latency_ms": None if latency_ms is None else round(latency_ms, 1),
+            "usd": float(decision.usd),
+        }
+        inputs = self._moves[decision.choice].input
         with self._counting_a_break():
-            if not self.session.call("isUnchanged"):
-                self.look_again()
-                raise Stale
-            shares, confidence = decision.probabilities, decision.confidence
-            done = {
-                "choice": decision.choice,
-                "by": by,
-                "invalid": invalid,
-                "probabilities": shares and {name: float(p) for name, p in shares.items()},
-                "confidence": None if confidence is None else float(confidence),
-                "latency_ms": None if latency_ms is None else round(latency_ms, 1),
-                "usd": float(decision.usd),
-            }
-            self.trace.ticks[-1] = tick.model_copy(update=done)
-            self.session.send(self._moves[decision.choice].input)
-            self._settle()
+            # A move with no input is checked as its time is stepped, which saves a round trip.
+            if not inputs or self.session.call("isUnchanged"):
+                self.trace.ticks[-1] = tick.model_copy(update=done)
+                self.session.send(inputs)
+                if self._settle(if_unchanged=not inputs):
+                    return
+                self.trace.ticks[-1] = tick
+            self.look_again()
+            raise Stale
+
+    def option_for(self, key: str) -> str | None:
+        """The option whose whole input is this key."""
+        return next((m.id for m in self._moves.values() if m.input == [Input(key=key)]), None)
 
     def look_again(self) -> None:
         """After something other than `play` has changed the board."""
         with self._counting_a_break():
             self._note(self.session.call("look"))
+
+    def note_input(self, words: str) -> None:
+        """A person's key or click, which is no option, has changed the board."""
+        ticks = self.trace.ticks
+        ticks[-1] = ticks[-1].model_copy(update={"choice": words, "by": "person"})
+        self._strays += 1  # it may be only part of a move, so the cap leaves it out
+        with self._counting_a_break():
+            self._settle()
 
     def finish(self, end: str, stuck: bool = False) -> None:
         trace = self.trace
@@ -122,18 +138,22 @@ class Match:
             trace.ticks.append(Tick(state=last.state, score=last.score, ms=self.session.ms))
         trace.end, trace.stuck, trace.finished = end, stuck, True
 
-    def _settle(self) -> None:
-        """Steps until the game shows a new board and waits for a move."""
+    def _settle(self, if_unchanged: bool = False) -> bool:
+        """Steps until the game shows a new board and waits for a move. False if it may not."""
         session, left = self.session, self._settings.patience * 1000
         while left > 0:
+            most = min(left, _PACED_MS) if session.paced else left
             with session.pacing():
-                stepped = session.call("settle", min(left, _PACED_MS) if session.paced else left)
+                if not (stepped := session.call("settle", most, if_unchanged)):
+                    return False
                 session.ms += stepped["ms"]
-            left -= stepped["ms"]
+            left, if_unchanged = left - stepped["ms"], False
             if stepped["position"]:
-                return self._note(stepped["position"])
+                self._note(stepped["position"])
+                return True
         what = "the move changed nothing" if self.trace.ticks else "the game did not start"
-        return self.finish(f"stuck: {what} in {self._settings.patience:g} s", stuck=True)
+        self.finish(f"stuck: {what} in {self._settings.patience:g} s", stuck=True)
+        return True
 
     def _note(self, reading: object) -> None:
         position, ticks = self._read(_POSITION, reading), self.trace.ticks
@@ -151,23 +171,11 @@ class Match:
             self.finish(position.over)
         elif not options:
             self.finish("stuck: no move is offered, and the game is not over", stuck=True)
-        elif self.trace.length >= self._settings.ticks:
+        elif self.trace.length - self._strays >= self._settings.ticks:
             self.finish(f"the cap of {self._settings.ticks:,} ticks")
         elif stall and self.trace.length - self._scored_at >= stall:
             self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
-        if not self.session.game.painter:
-            self._photograph()
-
-    def _photograph(self) -> None:
-        """A picture takes longer than a move, so a long game keeps ever fewer of them."""
-        ticks, gap = self.trace.ticks, self._picture_gap
-        if self.trace.length % gap == 0 or self.trace.finished:
-            picture = base64.b64encode(self.session.screenshot(_QUALITY)).decode()
-            ticks[-1] = ticks[-1].model_copy(update={"picture": picture})
-        if self.trace.length > gap * _MOST_PICTURES:
-            for index in range(gap, self.trace.length, 2 * gap):
-                ticks[index] = ticks[index].model_copy(update={"picture": ""})
-            self._picture_gap *= 2
+        self._photographer.look()
 
     def _read(self, kind: TypeAdapter[Any], reading: object) -> Any:
         try:

@@ -11,6 +11,7 @@ from playwright.sync_api import Browser, Error, sync_playwright
 
 from loop.errors import EnvironmentFailure
 from loop.kit.browser import launch
+from loop.kit.fence import fence
 from loop.models import KEY_VARIABLES
 from loop.players.manifest import Game
 from loop.privacy import Privacy, without
@@ -81,7 +82,7 @@ def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
         stack = ExitStack()
         try:
             with uninterrupted():
-                browser = _launch(stack)
+                browser = _launch(stack, fence(game.settings.allow_hosts, server.site.template))
                 stage = Stage(game, url or game.url, server.site.template, browser)
                 stack.callback(stage.close)
             yield stage
@@ -90,9 +91,9 @@ def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
                 stack.close()
 
 
-def _launch(stack: ExitStack) -> Browser:
+def _launch(stack: ExitStack, flags: list[str]) -> Browser:
     """Stopping Playwright closes its browser too."""
     try:
-        return launch(stack.enter_context(sync_playwright()))
+        return launch(stack.enter_context(sync_playwright()), *flags)
     except Error as error:
         raise EnvironmentFailure(f"Chromium did not start: {one_line(str(error), 400)}") from None

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from loop.errors import BadInput, NightloopError
 from loop.players.match import Match, Stale
@@ -35,22 +34,35 @@ def play_out(
 
 
 def _take_a_turn(match: Match, player: Player, stand_in: Player | None) -> None:
-    observation, began, spent = match.observation, time.monotonic(), match.trace.usd
+    observation, began = match.observation, time.monotonic()
+    answer: Decision | InvalidAnswer
     try:
-        decision = player.choose(observation)
-        return match.play(decision, latency_ms=(time.monotonic() - began) * 1000)
+        answer = player.choose(observation)
     except InvalidAnswer as error:
-        invalid, latency_ms = error, (time.monotonic() - began) * 1000
-    match.trace.usd = spent + invalid.usd
-    where = f"on tick {match.trace.length} of seed {match.trace.seed}"
-    if not stand_in:
-        raise Paused(f"{player.name} gave an invalid answer {where}: {invalid}")
+        answer = error
+    play_answer(match, answer, (time.monotonic() - began) * 1000, stand_in)
+
+
+def play_answer(
+    match: Match, answer: Decision | InvalidAnswer, latency_ms: float, stand_in: Player | None
+) -> None:
+    """Raises Paused or Stale, and then plays nothing. The answer's cost counts once, regardless."""
+    trace, spent = match.trace, match.trace.usd
+    if isinstance(answer, Decision):
+        try:
+            return match.play(answer, latency_ms=latency_ms)
+        except InvalidAnswer as error:
+            answer = error
+    where = f"on tick {trace.length} of seed {trace.seed}"
     try:
-        decision = Decision(stand_in.choose(match.observation).choice)
-        match.trace.usd = spent
-        return match.play(replace(decision, usd=invalid.usd), "baseline", latency_ms, str(invalid))
+        if not stand_in:
+            raise Paused(f"{trace.player} gave an invalid answer {where}: {answer}")
+        decision = Decision(stand_in.choose(match.observation).choice, usd=answer.usd)
+        return match.play(decision, "baseline", latency_ms, str(answer))
     except InvalidAnswer as error:
         raise Paused(f"the baseline could not stand in {where}: {error}") from None
+    finally:
+        trace.usd = spent + answer.usd
 
 
 def repeat(match: Match, earlier: Trace, player: Player) -> None:

@@ -16,4 +16,18 @@ window.nightloop = {
     const safe = all.filter((option) => !option.facts.fatal);
     return safe.length ? safe : all;
   },
+
+  // For `nightloop play audit`.
+  draw: () => draw(canvas, game),
+  unseen: {
+    "next food"(random) {
+      const before = luck;
+      luck = random();
+      return () => (luck = before);
+    },
+  },
+  seen() {
+    game.score += 1;
+    return () => (game.score -= 1);
+  },
 };

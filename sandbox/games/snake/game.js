@@ -2,10 +2,13 @@ const KEYS = { up: "ArrowUp", right: "ArrowRight", down: "ArrowDown", left: "Arr
 const TICK_MS = 128;
 const canvas = document.querySelector("canvas");
 let game, turns, timer;
+let luck = Math.random(); // where the next food will fall
 
 function placeFood(snake) {
   const free = Rules.freeCells(snake);
-  return free[Math.floor(Math.random() * free.length)] ?? null;
+  const cell = free[Math.floor(luck * free.length)] ?? null;
+  luck = Math.random();
+  return cell;
 }
 
 function restart() {

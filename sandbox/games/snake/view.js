@@ -1,6 +1,6 @@
 // Draws a state, for the game and for its replays.
 function draw(canvas, { size, snake, heading, food, score, started, over }) {
-  const [CELL, BAR] = [34, 52];
+  const [CELL, BAR] = [44, 52];
   const side = size * CELL;
   if (canvas.width !== side) [canvas.width, canvas.height] = [side, side + BAR];
   const pen = canvas.getContext("2d");
@@ -16,6 +16,7 @@ function draw(canvas, { size, snake, heading, food, score, started, over }) {
     pen.fillText(text, x, y);
   };
 
+  pen.clearRect(0, 0, side, side + BAR);
   pen.fillStyle = "#10231a";
   pen.fillRect(0, 0, side, BAR);
   pen.fillStyle = "#173324";
@@ -29,17 +30,17 @@ function draw(canvas, { size, snake, heading, food, score, started, over }) {
 
   if (food) {
     const [x, y] = centre(food);
-    dot(x, y + 1, 12, "#ff5d5d");
-    dot(x + 4, y - 11, 4, "#8be06b");
+    dot(x, y + 1, 15, "#ff5d5d");
+    dot(x + 5, y - 14, 5, "#8be06b");
   }
-  Object.assign(pen, { strokeStyle: over ? "#8a9a8f" : "#5fd68a", lineWidth: 24, lineCap: "round", lineJoin: "round" });
+  Object.assign(pen, { strokeStyle: over ? "#8a9a8f" : "#5fd68a", lineWidth: 30, lineCap: "round", lineJoin: "round" });
   pen.beginPath();
   for (const cell of snake) pen.lineTo(...centre(cell));
   pen.stroke();
   const [x, y] = centre(snake[0]);
   const [dx, dy] = { up: [0, -1], right: [1, 0], down: [0, 1], left: [-1, 0] }[heading];
-  dot(x, y, 15, over ? "#b5c2b9" : "#a4f5be");
-  for (const eye of [-6, 6]) dot(x + 5 * dx + eye * dy, y + 5 * dy + eye * dx, 3, "#10231a");
+  dot(x, y, 19, over ? "#b5c2b9" : "#a4f5be");
+  for (const eye of [-8, 8]) dot(x + 5 * dx + eye * dy, y + 5 * dy + eye * dx, 4, "#10231a");
 
   if (over || !started) {
     pen.fillStyle = "#0b1410c0";

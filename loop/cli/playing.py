@@ -1,0 +1,123 @@
+"""`nightloop play GAME`, and the commands under `play`."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, Typer
+from typer.core import TyperGroup
+
+from loop.cli import comparing
+from loop.cli import model_flags as m
+from loop.cli import options as o
+from loop.cli import play_flags as p
+from loop.errors import BadInput
+
+_ITSELF = "GAME"
+
+
+def play(
+    game: p.GameName,
+    player: p.PlayerName = "baseline",
+    games: p.Games = 1,
+    seed: p.FirstSeed = 1,
+    ticks: p.Ticks = None,
+    seconds: p.Seconds = None,
+    url: p.Url = None,
+    out: p.Out = None,
+    resume: p.Resume = None,
+    watch: Annotated[
+        bool, Option("--watch", help="Serve a page on which to watch, step and interrupt.")
+    ] = False,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="For --watch. [default: a free one]")
+    ] = None,
+    on_invalid: p.OnInvalid = "pause",
+    policy: m.Policy = None,
+    usd: m.Usd = None,
+    ledger: m.LedgerFile = None,
+    gateway: m.Gateway = False,
+    base_url: m.BaseUrl = None,
+    api_key_env: m.KeyVariable = None,
+    prices: m.Prices = None,
+    light: p.Light = None,
+    reaction: p.Reaction = None,
+    lag: p.Lag = None,
+    jitter: p.Jitter = None,
+    repeat: p.Repeat = None,
+    metric: Annotated[
+        bool, Option("--metric", help="Print `METRIC score=MEAN`, for a study to read.")
+    ] = False,
+    json: o.Json = False,
+) -> None:
+    """Let a bot or a model play a game, and keep a trace and a replay of each seed."""
+    from loop.cli.scores import Scoreboard, say
+    from loop.players.entrant import enter
+    from loop.players.folder import open_folder, unused_stem, write_game
+    from loop.players.hiring import Terms
+    from loop.players.limits import limits_for
+    from loop.players.manifest import build_of, capped, load_game
+    from loop.players.results import Series
+    from loop.players.series import plan_of, play_seed
+    from loop.players.stage import open_stage
+    from loop.players.trace import Trace
+
+    if json and metric:
+        raise BadInput("--json and --metric both need standard output. Pass one of them")
+    if watch and (games > 1 or resume or metric):
+        raise BadInput("--watch shows one game at a time. Remove --games, --resume and --metric")
+    if port is not None and not watch:
+        raise BadInput("--port is for --watch. Add that, or remove --port")
+    chosen = capped(load_game(game), ticks, seconds)
+    build, seeds = build_of(chosen, url, "--url"), range(seed, seed + games)
+    limits = limits_for(
+        chosen.settings.kind, light=light, reaction=reaction, lag=lag, jitter=jitter, repeat=repeat
+    )
+    terms = Terms(policy, usd, ledger, gateway, base_url, api_key_env, prices)
+    with closing(enter(chosen, player, terms, on_invalid, limits)) as entrant:
+        plan = {"command": "play --watch" if watch else "play", "url": build}
+        series = Series(entrant.name)
+        with open_folder(
+            out, resume, plan | plan_of(chosen, entrant, seeds), chosen.name, entrant.name
+        ) as folder:
+            board = Scoreboard(folder, is_quiet=json or metric)
+            if entrant.model:
+                say(entrant.model.notice)
+
+            def keep(trace: Trace) -> Path:
+                board.add(series, write_game(trace, chosen, unused_stem(folder, trace.seed)))
+                return series.games[-1].replay
+
+            if watch:
+                from loop.players.watch import watching
+
+                with suppress(KeyboardInterrupt), open_stage(chosen, build) as stage:
+                    watching.watch(stage, entrant, seed, port or 0, keep, say)
+            else:
+                with board.pausing(), open_stage(chosen, build) as stage:
+                    for each in seeds:
+                        play_seed(stage, entrant, each, folder, lambda r: board.add(series, r))
+    board.sum_up(chosen.name, series)
+    if metric and not board.paused:
+        print(f"METRIC score={series.mean}")
+        for name in ("ticks", "stuck", "substitutions", "usd"):
+            print(f"METRIC {name}={series.total(name)}")
+    board.close(series.as_json() | {"game": chosen.name} if json else None)
+
+
+class _Group(TyperGroup):
+    """Whatever does not start with a command's name is `play GAME`."""
+
+    def make_context(self, info_name: str | None, args: list[str], *rest: Any, **more: Any) -> Any:
+        names = [name for name in self.commands if name != _ITSELF]
+        if args and args[0] in names:
+            return super().make_context(info_name, args, *rest, **more)
+        itself = self.commands[_ITSELF]
+        lines = (f"  {name:8} {self.commands[name].get_short_help_str(68)}" for name in names)
+        itself.epilog = "\n".join(["\b", "Commands, as in `nightloop play compare GAME`:", *lines])
+        return itself.make_context(info_name, args, *rest, **more)
+
+
+app = Typer(cls=_Group, help="Let a bot or a model play a game.", rich_markup_mode=None)
+app.command(_ITSELF, hidden=True, no_args_is_help=True)(play)
+app.command()(comparing.compare)

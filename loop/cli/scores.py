@@ -1,0 +1,152 @@
+"""What `play` and `play compare` print."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from typer import Exit
+
+from loop.cli.options import print_json
+from loop.errors import BadInput, NightloopError
+from loop.players.compare import Comparison, Difference
+from loop.players.results import Result, Series
+from loop.players.series import why_paused
+from loop.program.saved import shown_path
+from loop.text import counted, one_line, printable
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def amount(value: float | None) -> str:
+    if value is None:
+        return "none"
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+@dataclass
+class Scoreboard:
+    """One command's output. With `is_quiet`, standard output is left to a program."""
+
+    folder: Path
+    is_quiet: bool
+    paused: str | None = None
+    status: int = 0
+
+    def tell(self, text: str) -> None:
+        print(printable(text), file=sys.stderr if self.is_quiet else sys.stdout, flush=True)
+
+    def add(self, series: Series, game: Result, prefix: str = "") -> None:
+        series.games.append(game)
+        helped = f", {game.substitutions:,} by the baseline" if game.substitutions else ""
+        end = game.end if game.finished else "unfinished"
+        self.tell(
+            f"{prefix}seed {game.seed}: score {amount(game.score)} after "
+            f"{counted(game.ticks, 'tick')}{helped} ({one_line(end)})"
+        )
+
+    @contextmanager
+    def pausing(self) -> Iterator[None]:
+        """What has been played is still reported when the rest cannot be."""
+        try:
+            yield
+        except (NightloopError, KeyboardInterrupt) as error:
+            if isinstance(error, BadInput) or not any(self.folder.rglob("seed-*.json")):
+                raise
+            self.paused, self.status = why_paused(error), getattr(error, "exit_status", 1)
+
+    def sum_up(self, game: str, series: Series) -> None:
+        if scores := series.scores:
+            spread = (
+                f"mean {amount(series.mean)}, median {amount(series.median)}, from "
+                f"{amount(min(scores))} to {amount(max(scores))}, in {len(scores)} games"
+            )
+            result = spread if len(scores) > 1 else f"score {amount(scores[0])}"
+            self.tell(f"{series.label} on {game}: {result}.")
+        if series.games:
+            decisions = counted(series.total("decisions"), "decision")
+            self.tell(f"{decisions} by {series.player}, ${series.total('usd'):.4f}.")
+            self._remark(series)
+            self._link("Worst replay" if len(scores) > 1 else "Replay", series.worst)
+
+    def compare(self, comparison: Comparison) -> None:
+        floor, candidate, builds = comparison.floor, comparison.candidate, comparison.builds
+        table = _table("", "player", "mean", "median", "stuck", "ticks", "cost")
+        for side, series in ("floor", floor), ("candidate", candidate):
+            totals = (f"{series.total(name):,}" for name in ("stuck", "ticks"))
+            cells = (amount(series.mean), amount(series.median), *totals)
+            table.add_row(side, Text(one_line(series.label)), *cells, f"${series.total('usd'):.4f}")
+        self._print(table)
+        if len(builds) > 1:
+            table = _table("build", "won", "floor", "candidate", "difference (95% interval)")
+            for number, build in enumerate(builds.values(), 1):
+                means = (amount(side.mean) for side in (build.floor, build.candidate))
+                won = "yes" if build.is_ahead else "no"
+                table.add_row(str(number), won, *means, _difference(build.difference, ""))
+            self._print(table)
+        seeds = len(floor.games) // len(builds)
+        difference = _difference(comparison.difference, "95% interval ")
+        self.tell(f"\nPaired difference: {difference} over {seeds} seeds.")
+        self.tell(f"Builds won: {comparison.builds_won} of {len(builds)}.")
+        for series in floor, candidate:
+            self._remark(series)
+        self._link("The candidate's worst replay", candidate.worst)
+        why = comparison.shortfall
+        verdict = f"does not clear the floor: {why}" if why else "clears the floor"
+        self.tell(f"{candidate.label} {verdict}.")
+        self.status = int(bool(why))
+
+    def close(self, document: dict[str, object] | None) -> None:
+        """Prints the JSON, if any, and ends the command."""
+        if self.paused:
+            say(f"Paused: {self.paused.rstrip('.')}.")
+            folder = quote(str(shown_path(self.folder)))
+            say(f"To go on from there, repeat the command with --resume {folder}")
+        if document is not None:
+            print_json(document | {"folder": str(self.folder), "paused": self.paused})
+        raise Exit(self.status)
+
+    def _remark(self, series: Series) -> None:
+        name, total = series.player, series.total
+        if stood_in := total("substitutions"):
+            moves = counted(stood_in + total("decisions"), "move")
+            self.tell(
+                f"The baseline made {stood_in} of {moves}, in place of invalid answers by {name}."
+            )
+        if stuck := total("stuck"):
+            self.tell(f"{name} got stuck in {counted(stuck, 'game')}. A stuck game's score counts.")
+        if deaths := series.deaths("seen", "unseen"):
+            unseen = series.deaths("unseen")
+            self.tell(f"{unseen} of {name}'s {counted(deaths, 'death')} on something never seen.")
+        if taken := total("taps_taken"):
+            self.tell(f"{counted(taken, 'tap')} by {name} landed on something over the game.")
+        errors = dict.fromkeys(error for game in series.games for error in game.errors)
+        for error in list(errors)[:3]:
+            self.tell(f"As {name} played, the page threw {error}")
+
+    def _link(self, words: str, game: Result) -> None:
+        self.tell(f"{words}: {game.replay.as_uri()}")
+
+    def _print(self, table: Table) -> None:
+        console = Console(stderr=self.is_quiet, highlight=False)
+        console.print()
+        console.print(table)
+
+
+def _table(*names: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for index, name in enumerate(names):
+        table.add_column(name, justify="left" if index < 2 else "right", overflow="fold")
+    return table
+
+
+def _difference(difference: Difference, words: str) -> str:
+    span = difference.interval and words + " to ".join(map(amount, difference.interval))
+    return f"{'+' * (difference.mean > 0)}{amount(difference.mean)} ({span or 'no interval'})"

@@ -1,0 +1,96 @@
+"""From `--player NAME` to whoever plays: a script in the page, a Python file, chance or a model."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loop.errors import BadInput
+from loop.players.bots import Bot, load_bot
+from loop.players.hiring import Terms, hire, is_model
+from loop.players.limits import Limits
+from loop.players.local import FilePlayer, RandomPlayer
+from loop.players.manifest import Game
+from loop.players.model_player import ModelPlayer
+from loop.players.values import Player
+from loop.program.saved import shown_path
+
+_NO_TERMS, _HUMAN = Terms(), Limits()
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    path: Path | None = None  # of its source
+    model: ModelPlayer | None = None
+    bot: Bot | None = None  # for a frames game, in place of `player`
+    limits: Limits = field(default_factory=Limits)
+    baseline: Path | None = None  # which moves in place of an invalid answer
+
+    def player(self, seed: int) -> Player:
+        if self.model:
+            return self.model
+        return FilePlayer(self.name, self.path, seed) if self.path else RandomPlayer(seed)
+
+    def stand_in(self, seed: int) -> Player | None:
+        return FilePlayer("baseline", self.baseline, seed) if self.baseline else None
+
+    @property
+    def identity(self) -> str:
+        """Differs when its source or its policy does."""
+        source = self.path.read_bytes() if self.path else b""
+        digest = hashlib.sha256(self.model.policy.encode() if self.model else source)
+        return f"{self.name} {digest.hexdigest()[:12]}"
+
+    def close(self) -> None:
+        if self.model:
+            self.model.close()
+
+
+def enter(
+    game: Game,
+    spec: str,
+    terms: Terms = _NO_TERMS,
+    on_invalid: str = "pause",
+    limits: Limits = _HUMAN,
+) -> Entrant:
+    """Checks all that can be checked with no browser. Makes no request."""
+    if game.settings.kind == "frames":
+        if on_invalid != "pause":
+            raise BadInput(f"--on-invalid is for a turn game, and {game.name} is not. Remove it")
+        bot = load_bot(game, spec)
+        terms.refuse_unused()
+        return Entrant(bot.name, bot.path, bot=bot, limits=limits)
+    baseline = _source(game, "baseline") if on_invalid == "baseline" else None
+    if baseline:
+        FilePlayer("baseline", baseline, 0)
+    if names_a_model(game, spec):
+        model = hire(spec, terms)
+        return Entrant(model.name, model=model, baseline=baseline)
+    is_chance = spec == "random" and spec not in game.players
+    entrant = Entrant(spec, None if is_chance else _source(game, spec), baseline=baseline)
+    terms.refuse_unused()
+    entrant.player(0)
+    return entrant
+
+
+def names_a_model(game: Game, spec: str) -> bool:
+    return spec not in game.players and is_model(spec)
+
+
+def _source(game: Game, name: str) -> Path:
+    path = game.players.get(name, Path(name))
+    if name in game.players and path.suffix != ".py":
+        raise BadInput(f"{shown_path(game.path)}: players.{name}: a turn game needs a .py file")
+    if path.suffix == ".py" and path.is_file():
+        return path.resolve()
+    if name == "baseline":
+        raise BadInput(
+            f"{game.name} has no baseline. Add `players: {{baseline: baseline.py}}` to "
+            f"{shown_path(game.path)}, or do without it, as in --player random"
+        )
+    if path.suffix == ".py":
+        raise BadInput(f"there is no file {name}")
+    raise BadInput(
+        f'{game.name} has no player "{name}". Name one of {", ".join([*game.players, "random"])}, '
+        "a .py file, or a model: jev, anthropic, gemini or openai:MODEL"
+    )

@@ -1,0 +1,111 @@
+"""What games came to, without their ticks."""
+
+import statistics
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from loop.players.trace import Trace
+
+
+def plain(number: float) -> float:
+    """So that a whole score is written as 12, not 12.0."""
+    return int(number) if float(number).is_integer() else number
+
+
+@dataclass(frozen=True)
+class Result:
+    seed: int
+    build: str
+    score: float
+    end: str
+    finished: bool
+    stuck: bool
+    ticks: int
+    decisions: int
+    substitutions: int
+    by_person: int
+    usd: float
+    errors: tuple[str, ...]
+    death: str | None  # in a frames game: on something "seen" or "unseen"
+    taps_taken: int  # in a frames game, by something that lay over it
+    trace: Path
+    replay: Path
+
+    @classmethod
+    def of(cls, trace: Trace, trace_file: Path, replay: Path) -> Self:
+        return cls(
+            seed=trace.seed,
+            build=trace.url,
+            score=plain(trace.score),
+            end=trace.end,
+            finished=trace.finished,
+            stuck=trace.stuck,
+            ticks=trace.length,
+            decisions=trace.decisions,
+            substitutions=trace.substitutions,
+            by_person=sum(tick.by == "person" for tick in trace.ticks),
+            usd=trace.usd,
+            errors=tuple(trace.errors),
+            death=trace.notes.get("death"),
+            taps_taken=trace.notes.get("taken", 0),
+            trace=trace_file,
+            replay=replay,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"trace": str(self.trace), "replay": str(self.replay)}
+
+
+@dataclass
+class Series:
+    """One player's games. A paused game has no score, but its moves and its cost count."""
+
+    player: str
+    games: list[Result] = field(default_factory=list)
+
+    @property
+    def finished(self) -> list[Result]:
+        return [game for game in self.games if game.finished]
+
+    @property
+    def scores(self) -> list[float]:
+        return [game.score for game in self.finished]
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.fmean(self.scores) if self.scores else None
+
+    @property
+    def median(self) -> float | None:
+        return statistics.median(self.scores) if self.scores else None
+
+    @property
+    def worst(self) -> Result:
+        return min(self.finished or self.games, key=lambda game: (game.score, not game.stuck))
+
+    @property
+    def label(self) -> str:
+        """A score that others helped to make is not the player's alone."""
+        helpers = {"the baseline": "substitutions", "a person": "by_person"}
+        names = [name for name, moves in helpers.items() if self.total(moves)]
+        return f"{self.player} with {' and '.join(names)}" if names else self.player
+
+    def total(self, name: str) -> Any:
+        return sum(getattr(game, name) for game in self.games)
+
+    def deaths(self, *kinds: str) -> int:
+        return sum(game.death in kinds for game in self.games)
+
+    def as_json(self) -> dict[str, Any]:
+        totals = ("decisions", "usd", "substitutions", "by_person", "ticks", "stuck", "taps_taken")
+        return {
+            "scores": self.scores,
+            "mean": self.mean,
+            **{name: self.total(name) for name in totals},
+            "deaths": self.deaths("seen", "unseen"),
+            "unseen_deaths": self.deaths("unseen"),
+            "median": self.median,
+            "player": self.player,
+            "games": [game.as_json() for game in self.games],
+        }
