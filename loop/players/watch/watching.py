@@ -1,0 +1,131 @@
+"""The game's thread: it carries out what the desk hands it, and shows the result."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+
+from loop.errors import BadInput
+from loop.players.entrant import Entrant
+from loop.players.stage import Stage
+from loop.players.trace import Trace
+from loop.players.watch.asker import Asker
+from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.filming import FilmedSession
+from loop.players.watch.frame_table import FrameTable
+from loop.players.watch.orders import End, Move, Reset
+from loop.players.watch.server import serving
+from loop.players.watch.table import Table
+from loop.players.watch.turn_table import TurnTable
+from loop.program.saved import shown_path
+from loop.signals import uninterrupted
+
+Keep = Callable[[Trace], Path]  # gives the replay
+
+_GLANCE = 0.25  # seconds
+_LATE_PICTURES = 3  # CSS transitions keep real time, and go on after a move
+_FRAMES = {"unit": "frame", "autoplay": 1250}  # for a frames game that sets neither
+
+
+def watch(
+    stage: Stage, entrant: Entrant, seed: int, port: int, keep: Keep, say: Callable[[str], None]
+) -> None:
+    """Until the page or Ctrl-C ends it. `keep` gets each game that had a move, finished or not."""
+    settings = stage.game.settings
+    if entrant.bot:
+        unset = {name: to for name, to in _FRAMES.items() if name not in settings.model_fields_set}
+        settings = settings.model_copy(update=unset)
+    provider = entrant.model.provider if entrant.model else ""
+    desk = Desk(settings.autoplay, needs_consent=bool(provider), is_live=bool(entrant.bot))
+    with (
+        redirect_stdout(sys.stdout),  # a player's file has it diverted, and may never return
+        serving(desk, port) as url,
+        closing(FilmedSession(stage, desk.show)) as session,
+        closing(_Host(session, desk, entrant, seed, keep)) as host,
+    ):
+        host.publish()
+        desk.show(game=stage.game.name, kind=settings.kind, unit=settings.unit, provider=provider)
+        say(f"Watch at {url}\nEnd on the page, or with Ctrl-C.")
+        host.serve()
+
+
+class _Host:
+    def __init__(
+        self, session: FilmedSession, desk: Desk, entrant: Entrant, seed: int, keep: Keep
+    ) -> None:
+        self._session, self._desk, self._entrant, self._keep = session, desk, entrant, keep
+        self._model, self._asker = entrant.model, Asker(desk)
+        self._recorded = 0.0  # of the model's spend, in the traces that were kept
+        self._replay: Path | None = None  # of this game, once it is kept
+        self._table = self._seat(seed)()
+        session.film()
+
+    def serve(self) -> None:
+        idle = 0
+        while not isinstance(work := self._desk.next(_GLANCE), End):
+            idle = 0 if work else idle + 1
+            if isinstance(work, Reset):
+                self._reset(work.seed)
+            elif self._table.trace.finished:
+                self._desk.rest()
+            elif isinstance(work, Move):
+                self._table.move_by_hand(work)
+            elif work:
+                self._table.go_on(work if isinstance(work, Pending) else None)
+            # An answer that is still to be dropped is part of what the game cost.
+            if self._table.trace.finished and not (self._model and self._asker.is_asking):
+                self._save()
+            if isinstance(work, Move | Pending | Reset) or 0 < idle <= _LATE_PICTURES:
+                self._session.film()
+            self.publish()
+
+    def publish(self) -> None:
+        trace, model = self._table.trace, self._model
+        self._desk.show(
+            player=trace.player,
+            seed=trace.seed,
+            score=trace.score,
+            ticks=trace.length,
+            by_person=sum(tick.by == "person" for tick in trace.ticks),
+            substituted=trace.substitutions,
+            end=trace.end if trace.finished else "",
+            replay=self._replay and str(shown_path(self._replay)),
+            money=model and (model.spent, model.ledger.spent, model.ledger.limit_usd),
+            **self._table.facts(),
+        )
+
+    def close(self) -> None:
+        with uninterrupted():
+            self._desk.stop()
+            if self._model:
+                self._model.close()
+                self._asker.wait()  # for the charge of a request that this broke off
+            self._save()
+
+    def _reset(self, seed: int) -> None:
+        try:
+            start = self._seat(seed)
+        except BadInput as error:
+            self._desk.stop(f"Not reset. {error}", is_trouble=True)
+        else:
+            self._save()
+            self._table, self._replay = start(), None
+
+    def _seat(self, seed: int) -> Callable[[], Table]:
+        """Reads a turn player's file again, and leaves the game as it is until it is started."""
+        entrant, place = self._entrant, (self._session, self._desk, seed)
+        if bot := entrant.bot:
+            return lambda: FrameTable(*place, bot, entrant.limits)
+        player, stand_in = entrant.player(seed), entrant.stand_in(seed)
+        return lambda: TurnTable(*place, self._asker, player, stand_in)
+
+    def _save(self) -> None:
+        trace, spent = self._table.trace, self._model.spent if self._model else 0
+        if self._replay or not (trace.length or trace.finished or spent > self._recorded):
+            return
+        if self._model:  # the match never heard of the answers that were dropped
+            trace.usd, self._recorded = spent - self._recorded, spent
+        trace.end = trace.end or "left unfinished by the watcher"
+        trace.notes["watched"] = True
+        with uninterrupted():
+            self._replay = self._keep(trace)
