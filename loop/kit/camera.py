@@ -31,14 +31,14 @@ def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
     """From a screenshot, because `toDataURL` is black on WebGL."""
     clock_of(page).draw()
     if geometry.in_view:
-        shot = pixels.picture(_screen(page))
+        shot = pixels.picture(screenshot(page))
         return _upright(shot, geometry, np.zeros(2), shot.width / geometry.screen_width)
     shot = pixels.picture(element.screenshot(type="jpeg", quality=90, scale="css"))
     left, _, right, _ = bounds = geometry.bounds
     return _upright(shot, geometry, bounds[:2], shot.width / (right - left))
 
 
-def _screen(page: Page) -> bytes:
+def screenshot(page: Page) -> bytes:
     """Playwright's screenshot costs several of the game's frames, and Chromium's own costs one.
 
     It is cropped afterwards: Chromium's `clip` is no quicker, and undoes the emulated device.

@@ -20,6 +20,7 @@ class Geometry:
     window: _Numbers  # left, top, right and bottom of the part of the screen that can show it
     screen_width: float
     visible: bool
+    own: _Numbers  # like `matrix`, but to the viewport of its own frame
 
     @property
     def size(self) -> tuple[float, float]:
@@ -55,6 +56,7 @@ def measure(frame: Frame, element: ElementHandle, named: bool = False) -> Geomet
     """A canvas that is `named` may be transparent, as a layer that only takes input is."""
     facts = element.evaluate(_MEASURE, named)
     matrix, window, visible = np.array(facts["matrix"]), np.array(facts["window"]), facts["visible"]
+    own = matrix
     while frame.parent_frame:
         facts = frame.frame_element().evaluate(_MEASURE, named)
         (width, height), (left, top) = np.maximum(facts["size"], 1), facts["inset"]
@@ -65,7 +67,7 @@ def measure(frame: Frame, element: ElementHandle, named: bool = False) -> Geomet
     # On a phone, the screen can be moved about over the page's viewport.
     left, top = facts["origin"]
     shift = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]], float)
-    return Geometry(shift @ matrix, _bounds(shift, window), facts["span"], visible)
+    return Geometry(shift @ matrix, _bounds(shift, window), facts["span"], visible, own)
 
 
 def _bounds(matrix: _Numbers, edges: _Numbers) -> _Numbers:

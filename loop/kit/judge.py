@@ -74,17 +74,20 @@ class Watch:
     def sample_page(self) -> None:
         for condition in self._waiting("url", "visible", "js"):
             try:
-                self._hits[condition] += self._true_of_page(condition)
+                self._hits[condition] += self.is_true_now(condition)
                 self._errors.pop(condition, None)
             except Error as error:
                 self._errors[condition] = error.message.splitlines()[0]
 
     def sample_frame(self, frame: bytes) -> None:
-        for condition in self._waiting("changes", "reads"):
-            if condition.reads:
-                text = self._witness.text(frame)
-                self._hits[condition] += bool(re.search(condition.reads, text, re.IGNORECASE))
-            elif condition in self._idle:
+        self.sample_changes(frame)
+        for condition in self._waiting("reads"):
+            text = self._witness.text(frame)
+            self._hits[condition] += bool(re.search(str(condition.reads), text, re.IGNORECASE))
+
+    def sample_changes(self, frame: bytes) -> None:
+        for condition in self._waiting("changes"):
+            if condition in self._idle:
                 self._hits[condition] += self._idle[condition].broken_by(frame)
 
     def conclude(self) -> None:
@@ -102,7 +105,8 @@ class Watch:
     def _waiting(self, *kinds: str) -> list[Condition]:
         return [c for c, hits in self._hits.items() if self.armed and not hits and c.kind in kinds]
 
-    def _true_of_page(self, condition: Condition) -> bool:
+    def is_true_now(self, condition: Condition) -> bool:
+        """Of a `url`, `visible` or `js` condition, whatever it has been before."""
         if condition.url:
             return url_matches(condition.url, self._page.url)
         if condition.visible:

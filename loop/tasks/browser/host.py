@@ -2,7 +2,9 @@
 
 import difflib
 import time
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Browser as Chromium
@@ -12,6 +14,7 @@ from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import launch
 from loop.kit.fence import fence
 from loop.kit.ocr import Line
+from loop.settings import Viewport
 from loop.tasks.browser.reception import Received
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.traces import workbench
@@ -51,6 +54,10 @@ class Host:
     def received_so_far(self, how: Received) -> None:
         self._ask("received_so_far", how)
 
+    def keep(self, value: object) -> None:
+        """For the parent to fall back on, if the job never ends."""
+        self._ask("keep", value)
+
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self._ask("start_clock")
@@ -64,30 +71,34 @@ class Host:
     def browser_is_up(self) -> bool:
         return self._chromium is not None and self._chromium.is_connected()
 
-    def new_context(self, setup: Setup) -> BrowserContext:
-        settings, session = setup.browser, setup.session
-        options: dict[str, Any] = {"storage_state": session}
-        if settings.device:
-            devices = self._playwright.devices
-            if settings.device not in devices:
-                close = difflib.get_close_matches(settings.device, devices, n=1, cutoff=0)
-                raise BadInput(
-                    f'program.md: browser.device "{settings.device}" is not a Playwright device. '
-                    f'Did you mean "{close[0]}"?'
-                )
-            options.update(devices[settings.device])
-        if settings.viewport:
-            options["viewport"] = settings.viewport.model_dump()
+    def screen(self, device: str | None, size: Viewport | None, setting: str) -> dict[str, Any]:
+        """A context's options. `setting` is what an error calls the device."""
+        devices = self._playwright.devices
+        if device and device not in devices:
+            close = difflib.get_close_matches(device, devices, n=1, cutoff=0)
+            raise BadInput(
+                f'{setting} "{device}" is not a Playwright device. Did you mean "{close[0]}"?'
+            )
+        return {**devices.get(device, {}), **({"viewport": size.model_dump()} if size else {})}
+
+    def chromium(self, flags: Sequence[str], traces: Path | None = None) -> Chromium:
+        """The warm one, which keeps the flags that it started with."""
         if self._chromium is None or not self.browser_is_up:
-            flags = fence(settings.allow_hosts, setup.site.template)
-            traces = setup.traces and workbench(setup.traces)
             try:
-                self._chromium = launch(self._playwright, *flags, traces=traces)
+                bench = traces and workbench(traces)
+                self._chromium = launch(self._playwright, *flags, traces=bench)
             except (Error, FileNotFoundError) as error:
                 reason = str(error).partition("\n")[0]
                 raise BrowserMissing(f"the browser did not start: {reason}") from None
+        return self._chromium
+
+    def new_context(self, setup: Setup) -> BrowserContext:
+        settings, session = setup.browser, setup.session
+        screen = self.screen(settings.device, settings.viewport, "program.md: browser.device")
+        options: dict[str, Any] = {**screen, "storage_state": session}
+        chromium = self.chromium(fence(settings.allow_hosts, setup.site.template), setup.traces)
         try:
-            return self._chromium.new_context(**options)
+            return chromium.new_context(**options)
         except Error as error:
             if session and self.browser_is_up:
                 reason = error.message.partition("\n")[0]

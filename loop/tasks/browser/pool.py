@@ -35,9 +35,11 @@ _PASSED_ON = (
 class WorkerLost(Exception):
     """The job hung or took its process down."""
 
-    def __init__(self, message: str, started: bool, killed: bool = False) -> None:
+    def __init__(
+        self, message: str, started: bool, killed: bool = False, timed_out: bool = False
+    ) -> None:
         super().__init__(message)
-        self.started, self.killed = started, killed
+        self.started, self.killed, self.timed_out = started, killed, timed_out
 
 
 class _Worker:
@@ -65,7 +67,7 @@ class _Worker:
         while True:
             if not self._line.poll(max(0, deadline - time.monotonic())):
                 what = f"did not end within {seconds:g} s" if started else "could not start"
-                raise WorkerLost(what, started)
+                raise WorkerLost(what, started, timed_out=True)
             try:
                 kind, value = self._line.recv()
             except (EOFError, OSError):
@@ -89,7 +91,7 @@ class _Worker:
             waited = min(credit, time.monotonic() - asked)
             deadline, credit = deadline + waited, credit - waited
             if time.monotonic() > deadline:
-                raise WorkerLost(f"did not end within {seconds:g} s", started)
+                raise WorkerLost(f"did not end within {seconds:g} s", started, timed_out=True)
 
     def _send(self, value: object) -> None:
         try:

@@ -29,6 +29,7 @@ class Server:
         self.site, self._command, self._folder, self._shell = site, command, folder, shell
         self._log, self._lock = log, threading.Lock()
         self._process: Process | None = None
+        self.port, self.starts = "", 0  # the port that stands for {port}
 
     @property
     def has_crashed(self) -> bool:
@@ -38,6 +39,7 @@ class Server:
     def start(self) -> str:
         """Why it did not start, or ""."""
         self.stop()
+        self.starts += 1
         self._log.truncate(0)
         self._process = process = self._shell.start(
             self._command, self._folder, self._log, self._log
@@ -79,6 +81,7 @@ def serving(site: Site, command: str, folder: Path, shell: Shell, setting: str) 
     site = replace(site, template=site.template.replace("{port}", port))
     with tempfile.TemporaryFile("a+b") as log:
         server = Server(site, command.replace("{port}", port), folder, shell, log, setting)
+        server.port = port
         is_local = site.template.startswith("http") and is_loopback(site.template)
         if command and is_local and not site.trouble():
             raise EnvironmentFailure(
