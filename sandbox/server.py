@@ -7,6 +7,7 @@ from collections.abc import Collection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from . import arcade
 from .api import GameApi
 from .casino import Site
 from .layout import make_layout
@@ -23,9 +24,11 @@ def make_server(
     """Bind the practice site to 127.0.0.1. The caller runs `serve_forever` and closes it."""
     if renderer not in RENDERERS:
         raise ValueError(f'unknown renderer "{renderer}". Choose from: {", ".join(RENDERERS)}.')
+    switches = [fault for fault in faults if fault.partition(":")[0] in arcade.FAULTS]
     for fault in faults:
-        if fault not in FAULTS:
-            raise ValueError(f'unknown fault "{fault}". Choose from: {", ".join(FAULTS)}.')
+        if fault not in (*FAULTS, *switches):
+            known = ", ".join((*FAULTS, *arcade.FAULTS))
+            raise ValueError(f'unknown fault "{fault}". Choose from: {known}.')
     variant = make_layout(layout)
     game = GameApi(variant, renderer, frozen="frozen-game" in faults)
     site = Site(
@@ -35,7 +38,8 @@ def make_server(
         password=os.environ.get("GAME_PASSWORD") or "practice-only",
         outage="login-outage" in faults,
     )
-    return Server(port, site.routes() | game.routes() | asset_routes())
+    library = arcade.Arcade(switches)
+    return Server(port, site.routes() | game.routes() | library.routes() | asset_routes())
 
 
 class Server(ThreadingHTTPServer):

@@ -100,7 +100,11 @@ def sandbox(
     layout: Layout = 0,
     renderer: Renderer = "2d",
     fault: Annotated[
-        list[str] | None, Option(help="login-outage or frozen-game. May be repeated.")
+        list[str] | None,
+        Option(
+            help="login-outage, frozen-game, or one of the arcade's, such as install-prompt "
+            "(install-prompt:3 for game 3 alone). May be repeated."
+        ),
     ] = None,
 ) -> None:
     """Serve the practice site on 127.0.0.1."""
