@@ -75,7 +75,7 @@ def test_imports_point_down():
         ("anthropic", {"models"}),
         ("distributed", {"cluster"}),
         ("sandbox", set()),
-        ("playwright", {"kit", "tasks", "scouting", "coders", "preflight"}),
+        ("playwright", {"kit", "tasks", "scouting", "coders", "preflight", "players", "playtest"}),
     ],
 )
 def test_a_library_stays_in_its_layer(library, layers):

@@ -1,0 +1,67 @@
+"""Gives screenshots addresses. GitHub's API attaches no file to an issue, so a branch has them."""
+
+import base64
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from loop.errors import EnvironmentFailure
+from loop.playtest.github import GitHub, Refused
+
+_MESSAGE = "Add playtest screenshots"
+
+
+def screenshot_links(
+    github: GitHub,
+    folder: Path,
+    names: Collection[str],
+    branch: str | None,
+    published_at: str | None,
+    env: Mapping[str, str],
+    say: Callable[[str], None],
+) -> dict[str, str]:
+    """Markdown for each of the folder's files that is named."""
+    if published_at:
+        return {name: _shown(f"{published_at.rstrip('/')}/{quote(name)}") for name in names}
+    if branch and names:
+        try:
+            commit = _push(github, {name: (folder / name).read_bytes() for name in names}, branch)
+            return {name: _shown(f"{github.web}/blob/{commit}/{name}?raw=true") for name in names}
+        except EnvironmentFailure as error:
+            say(f"the screenshots were not put on the branch {branch}: {error}")
+    if run := env.get("GITHUB_RUN_ID"):
+        where = f"{github.web}/actions/runs/{run}#artifacts"
+        return {name: f"[Screenshot: `{name}` in this run's artifact]({where})" for name in names}
+    return {
+        name: f"[Screenshot, where the review ran]({(folder / name).resolve().as_uri()})"
+        for name in names
+    }
+
+
+def _shown(url: str) -> str:
+    return f'<a href="{url}"><img src="{url}" alt="Screenshot" width="280"></a>'
+
+
+def _push(github: GitHub, files: Mapping[str, bytes], branch: str) -> str:
+    """Never by force, and never onto a branch that holds anything else."""
+    try:
+        tip = github.call("GET", f"git/ref/heads/{branch}")["object"]["sha"]
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        tip = None
+    if tip and github.call("GET", f"git/commits/{tip}")["message"].strip() != _MESSAGE:
+        raise EnvironmentFailure("it holds other work. Set issues.branch to a new name")
+    entries = []
+    for name, data in files.items():
+        blob = {"content": base64.b64encode(data).decode(), "encoding": "base64"}
+        sha = github.call("POST", "git/blobs", blob)["sha"]
+        entries.append({"path": name, "mode": "100644", "type": "blob", "sha": sha})
+    tree = github.call("POST", "git/trees", {"tree": entries})["sha"]
+    made = {"message": _MESSAGE, "tree": tree, "parents": [tip] if tip else []}
+    commit = str(github.call("POST", "git/commits", made)["sha"])
+    if tip:
+        github.call("PATCH", f"git/refs/heads/{branch}", {"sha": commit})
+    else:
+        github.call("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
+    return commit

@@ -1,0 +1,111 @@
+"""The folder that a playtest fills: screenshots, results.json and a contact sheet."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from loop.errors import BadInput
+from loop.files import write_whole
+from loop.playtest.values import Shot
+from loop.text import counted, now
+
+FORMAT = 1
+FOLDER, SHEET, JUNIT = "playtest-results", "index.html", "junit.xml"
+_RESULTS, _SHOTS, _KIND = "results.json", "shots", "nightloop-playtest"
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=StrictUndefined,
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["counted"] = counted
+
+
+class Results:
+    def __init__(self, folder: Path, rung: str) -> None:
+        self.folder = folder
+        self._head = {"kind": _KIND, "format": FORMAT, "rung": rung, "started": now()}
+
+    def keep(self, shot: Shot) -> None:
+        for after_tap, picture in enumerate((shot.before, shot.after)):
+            if picture:
+                write_whole(self.folder / str(picture_name(shot, bool(after_tap))), picture)
+
+    def screenshot(self, shot: Shot, after_tap: bool) -> Path | None:
+        name = picture_name(shot, after_tap)
+        return self.folder / name if name else None
+
+    def begin(self) -> None:
+        """An earlier run's files go first, so that none is taken for this run's."""
+        write_whole(self.folder / _RESULTS, _json(self._head | {"complete": False, "visits": []}))
+        for old in (
+            self.folder / SHEET,
+            self.folder / JUNIT,
+            *self.folder.glob(f"{_SHOTS}/*.*.jpg"),
+        ):
+            old.unlink(missing_ok=True)
+
+    def write(self, found: Mapping[str, Any]) -> dict[str, Any]:
+        document = self._head | dict(found)
+        write_whole(self.folder / _RESULTS, _json(document))
+        sheet = _templates.get_template("sheet.html.jinja").render(document)
+        write_whole(self.folder / SHEET, sheet.encode(errors="replace"))
+        return document
+
+
+@contextmanager
+def open_results(folder: Path, rung: str) -> Iterator[Results]:
+    _refuse_to_overwrite(folder)
+    if not folder.exists():
+        write_whole(folder / ".gitignore", b"*\n")
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            yield Results(folder, rung)
+    except Timeout:
+        raise BadInput(f"another playtest is writing to {folder}. Wait, or pass --out") from None
+
+
+def picture_name(shot: Shot, after_tap: bool) -> str | None:
+    """Within the folder. A visit that broke off has only its first picture, or none."""
+    if after_tap and shot.after:
+        return f"{_SHOTS}/{shot.target.stem}.tapped.jpg"
+    return f"{_SHOTS}/{shot.target.stem}.jpg" if shot.before else None
+
+
+def visit_json(shot: Shot) -> dict[str, Any]:
+    return {
+        "game": shot.target.game.name,
+        "mode": shot.target.mode_name,
+        "seconds": round(shot.seconds, 2),
+        "screenshot": picture_name(shot, False),
+        "tapped": picture_name(shot, True) if shot.after else None,
+        "checks": [
+            {"check": check.name, "ok": check.ok, "detail": check.detail, "covered": check.covered}
+            for check in shot.checks
+        ],
+    }
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"--out: {folder} is a file. Name a folder")
+    try:
+        earlier = json.loads((folder / _RESULTS).read_bytes())
+        if earlier["kind"] == _KIND:
+            return
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    for name in (_RESULTS, _SHOTS, SHEET, JUNIT):
+        if os.path.lexists(folder / name):
+            raise BadInput(f"{folder / name} is not a playtest's. Name another folder with --out")
+
+
+def _json(document: Mapping[str, Any]) -> bytes:
+    return json.dumps(document, indent=1).encode()

@@ -1,0 +1,169 @@
+"""The nightly rung: the gate's visits, and a vision model's verdict on each."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from loop.errors import BadInput, EnvironmentFailure
+from loop.models import Ledger, Model, open_model, resolve
+from loop.models.providers import SERVICES
+from loop.playtest.coverage import not_covered
+from loop.playtest.findings import Finding, findings_of
+from loop.playtest.gate import Order, in_order, shoot_all
+from loop.playtest.oracle import ORACLE, Game
+from loop.playtest.results import Results, visit_json
+from loop.playtest.reviewer import Judgement, Reviewer
+from loop.playtest.studio import Studio, open_studio
+from loop.playtest.suggestions import Suggestion, try_out
+from loop.playtest.values import Shot
+from loop.program import reason
+from loop.settings import Backend
+from loop.text import counted, now
+
+_CALLS_AT_ONCE = 4
+_STOPPED = Judgement("not judged", "the review was stopped")
+
+
+@dataclass
+class Review:
+    order: Order
+    model: Model
+    results: Results
+    shots: list[Shot] = field(default_factory=list)
+    judgements: dict[str, Judgement] = field(default_factory=dict)  # by a target's stem
+    suggestions: dict[str, Suggestion] = field(default_factory=dict)
+    is_complete: bool = False
+
+    @property
+    def findings(self) -> list[Finding]:
+        return findings_of(self.shots, self.judgements, self.suggestions)
+
+    @property
+    def passed(self) -> list[str]:
+        """The games that passed the checks and the model in every mode."""
+        others = {shot.target.game.name for shot in self.shots if not self._passes(shot)}
+        names = dict.fromkeys(shot.target.game.name for shot in self.shots)
+        return [name for name in names if name not in others]
+
+    @property
+    def not_judged(self) -> list[Shot]:
+        return [shot for shot in self.shots if self.judgement(shot).verdict == "not judged"]
+
+    def judgement(self, shot: Shot) -> Judgement:
+        return self.judgements.get(shot.target.stem, _STOPPED)
+
+    def run(self, games: tuple[Game, ...]) -> None:
+        self.results.begin()
+        with open_studio(self.order.oracle, self.order.env, self.order.workers) as studio:
+            try:
+                self._judge(studio, games)
+                self._try_suggestions(studio)
+                self.is_complete = True
+            finally:
+                self.write()
+
+    def write(self, **more: Any) -> dict[str, Any]:
+        visits = [
+            visit_json(shot) | {"verdict": judged.verdict, "seen": judged.words}
+            for shot in self.shots
+            for judged in [self.judgement(shot)]
+        ]
+        return self.results.write(
+            {
+                "complete": self.is_complete,
+                "model": self.model.name,
+                "usd": round(self.model.spent, 6),
+                "findings": [asdict(finding) for finding in self.findings],
+                "passed": self.passed,
+                "not_judged": [
+                    {"game": visit["game"], "mode": visit["mode"], "why": visit["seen"]}
+                    for visit in visits
+                    if visit["verdict"] == "not judged"
+                ],
+                "issues": [],
+                "visits": visits,
+                "not_covered": self._not_covered(),
+                **more,
+            }
+        )
+
+    def _judge(self, studio: Studio, games: tuple[Game, ...]) -> None:
+        reviewer, targets = Reviewer(self.model, self.order.oracle.prose), studio.targets(games)
+
+        def judge(shot: Shot) -> None:
+            judged = reviewer.judge(shot)
+            judged = replace(judged, words=studio.privacy.scrub(judged.words))
+            self.judgements[shot.target.stem] = judged
+            count = f"{len(self.judgements)} of {len(targets)}"
+            self.order.say(f"model on {shot.target}: {judged.verdict} ({count})")
+
+        calls: list[Future[None]] = []
+        threads = ThreadPoolExecutor(_CALLS_AT_ONCE)
+        try:
+            for shot in shoot_all(studio, targets, self.results, self.order.say):
+                self.shots = in_order([*self.shots, shot], targets)
+                calls.append(threads.submit(judge, shot))
+            for call in calls:
+                call.result()
+        finally:
+            self.model.close()
+            threads.shutdown(cancel_futures=True)
+
+    def _try_suggestions(self, studio: Studio) -> None:
+        passing = [shot.target for shot in self.shots if self._passes(shot)]
+        tried = set()
+        for shot in self.shots:
+            idea, target = self.judgement(shot).condition, shot.target
+            if idea and (target.game.name, idea) not in tried:
+                self.order.say(f"trying the model's condition for {target}")
+                if suggestion := try_out(idea, target, passing, studio):
+                    self.suggestions[target.stem] = suggestion
+                    tried.add((target.game.name, idea))
+                else:
+                    self.order.say("it does not catch the fault, so it is not suggested")
+
+    def _passes(self, shot: Shot) -> bool:
+        return not shot.failures and self.judgement(shot).verdict == "pass"
+
+    def _not_covered(self) -> list[str]:
+        oracle, gaps = self.order.oracle, []
+        if self.not_judged:
+            gaps.append(f"the prose, for {counted(len(self.not_judged), 'visit')} not judged")
+        if not oracle.prose:
+            gaps.append(f"your own idea of working: {ORACLE} has no prose, so the default was used")
+        return gaps + not_covered(oracle, self.shots, by_model=True)
+
+
+def chosen_vision(vision: Backend, flag: str | None) -> Backend:
+    """Another model of the same provider still goes through the oracle's gateway."""
+    if flag is None:
+        return vision
+    provider, _, model = flag.partition(":")
+    if provider == vision.provider:
+        return vision.model_copy(update={"model": model or vision.model})
+    try:
+        other = Backend.model_validate(flag)
+    except ValidationError as error:
+        raise BadInput(f"--vision {flag}: {reason(error.errors()[0])}") from None
+    if not (other.is_model or other.provider == "auto"):
+        raise BadInput(f"--vision {flag}: a review needs anthropic, gemini or openai:MODEL")
+    return other
+
+
+def open_reviewing_model(order: Order, vision: Backend, usd: float | None) -> closing[Model]:
+    """Checks the key before any game is visited. A day's reviews share one budget."""
+    settled = resolve(vision, "vision", order.env)
+    if not settled.is_model:
+        raise EnvironmentFailure(
+            "a review needs a model. Set ANTHROPIC_API_KEY, or run `nightloop playtest gate`"
+        )
+    if not vision.model:  # judging prose takes more than naming a state does
+        settled = settled.model_copy(update={"model": SERVICES[settled.provider].models["coder"]})
+    ledger = Ledger(order.folder("review") / "ledger" / f"{now()[:10]}.jsonl", usd)
+    model = open_model(settled, "vision", ledger, order.env)
+    if model.caveat:
+        order.say(model.caveat)
+    return closing(model)

@@ -1,0 +1,58 @@
+"""Tries a model's condition in the browser, so that only one that works is offered to the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import yaml
+
+from loop.playtest.invariants import RAISED
+from loop.playtest.oracle import Invariant
+from loop.playtest.studio import Studio
+from loop.playtest.values import Shot, Target
+
+_WITNESSES = 2
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    condition: str  # one item of `invariants`, as YAML
+    tried: str
+
+
+def try_out(
+    idea: Invariant, failing: Target, passing: Sequence[Target], studio: Studio
+) -> Suggestion | None:
+    """None unless it fails on a fresh visit to the game that the model failed."""
+    if idea.name in [each.label for each in failing.invariants]:
+        idea = idea.model_copy(update={"name": None})
+    if _outcome(next(studio.shoot([_with(idea, failing)]))) != "fails":
+        return None
+    alike = sorted(
+        passing, key=lambda t: (t.game != failing.game, t.mode_name != failing.mode_name)
+    )
+    shots = studio.shoot([_with(idea, target) for target in alike[:_WITNESSES]])
+    outcomes = sorted((str(shot.target), _outcome(shot)) for shot in shots)
+    holds = [name for name, outcome in outcomes if outcome == "holds"]
+    others = [name for name, outcome in outcomes if outcome != "holds"]
+    tried = f"It fails on {failing}"
+    if others:
+        tried += f", but also on {' and '.join(others)}, which passed: set it for {failing} alone."
+    elif holds:
+        tried += f", and holds on {' and '.join(holds)}."
+    else:
+        tried += ". No game passed, so it was not seen to hold."
+    fields = idea.model_dump(exclude_defaults=True)
+    ordered = {key: fields[key] for key in sorted(fields, key=lambda key: key != "name")}
+    text = yaml.safe_dump(ordered, default_flow_style=True, sort_keys=False, width=10_000)
+    return Suggestion(text.strip(), tried)
+
+
+def _with(idea: Invariant, target: Target) -> Target:
+    return replace(target, rules=target.rules.model_copy(update={"invariants": (idea,)}))
+
+
+def _outcome(shot: Shot) -> str:
+    check = shot.checks[-1]
+    if not check.covered or f": {RAISED} " in check.detail:
+        return "unknown"
+    return "holds" if check.ok else "fails"

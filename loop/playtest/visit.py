@@ -1,0 +1,227 @@
+"""One cold visit to one game in one mode. It runs in a worker process."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Error, Page
+
+from loop.kit.canvas import prepare
+from loop.kit.fence import fence
+from loop.kit.loading import Loading
+from loop.kit.regions import WHOLE
+from loop.playtest import screen
+from loop.playtest.board import check_board, check_webgl, is_flat
+from loop.playtest.dock import Control, find_controls, was_taken
+from loop.playtest.dock_watch import DockWatch, missing
+from loop.playtest.invariants import Invariants
+from loop.playtest.mishaps import Mishaps
+from loop.playtest.oracle import BUILTINS, ORACLE
+from loop.playtest.values import Check, Shot, Target
+from loop.playtest.waiting import Waiting
+from loop.tasks.browser.host import Host
+from loop.text import one_line
+
+_PHONE = Path(__file__).with_name("phone.js").read_text()
+_ANSWER_SECONDS = 0.25, 1  # the least and the most that a tap is given to go wrong in
+_NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
+
+
+def visit(target: Target, hosts: Sequence[str] | None, host: Host) -> Shot:
+    rules = target.rules
+    phone = host.screen(rules.device, rules.viewport, f"{ORACLE}: device")
+    phone["has_touch"] = True
+    with closing(host.chromium(fence(hosts, "")).new_context(**phone)) as context:
+        host.start_clock()
+        prepare(context)
+        context.add_init_script(_PHONE)
+        context.set_default_timeout(rules.timeout * 1000)
+        return _Visit(context.new_page(), target, hosts, host).run()
+
+
+class _Visit:
+    def __init__(self, page: Page, target: Target, hosts: Sequence[str] | None, host: Host) -> None:
+        self._page, self._target, self._rules, self._host = page, target, target.rules, host
+        self._expected = target.mode.expect if target.mode else ()
+        self._wait, self._loading = Waiting(page, host.start_clock), Loading(page)
+        self._mishaps = Mishaps(page, self._rules.ignore, hosts)
+        self._invariants = Invariants(page, target.invariants, host, self._rules.board)
+        self._heard: set[str] = set()
+        page.context.expose_function("__nightloopHeard", lambda news: self._heard.add(str(news)))
+        self._shot, self._tapped, self._is_flat = Shot(target), "", False
+        self._checks = {"dock": Check("dock", True, "no `dock` is set", covered=False)}
+        self._gaps: list[str] = []
+
+    def run(self) -> Shot:
+        try:
+            reply = self._page.goto(self._target.url, wait_until="commit")
+        except Error as error:
+            why = _reason(error).partition(" at ")[0]
+            shot = replace(self._shot, unreachable=bool(_NOBODY_THERE.search(why)))
+            return shot.cut_short(f"the page did not load: {why}")
+        try:
+            if reply and reply.status >= 400:
+                self._wait_for_files()
+                shot = replace(self._shot, before=screen.photograph(self._page))
+                return shot.cut_short(f"the page answered {reply.status}")
+            self._play()
+        except Error as error:
+            self._keep()
+            return self._shot.cut_short(f"the visit broke off: {_reason(error)}")
+        return self._result()
+
+    def _play(self) -> None:
+        rules, enter = self._rules, self._target.mode.enter if self._target.mode else ()
+        self._wait_for_files()
+        self._wait.until(self._take_first_picture, 0)
+        trouble = ""
+        # The tap that enters a mode could dismiss a prompt, so the cold screen comes first.
+        if enter and self._wait.until(lambda: self._controls(enter[0]), rules.grace):
+            self._watch_dock(menu=next(iter(self._controls(enter[0])), None))
+        for selector in enter:
+            trouble = trouble or self._enter(selector)
+        self._wait.until(lambda: screen.find(self._page, rules.board), rules.grace)
+        self._watch_dock()
+        self._wait.until(lambda: self._examine(trouble), 0 if trouble else rules.grace)
+        self._keep(outline=screen.outline(self._page))
+        self._tap()
+        self._wait.until(self._look_after_the_tap, rules.grace)
+
+    def _wait_for_files(self) -> None:
+        """A page that polls is never quiet, so once it has loaded it gets only the grace."""
+        ready, seconds = "document.readyState === 'complete'", self._rules.timeout
+        if not self._wait.until(lambda: self._page.evaluate(ready), seconds):
+            self._mishaps.add(f"the page was still loading after {seconds:g} s")
+        if not self._wait.until(self._is_quiet, self._rules.grace):
+            self._gaps.append("files were still loading when it was checked")
+
+    def _is_quiet(self) -> bool:
+        return not self._loading.goes_on(self._page.main_frame)
+
+    def _take_first_picture(self) -> bool:
+        self._keep(before=screen.photograph(self._page))
+        return True
+
+    def _watch_dock(self, menu: Control | None = None) -> None:
+        rules, checks = self._rules, self._checks
+        if rules.dock is None or "dock" in rules.skip:
+            self._wait.pause(rules.watch)
+        elif checks["dock"].ok:
+            watch = DockWatch(self._page, rules.dock, rules, self._wait)
+            checks["dock"] = watch.check(menu)
+            self._gaps += watch.gaps
+            if dialogs := self._mishaps.dialogs:
+                checks["dock"] = Check("dock", False, f'a browser dialog says "{dialogs[0]}"')
+            if not checks["dock"].ok:
+                self._wait.until(self._take_first_picture, 0)
+
+    def _enter(self, selector: str) -> str:
+        """Why the mode could not be entered, or ""."""
+        trouble = ""
+
+        def tapped() -> bool:
+            nonlocal trouble
+            control = next(iter(self._controls(selector)), None)
+            trouble = control.obstacle() if control else missing(selector, self._rules)
+            if control and not trouble:
+                control.tap()
+            return not trouble
+
+        if not self._wait.until(tapped, self._rules.grace):
+            return f"it cannot be entered: {trouble}"
+        self._wait.pause(_ANSWER_SECONDS[0])
+        self._wait_for_files()
+        return ""
+
+    def _examine(self, trouble: str) -> bool:
+        page, rules, checks = self._page, self._rules, self._checks
+        picture = screen.photograph(page)
+        if checks["dock"].ok:  # else the picture of what covered it stands
+            self._keep(before=picture)
+        all_hold = self._invariants.sample(picture, after_tap=False)
+        board = screen.find(page, rules.board)
+        checks["board"] = check_board(page, board, rules)
+        checks["webgl"] = check_webgl(page, rules.webgl)
+        self._is_flat = bool(board and checks["board"].ok and is_flat(page, board))
+        if self._is_flat and rules.drawn:
+            checks["board"] = Check("board", False, "it is one flat colour, and `drawn` is set")
+        if not board:
+            trouble = trouble or "no board is shown"
+        elif self._is_flat:
+            trouble = trouble or "the board is one flat colour"
+        checks["modes"] = Check("modes", not trouble, trouble or "the board shows a picture")
+        if not self._target.mode:
+            checks["modes"] = Check("modes", True, "no modes are listed", covered=False)
+        due = {"board", "webgl", "modes"} - set(rules.skip)
+        return all_hold and all(checks[name].ok for name in due)
+
+    def _tap(self) -> None:
+        rules, wait = self._rules, self._wait
+        self._invariants.before_tap()
+        if not wait.until(self._tap_a_control, rules.grace if self._checks["dock"].ok else 0):
+            if rules.tap:
+                self._mishaps.add(f"`tap`: {missing(rules.tap, rules)} that can be tapped")
+            self._gaps.append("nothing could be tapped")
+            return
+        least, most = _ANSWER_SECONDS
+        wait.pause(max(least, min(rules.watch, most)))
+        wait.until(self._is_quiet, rules.grace)
+        dock = self._checks["dock"]
+        if dock.ok and dock.covered and not wait.until(self._tap_arrived, rules.grace):
+            self._checks["dock"] = Check(
+                "dock", False, f"a real tap never reached {self._tapped}", after_tap=True
+            )
+
+    def _tap_a_control(self) -> bool:
+        rules = self._rules
+        for control in find_controls(self._page, rules.tap or rules.dock or WHOLE, rules.board):
+            if control.geometry.shows(*control.spots[0]) and not control.is_disabled:
+                self._tapped, self._mishaps.was_tapped = control.name, True
+                self._heard.clear()
+                self._keep()
+                control.tap()
+                return True
+        return False
+
+    def _tap_arrived(self) -> bool:
+        return not was_taken(self._heard)
+
+    def _look_after_the_tap(self) -> bool:
+        self._keep(after=screen.photograph(self._page))
+        if self._checks["webgl"].ok and not (late := check_webgl(self._page, looks=False)).ok:
+            words = f"after the tap, {late.detail}"
+            self._checks["webgl"] = replace(late, detail=words, after_tap=True)
+        return self._invariants.sample(self._shot.after, after_tap=True)
+
+    def _result(self) -> Shot:
+        rules, checks, mishaps = self._rules, self._checks, self._mishaps
+        checks["errors"] = mishaps.check(self._tapped)
+        unmet = [check for check in self._invariants.checks(self._expected) if not check.ok]
+        if checks["modes"].ok and unmet:
+            checks["modes"] = replace(unmet[0], name="modes")
+        for name in rules.skip:
+            checks[name] = Check(name, True, "the oracle skips it", covered=False)
+        if self._is_flat and not (rules.drawn or self._target.mode):
+            self._gaps.append("the board is one flat colour, which fails only with `drawn: true`")
+        self._gaps += [f"errors that match /{pattern}/ were ignored" for pattern in mishaps.ignored]
+        self._gaps += [f"allow_hosts kept it from {place}" for place in sorted(mishaps.blocked)]
+        found = [*(checks[name] for name in BUILTINS), *self._invariants.checks(rules.invariants)]
+        return replace(self._shot, checks=tuple(found), gaps=tuple(dict.fromkeys(self._gaps)))
+
+    def _controls(self, selector: str) -> list[Control]:
+        return find_controls(self._page, selector, self._rules.board)
+
+    def _keep(self, **found: Any) -> None:
+        """The parent holds on to it, in case the page hangs."""
+        so_far = (*self._checks.values(), self._mishaps.check(self._tapped))
+        due = tuple(check for check in so_far if check.name not in self._rules.skip)
+        self._shot = replace(self._shot, checks=due, **found)
+        self._host.keep(self._shot)
+
+
+def _reason(error: Error) -> str:
+    line = error.message.partition("\n")[0]
+    return one_line(line.partition(": ")[2] or line)
