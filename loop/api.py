@@ -1,4 +1,7 @@
-"""Runs a study from Python. No other module is public. See docs/python.md."""
+"""Runs a study from Python, and has a player's types. No other module is public.
+
+See docs/python.md and docs/players.md.
+"""
 
 from collections.abc import Callable
 from os import PathLike
@@ -9,6 +12,7 @@ from loop.bench import Listener
 from loop.errors import BadInput, EnvironmentFailure, NightloopError, Outage
 from loop.night import Options, run_night
 from loop.own import Coder, Edit, OwnCoder, OwnTask, OwnVision, Result, Task, Turn, Vision
+from loop.players.values import Decision, Observation, Option
 from loop.records import Certificate, Record, Summary
 from loop.story import certificate_line
 from loop.study import load_study
@@ -17,9 +21,12 @@ from loop.text import one_line
 __all__ = [
     "BadInput",
     "Coder",
+    "Decision",
     "Edit",
     "EnvironmentFailure",
     "NightloopError",
+    "Observation",
+    "Option",
     "Outage",
     "Result",
     "Summary",

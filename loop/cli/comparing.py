@@ -94,7 +94,7 @@ def compare(
             for side, name, its in (("floor", floor, floor_terms), ("candidate", player, terms))
         }
         # A build that is down should cost nothing on the builds before it.
-        for url in (url for url in builds if url != chosen.url and "{port}" not in url):
+        for url in (url for url in builds if url != chosen.settings.url and "{port}" not in url):
             if trouble := Site(url).trouble():
                 raise EnvironmentFailure(f"--build: {trouble}")
         plan = {"command": "play compare", "floor": entrants["floor"].identity, "build": builds}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 from typer.core import TyperGroup
 
-from loop.cli import comparing
+from loop.cli import comparing, fairness
 from loop.cli import model_flags as m
 from loop.cli import options as o
 from loop.cli import play_flags as p
@@ -98,7 +98,9 @@ def play(
                     for each in seeds:
                         play_seed(stage, entrant, each, folder, lambda r: board.add(series, r))
     board.sum_up(chosen.name, series)
-    if metric and not board.paused:
+    if not watch:
+        board.judge(series, is_a_gate=not metric)
+    if metric and not board.status:
         print(f"METRIC score={series.mean}")
         for name in ("ticks", "stuck", "substitutions", "usd"):
             print(f"METRIC {name}={series.total(name)}")
@@ -121,3 +123,5 @@ class _Group(TyperGroup):
 app = Typer(cls=_Group, help="Let a bot or a model play a game.", rich_markup_mode=None)
 app.command(_ITSELF, hidden=True, no_args_is_help=True)(play)
 app.command()(comparing.compare)
+app.command()(fairness.sweep)
+app.command()(fairness.audit)

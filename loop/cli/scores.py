@@ -76,6 +76,14 @@ class Scoreboard:
             self._remark(series)
             self._link("Worst replay" if len(scores) > 1 else "Replay", series.worst)
 
+    def judge(self, series: Series, is_a_gate: bool) -> None:
+        """A study needs the score of a policy that dies on what it could not see."""
+        if series.games and not series.has_played and not self.paused:
+            say(f"No game started: {series.games[0].end.removeprefix('stuck: ')}.")
+            self.status = 1
+        elif is_a_gate and series.deaths.is_unfair:
+            self.status = self.status or 1
+
     def compare(self, comparison: Comparison) -> None:
         floor, candidate, builds = comparison.floor, comparison.candidate, comparison.builds
         table = _table("", "player", "mean", "median", "stuck", "ticks", "cost")
@@ -106,9 +114,9 @@ class Scoreboard:
     def close(self, document: dict[str, object] | None) -> None:
         """Prints the JSON, if any, and ends the command."""
         if self.paused:
-            say(f"Paused: {self.paused.rstrip('.')}.")
-            folder = quote(str(shown_path(self.folder)))
-            say(f"To go on from there, repeat the command with --resume {folder}")
+            # One line, since a study names a failed attempt by its last.
+            resume = f"--resume {quote(str(shown_path(self.folder)))}"
+            say(f"Paused: {self.paused.rstrip('.')}. To go on, repeat the command with {resume}")
         if document is not None:
             print_json(document | {"folder": str(self.folder), "paused": self.paused})
         raise Exit(self.status)
@@ -122,9 +130,8 @@ class Scoreboard:
             )
         if stuck := total("stuck"):
             self.tell(f"{name} got stuck in {counted(stuck, 'game')}. A stuck game's score counts.")
-        if deaths := series.deaths("seen", "unseen"):
-            unseen = series.deaths("unseen")
-            self.tell(f"{unseen} of {name}'s {counted(deaths, 'death')} on something never seen.")
+        if series.deaths.total:
+            self.tell(f"{name}: {series.deaths}.")
         if taken := total("taps_taken"):
             self.tell(f"{counted(taken, 'tap')} by {name} landed on something over the game.")
         errors = dict.fromkeys(error for game in series.games for error in game.errors)

@@ -1,15 +1,24 @@
 // Runs in every frame, after the clock and before the adapter. Python calls it, and it calls the
 // adapter, so that a whole turn takes few round trips.
 (() => {
-  const stringify = JSON.stringify;
+  // JSON would make {} of a Map or a Set, and a board kept in one would never seem to change.
+  const plain = (_, value) => {
+    if (value instanceof Map) return Object.fromEntries(value);
+    return value instanceof Set || ArrayBuffer.isView(value) ? Array.from(value) : value;
+  };
+  const toJson = JSON.stringify;
+  const stringify = (value) => toJson(value, plain);
   const ask = (name, ...fallback) => {
     const member = window.nightloop[name];
     if (member === undefined && !fallback.length) throw new Error(`window.nightloop needs ${name}()`);
+    let value;
     try {
-      return typeof member === "function" ? member.call(window.nightloop) : (member ?? fallback[0]);
+      value = typeof member === "function" ? member.call(window.nightloop) : (member ?? fallback[0]);
     } catch (error) {
       throw new Error(`${name}() threw ${error}`);
     }
+    if (value instanceof Promise) throw new Error(`${name}() must return its value, and cannot be async`);
+    return value;
   };
   // A throw inside the clock's queue would stop it for good.
   const stepUntil = async (isDone, mostMs) => {
@@ -26,12 +35,28 @@
     return ms;
   };
 
+  // CSS keeps the real time, and tells of an animation's end only when the browser next paints.
+  const animations = () => document.getAnimations().filter((each) => each.playState === "running");
+  const hurry = (ms) => {
+    const running = animations();
+    for (const each of running) each.currentTime += ms * each.playbackRate;
+    return running.some((each) => each.playState === "finished");
+  };
+  const post = scheduler.postTask.bind(scheduler);
+  const painted = () =>
+    new Promise((done) => {
+      const marker = new Animation(new KeyframeEffect(null, null, 0));
+      marker.onfinish = () => post(done);
+      marker.play();
+      post(done, { delay: 200 });
+    });
+
   const board = () => stringify([ask("state"), ask("score")]);
   let seen;
   const look = () => {
     const [state, score, over] = [ask("state"), ask("score"), ask("over") || ""];
     seen = stringify([state, score]);
-    return { state, score, over: over === true ? "game over" : over, options: over ? [] : ask("options") };
+    return { state, score, over: over && (typeof over === "string" ? over : "game over"), options: over ? [] : ask("options") };
   };
   const hasMoved = () => ask("over") || (ask("ready", true) && board() !== seen);
 
@@ -42,10 +67,22 @@
     isUnchanged: () => board() === seen && !ask("over"),
     step: (ms) => stepUntil(() => false, ms),
     // One frame always passes, or a game that moves at once would never be drawn.
-    async settle(mostMs, ifUnchanged) {
+    async settle(mostMs, ifUnchanged, hurries) {
       if (ifUnchanged && !calls.isUnchanged()) return null;
-      const ms = await stepUntil((ms) => ms > 0 && hasMoved(), mostMs);
+      let hurried = 0;
+      const hasEndedOne = (ms) => {
+        const since = ms - hurried;
+        hurried = ms;
+        return hurries && hurry(since);
+      };
+      const ms = await stepUntil((ms) => ms > 0 && (hasMoved() || hasEndedOne(ms)), mostMs);
+      if (hurries && !hasMoved()) await painted();
       return { ms, position: hasMoved() ? look() : null };
+    },
+    // For a picture. A longer animation may be a countdown.
+    endShortAnimations() {
+      const short = animations().filter((each) => each.playbackRate && each.effect.getComputedTiming().endTime <= 1000);
+      for (const each of short) each.finish();
     },
     reveal(selector) {
       const element = document.querySelector(selector);

@@ -59,7 +59,7 @@ class Comparison:
 
     @property
     def is_ahead(self) -> bool:
-        return self.difference.mean > self.margin
+        return self.candidate.has_played and self.difference.mean > self.margin
 
     @property
     def builds_won(self) -> int:
@@ -69,14 +69,18 @@ class Comparison:
     def shortfall(self) -> str:
         """Why the candidate does not clear the floor, or ""."""
         interval, lost = self.difference.interval, len(self.builds) - self.builds_won
+        if not self.candidate.has_played:
+            return "none of its games started"
         if not self.is_ahead:
             return f"the difference is not above {self.margin:g}"
         if not interval:
-            return f"every seed gave the same difference, and it takes {LEAST_PAIRS} to trust that"
+            return f"every seed gave the same difference, and to trust that takes {LEAST_PAIRS}"
         if interval[0] <= self.margin:
-            return f"the interval reaches down to {self.margin:g}, so its lead may be luck"
+            return f"the interval includes {self.margin:g}, so its lead may be luck"
         if lost and self.needs_every_build:
             return f"it did not win {lost} of the {len(self.builds)} builds"
+        if self.candidate.deaths.is_unfair:
+            return "the game is unfair to it"
         return ""
 
     def as_json(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Players that stay in this process: random, and a Python file."""
 
+import math
 import random
 import sys
 import threading
@@ -8,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
+
+import numpy
 
 from loop.errors import BadInput
 from loop.players.values import Decision, InvalidAnswer, Observation, Option
@@ -40,10 +43,10 @@ class FilePlayer:
     def __init__(self, name: str, path: Path, seed: int, seconds: float = _SECONDS) -> None:
         self.name, self._path, self._seconds = name, path.resolve(), seconds
         self._random = random.Random(seed).getstate()
+        self._neighbours: dict[str, ModuleType] = {}
+        numpy.random.seed(seed % 2**32)
         module = ModuleType(f"nightloop_player_{path.stem}")
         module.__file__, sys.modules[module.__name__] = str(self._path), module
-        if str(self._path.parent) not in sys.path:
-            sys.path.append(str(self._path.parent))
         source = read_text(self._path, _KILOBYTES)
         with self._running(BadInput):
             exec(compile(source, self._path, "exec"), vars(module))
@@ -58,6 +61,8 @@ class FilePlayer:
         with self._running(InvalidAnswer):
             answer = self._choose(observation)
         if isinstance(answer, Decision):
+            if not isinstance(answer.usd, int | float) or not 0 <= answer.usd < math.inf:
+                raise InvalidAnswer(f"usd is {one_line(repr(answer.usd), 60)}, not an amount")
             return answer
         if isinstance(answer, Option | str):
             return Decision(answer if isinstance(answer, str) else answer.id)
@@ -70,13 +75,32 @@ class FilePlayer:
         outside = random.getstate()
         random.setstate(self._random)
         try:
-            with redirect_stdout(sys.stderr), alarm(self._seconds, _TooSlow):
+            with self._importing(), redirect_stdout(sys.stderr), alarm(self._seconds, _TooSlow):
                 yield
         except (Exception, SystemExit, _TooSlow) as error:
             raise failure(self._explain(error)) from None
         finally:
             self._random = random.getstate()
             random.setstate(outside)
+
+    @contextmanager
+    def _importing(self) -> Iterator[None]:
+        """The modules beside the file are its own: a floor may have others of the same names."""
+        folder, before = str(self._path.parent), len(sys.modules)
+        sys.modules.update(self._neighbours)
+        sys.path.append(folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+            added = list(sys.modules)[before:] if len(sys.modules) > before else []
+            own = [name for name in added if self._is_beside(name.partition(".")[0], added)]
+            self._neighbours = {name: sys.modules.pop(name) for name in own}
+
+    def _is_beside(self, package: str, added: list[str]) -> bool:
+        module = sys.modules[package] if package in added else None
+        places = getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]
+        return any(Path(place).parent == self._path.parent for place in places)
 
     def _explain(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)

@@ -17,6 +17,8 @@ from loop.settings import Text, Viewport
 
 MANIFEST = "game.yaml"
 _SCRIPT_KILOBYTES = 2000
+_WEB = re.compile(r"https?://[^/\s]+")
+_CAPS = {"turns": ("ticks", "seconds"), "frames": ("seconds", "ticks")}  # its own; the other
 
 
 class Manifest(BaseModel):
@@ -38,7 +40,7 @@ class Manifest(BaseModel):
     ticks: int = Field(default=10_000, gt=0)
     stall: int | None = Field(default=None, gt=0)  # ticks with no score
     seconds: float = Field(default=120, gt=0)  # of a frames game
-    touch: bool = False  # a frames game that takes a finger and no mouse
+    touch: bool = False  # a game that takes a finger and no mouse
     unit: Text = "move"  # what a watcher calls a tick
     autoplay: int = Field(default=100, gt=0)  # ticks that a watched player makes unasked
     hold: float = Field(default=0.032, ge=0, le=10)  # an engine that polls misses a shorter press
@@ -46,9 +48,18 @@ class Manifest(BaseModel):
     timeout: float = Field(default=60, gt=0, le=3600)  # of real time, for the page to answer
 
     @model_validator(mode="after")
-    def _port_has_a_server(self) -> Self:
+    def _url_fits_the_server(self) -> Self:
         if "{port}" in self.url and not self.serve:
             raise ValueError("url has {port}, which needs a `serve` command to listen on it")
+        if self.serve and not _WEB.match(self.url):
+            raise ValueError("with `serve`, url is the server's, as in http://127.0.0.1:{port}/")
+        return self
+
+    @model_validator(mode="after")
+    def _cap_fits_the_kind(self) -> Self:
+        cap, other = _CAPS[self.kind]
+        if other in self.model_fields_set:
+            raise ValueError(f"a game of kind {self.kind} is capped by `{cap}`, not by `{other}`")
         return self
 
 
@@ -57,13 +68,17 @@ class Game:
     name: str
     path: Path  # of the manifest
     settings: Manifest
-    url: str
     adapter: str = field(repr=False)
     painter: str = field(repr=False)  # or "", when the replay needs pictures
 
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def url(self) -> str:
+        """Checked only here, since a game that is played at --url may not be built locally."""
+        return address(self.settings.url, self.folder, f"{shown_path(self.path)}: url")
 
     @property
     def players(self) -> dict[str, Path]:
@@ -81,13 +96,12 @@ def load_game(name_or_path: str | Path) -> Game:
     adapter, painter = (
         read_text(folder / file, _SCRIPT_KILOBYTES) if file else "" for file in files.values()
     )
-    url = address(settings.url, folder, f"{shown}: url")
-    return Game(settings.name or folder.name, path, settings, url, adapter, painter)
+    return Game(settings.name or folder.name, path, settings, adapter, painter)
 
 
 def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:
     """With the cap that a flag gives, in place of the manifest's."""
-    name, other = ("seconds", "ticks") if game.settings.kind == "frames" else ("ticks", "seconds")
+    name, other = _CAPS[game.settings.kind]
     flags = {"ticks": ticks, "seconds": seconds}
     if flags[other] is not None:
         raise BadInput(f"{game.name} is capped by --{name}, not by --{other}")
@@ -109,7 +123,7 @@ def build_of(game: Game, given: str | None, flag: str) -> str:
 
 def address(given: str, folder: Path, place: str) -> str:
     """A web address as it is, or that of a file, which may have a query."""
-    if re.match(r"https?://[^/\s]+", given):
+    if _WEB.match(given):
         return given
     name, *rest = re.split(r"([?#])", given, maxsplit=1)
     file = Path(unquote(urlsplit(name).path)) if name.startswith("file:///") else folder / name

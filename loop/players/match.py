@@ -144,7 +144,7 @@ class Match:
         while left > 0:
             most = min(left, _PACED_MS) if session.paced else left
             with session.pacing():
-                if not (stepped := session.call("settle", most, if_unchanged)):
+                if not (stepped := session.call("settle", most, if_unchanged, not session.paced)):
                     return False
                 session.ms += stepped["ms"]
             left, if_unchanged = left - stepped["ms"], False

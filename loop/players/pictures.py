@@ -32,6 +32,7 @@ class Photographer:
             del taken[1::2]
             self.gap *= 2
         with suppress(Broken):  # the game meets it too, unless it has already ended
+            self._session.call("endShortAnimations")
             self._set(now, self._session.screenshot(_QUALITY))
             taken.append(now)
 

@@ -56,7 +56,7 @@ function showBoard(index) {
 function showOptions({ options = [], choice, probabilities }) {
   const names = [...new Set(options.flatMap((option) => Object.keys(option.facts ?? {})))];
   const text = (fact) => {
-    if (Array.isArray(fact)) return fact.map(text).join(fact.some(Array.isArray) ? " / " : " ");
+    if (Array.isArray(fact)) return fact.map(text).join(fact.some(Array.isArray) ? "\n" : "\u00a0");
     return typeof fact === "object" ? JSON.stringify(fact) : `${fact ?? ""}`;
   };
   const row = (tag, cells) => {

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from loop.players.deaths import Deaths
 from loop.players.trace import Trace
 
 
@@ -85,6 +86,14 @@ class Series:
         return min(self.finished or self.games, key=lambda game: (game.score, not game.stuck))
 
     @property
+    def has_played(self) -> bool:
+        return any(game.ticks for game in self.games)
+
+    @property
+    def deaths(self) -> Deaths:
+        return Deaths.of(game.death for game in self.games)
+
+    @property
     def label(self) -> str:
         """A score that others helped to make is not the player's alone."""
         helpers = {"the baseline": "substitutions", "a person": "by_person"}
@@ -94,17 +103,15 @@ class Series:
     def total(self, name: str) -> Any:
         return sum(getattr(game, name) for game in self.games)
 
-    def deaths(self, *kinds: str) -> int:
-        return sum(game.death in kinds for game in self.games)
-
     def as_json(self) -> dict[str, Any]:
         totals = ("decisions", "usd", "substitutions", "by_person", "ticks", "stuck", "taps_taken")
         return {
             "scores": self.scores,
             "mean": self.mean,
             **{name: self.total(name) for name in totals},
-            "deaths": self.deaths("seen", "unseen"),
-            "unseen_deaths": self.deaths("unseen"),
+            "deaths": self.deaths.total,
+            "unseen_deaths": self.deaths.unseen,
+            "unfair": self.deaths.is_unfair,
             "median": self.median,
             "player": self.player,
             "games": [game.as_json() for game in self.games],

@@ -1,13 +1,14 @@
 """One game in one page, on stepped time, with real input."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from playwright.sync_api import Error, Frame, Page
+from playwright.sync_api import CDPSession, Error, Frame, Page, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from loop.errors import BadInput, EnvironmentFailure
@@ -16,26 +17,31 @@ from loop.program.saved import shown_path
 from loop.tasks.browser.virtual import install
 from loop.text import one_line
 
+Point = tuple[float, float]
 FRAME_MS = 16
 _EPOCH_MS = 1_767_225_600_000  # the page's date, fixed because some games mix it into their seed
-_LOADING_MS, _MOST_ERRORS = 60_000, 20
+_LOADING_MS, _MOST_ERRORS, _DRAG_STEPS = 60_000, 20, 6
 _BRIDGE = Path(__file__).with_name("bridge.js").read_text()
 
 
 class Input(BaseModel):
-    """A key, a click on an element, or a wait."""
+    """A key, a click on an element, a drag across one, or a wait."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     key: str | None = None
     click: str | None = None  # a selector
-    at: tuple[float, float] = (0.5, 0.5)  # in fractions of that element
+    drag: str | None = None
+    at: Point = (0.5, 0.5)  # in fractions of that element
+    to: Point | None = None  # where a drag ends
     wait: Annotated[float, Field(ge=0, le=60_000)] | None = None  # ms
 
     @model_validator(mode="after")
     def _one_thing(self) -> Self:
-        if [self.key, self.click, self.wait].count(None) != 2:
-            raise ValueError("an input has exactly one of key, click and wait")
+        if [self.key, self.click, self.drag, self.wait].count(None) != 3:
+            raise ValueError("an input has exactly one of key, click, drag and wait")
+        if (self.drag is None) != (self.to is None):
+            raise ValueError("a drag needs `to`, and nothing else takes it")
         return self
 
 
@@ -50,16 +56,18 @@ class Session:
         self.stage, self.game, self.paced, self._scripts = stage, stage.game, paced, [*scripts]
         self.seed, self.ms = 0, 0
         self.errors: list[str] = []  # that the page threw
-        self._is_open = False
+        self._is_open, self._unloaded = False, ""
+        self._fingers: CDPSession | None = None
 
     def reset(self, seed: int) -> None:
         """A new page with nothing stored, stepped until the adapter is ready."""
         self.close()
         self.seed, self.errors, size = seed, [], self.game.settings.viewport
-        url = self.stage.url.replace("{seed}", str(seed))
+        url, self._unloaded = self.stage.url.replace("{seed}", str(seed)), ""
         with self.stage.guarded():
             context = self.stage.browser.new_context(
                 viewport={"width": size.width, "height": size.height},
+                has_touch=self.game.settings.touch,
                 timezone_id="UTC",
                 locale="en-US",
             )
@@ -69,10 +77,11 @@ class Session:
                 context.add_init_script(f"{script}\n")
             self.page, self._is_open = context.new_page(), True
             self.page.on("pageerror", self._note)
+            self.page.on("requestfailed", self._note_unloaded)
             self.frame = self.page.main_frame
-            reply = self.page.goto(url)
-        if reply and reply.status >= 400:
-            raise EnvironmentFailure(f"{url} answers {reply.status}. Check the address")
+            if self.game.settings.touch:
+                self._fingers = context.new_cdp_session(self.page)
+        self._go_to(url)
         self._await_the_adapter()
         self.ms = 0
 
@@ -106,7 +115,9 @@ class Session:
             if each.key is not None:
                 self.press(each.key)
             elif each.click is not None:
-                self._click(each.click, *each.at)
+                self._stroke(self._points(each.click, [each.at]))
+            elif each.drag is not None and each.to:
+                self._drag(*self._points(each.drag, [each.at, each.to]))
             elif each.wait:
                 self.step(each.wait)
 
@@ -127,16 +138,7 @@ class Session:
 
     def tap(self, x: float, y: float) -> None:
         """At a point of the viewport, in CSS pixels. Whatever is on top there takes it."""
-        mouse, hold = self.page.mouse, self.game.settings.hold * 1000
-        with self.stage.guarded():
-            mouse.move(x, y)
-            mouse.down()
-        if hold:
-            self.step(hold)
-        with self.stage.guarded():
-            mouse.up()
-        if hold:
-            self.step(FRAME_MS)
+        self._stroke([(x, y)])
 
     def screenshot(self, quality: int | None = None) -> bytes:
         """PNG, or JPEG at a `quality`."""
@@ -153,14 +155,56 @@ class Session:
             with suppress(Broken, EnvironmentFailure), self.stage.guarded():
                 self.page.context.close()
 
-    def _click(self, selector: str, across: float, down: float) -> None:
+    def _go_to(self, url: str) -> None:
+        """A site that is down is no player's fault, so it must not count as a stuck game."""
+        try:
+            with self.stage.guarded():
+                reply = self.page.goto(url)
+        except Broken as error:
+            if cause := re.search(r"net::ERR_\w+", str(error)):
+                raise EnvironmentFailure(f"{url} cannot be opened: {cause[0]}") from None
+            raise
+        if reply and reply.status >= 400:
+            raise EnvironmentFailure(f"{url} answers {reply.status}. Check the address")
+
+    def _drag(self, start: Point, end: Point) -> None:
+        (x, y), (x2, y2) = start, end
+        shares = (step / _DRAG_STEPS for step in range(_DRAG_STEPS + 1))
+        self._stroke([(x + (x2 - x) * share, y + (y2 - y) * share) for share in shares])
+
+    def _stroke(self, points: list[Point]) -> None:
+        """Presses at the first point, moves to another each frame, and lets go."""
+        hold = self.game.settings.hold * 1000
+        for number, point in enumerate(points):
+            self._point("Move" if number else "Start", point)
+            if hold or len(points) > 1:
+                self.step(FRAME_MS if number else max(hold, FRAME_MS))
+        self._point("End", points[-1])
+        if hold:
+            self.step(FRAME_MS)
+
+    def _point(self, phase: Literal["Start", "Move", "End"], point: Point) -> None:
+        mouse = self.page.mouse
+        with self.stage.guarded():
+            if self._fingers:
+                touches = [] if phase == "End" else [{"x": point[0], "y": point[1]}]
+                event = {"type": f"touch{phase}", "touchPoints": touches}
+                self._fingers.send("Input.dispatchTouchEvent", event)
+            elif phase == "End":
+                mouse.up()
+            else:
+                mouse.move(*point)
+                if phase == "Start":
+                    mouse.down()
+
+    def _points(self, selector: str, fractions: list[Point]) -> list[Point]:
         if not self.call("reveal", selector):
             raise Broken(f"there is no {selector} to click")
         with self.stage.guarded():
             box = self.frame.locator(f"css={selector}").first.bounding_box()
         if not box:
             raise Broken(f"{selector} is not shown, so it cannot be clicked")
-        self.tap(box["x"] + across * box["width"], box["y"] + down * box["height"])
+        return [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in fractions]
 
     def _await_the_adapter(self) -> None:
         why = ""
@@ -175,7 +219,13 @@ class Session:
                         raise self.fault(f"it must set window.nightloop as it loads.{threw}")
             with self.stage.guarded():
                 self.page.evaluate("0")  # which fails if the page has hung or crashed
-        raise Broken(f"it never became ready: {one_line(why)}")
+        raise Broken(f"it never became ready: {one_line(why)}{self._unloaded}")
+
+    def _note_unloaded(self, request: Request) -> None:
+        if not self._unloaded and request.resource_type in ("script", "fetch", "xhr"):
+            is_file = request.url.startswith("file:")
+            fix = ". A page that is opened as a file cannot load modules or data: use `serve`"
+            self._unloaded = f". {one_line(request.url, 120)} did not load{fix * is_file}"
 
     def _note(self, error: Error) -> None:
         words = one_line(f"{error.name}: {error.message}".strip(": "))

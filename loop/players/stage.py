@@ -73,17 +73,18 @@ class Stage:
 @contextmanager
 def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
     """`url` is another build of the game. `serve` runs for it only if it has {port}."""
-    serve = game.settings.serve if url in (None, game.url) or "{port}" in str(url) else None
+    url = url or game.url
+    serve = game.settings.serve if url == game.settings.url or "{port}" in url else None
     privacy = Privacy.of({}, KEY_VARIABLES, os.environ, None)
     with (
         closing(Shell(without(KEY_VARIABLES, os.environ), privacy.scrub)) as shell,
-        serving(Site(url or game.url), serve or "", game.folder, shell, "serve") as server,
+        serving(Site(url), serve or "", game.folder, shell, "serve") as server,
     ):
         stack = ExitStack()
         try:
             with uninterrupted():
                 browser = _launch(stack, fence(game.settings.allow_hosts, server.site.template))
-                stage = Stage(game, url or game.url, server.site.template, browser)
+                stage = Stage(game, url, server.site.template, browser)
                 stack.callback(stage.close)
             yield stage
         finally:

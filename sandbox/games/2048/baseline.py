@@ -1,6 +1,6 @@
 """Keeps the large tiles in the top left corner, and the board as empty as it can."""
 
-from loop.players.values import Observation, Option
+from loop.api import Observation, Option
 
 
 def worth(option: Option) -> float:

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from loop.players.values import Observation, Option
+from loop.api import Observation, Option
 
 
 def cost(option: Option) -> float:

@@ -1,6 +1,6 @@
 """Chases the food, unless that traps the snake."""
 
-from loop.players.values import Observation, Option
+from loop.api import Observation, Option
 
 
 def choose(observation: Observation) -> Option:

@@ -15,7 +15,7 @@ function restart() {
   const middle = Rules.SIZE / 2;
   const snake = [0, 1, 2].map((n) => [middle - n, middle]);
   game = { size: Rules.SIZE, snake, heading: "right", food: placeFood(snake), score: 0, started: false, over: "" };
-  turns = [];
+  [turns, timer] = [[], null];
   draw(canvas, game);
 }
 
@@ -23,6 +23,7 @@ function tick() {
   // Two quick presses make two turns, so that a U-turn is possible.
   while (turns.length && !Rules.ways(game).includes(turns[0])) turns.shift();
   game.heading = turns.shift() ?? game.heading;
+  game.started = true;
   const { snake, eats, death } = Rules.slither(game, game.heading);
   if (!death) game.snake = snake;
   if (eats) {
@@ -40,10 +41,7 @@ addEventListener("keydown", (event) => {
   if (!way || game.over) return;
   event.preventDefault();
   if (way !== (turns.at(-1) ?? game.heading) && turns.length < 2) turns.push(way);
-  if (!game.started) {
-    game.started = true;
-    timer = setInterval(tick, TICK_MS);
-  }
+  timer ??= setInterval(tick, TICK_MS);
 });
 
 restart();
