@@ -21,9 +21,9 @@ class FilmedSession(Session):
         self._due = self._filmed = 0.0
 
     def film(self) -> None:
+        self._filmed = time.monotonic()
         with suppress(Broken):  # the match meets it too, and ends on it
             self._show(base64.b64encode(self.screenshot(_QUALITY)).decode())
-        self._filmed = time.monotonic()
 
     @contextmanager
     def pacing(self) -> Iterator[None]:

@@ -58,7 +58,7 @@ function showOptions({ options = [], position }) {
 
 function showLast({ last, player }) {
   $("#last").hidden = !last;
-  if (!last) return;
+  if (!last) return $("#verdict").replaceChildren();
   $("#verdict").className = last.by === "baseline" ? "substitute" : "";
   $("#verdict").textContent = {
     player: `${player} chose ${last.choice}.`,
@@ -143,6 +143,8 @@ events.addEventListener("end", ({ data }) => showEnd(JSON.parse(data)));
 events.onerror = lost;
 
 for (const control of document.querySelectorAll("[data-do]")) control.onclick = () => send({ do: control.dataset.do });
+// It takes the place of the button that withdraws, so a double click on that would end on it.
+button("consent").onclick = ({ detail }) => detail > 1 || send({ do: "consent" });
 $("form").onsubmit = (event) => {
   event.preventDefault();
   send({ do: "reset", seed: $("[name=seed]").valueAsNumber });
