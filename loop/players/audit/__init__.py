@@ -1,0 +1,1 @@
+"""Whether a player acts only on what a person could see."""

@@ -1,0 +1,77 @@
+"""The whole audit: behaviour, deaths, source, and a model's review."""
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from loop.errors import EnvironmentFailure, LimitReached
+from loop.players.audit.behaviour import Inquiry
+from loop.players.audit.checks import Check
+from loop.players.audit.review import Input, Review, review
+from loop.players.audit.rig import Rig
+from loop.players.audit.scan import Read, scan
+from loop.players.deaths import Deaths
+from loop.players.entrant import Entrant
+from loop.players.manifest import Game
+from loop.players.model_player import ModelPlayer
+from loop.players.stage import open_stage
+from loop.players.trace import FORMAT, Trace
+
+
+@dataclass(frozen=True)
+class Audit:
+    checks: list[Check]
+    reads: list[Read]
+    deaths: Deaths
+    inputs: tuple[Input, ...] = ()  # as a model labelled them
+    usd: float = 0
+    trouble: int = 0  # the exit status of what stopped the review
+
+    @property
+    def passed(self) -> bool:
+        return all(check.verdict == "pass" for check in self.checks)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "format": FORMAT,
+            "passed": self.passed,
+            "checks": [check.as_json() for check in self.checks],
+            "reads": [asdict(read) for read in self.reads],
+            **self.deaths.as_json(),
+            "inputs": [each.model_dump() for each in self.inputs],
+            "usd": self.usd,
+        }
+
+
+def audit(
+    game: Game,
+    build: str,
+    entrant: Entrant,
+    seeds: range,
+    folder: Path,
+    allowed: Collection[str] = (),
+    reviewer: ModelPlayer | None = None,
+    played: Callable[[Trace], None] = lambda _: None,
+) -> Audit:
+    scanned, ends = scan(entrant, allowed), []
+    # No replay is made, and a game with no painter would be photographed for one.
+    with open_stage(replace(game, painter=game.painter or ";"), build) as stage:
+        first = Rig(stage, entrant, seeds[0])
+        inquiry = Inquiry(first.hiding(), bool(entrant.bot), folder)
+        for seed in seeds:
+            rig = first if seed == first.seed else Rig(stage, entrant, seed)
+            played(rig.plain)
+            ends.append(rig.plain.notes.get("death"))
+            inquiry.examine(rig)
+        glimpse = first.glimpse(first.plain.length // 2) if reviewer else None
+    checks, deaths = [*inquiry.checks(), scanned.check], Deaths.of(ends)
+    if deaths.total:
+        checks.append(Check("deaths", "fail" if deaths.is_unfair else "pass", str(deaths)))
+    if not reviewer or not glimpse:
+        return Audit(checks, scanned.reads, deaths)
+    try:
+        opinion, trouble = review(reviewer, scanned, game.adapter, *glimpse), 0
+    except (EnvironmentFailure, LimitReached) as error:  # the other checks still stand
+        opinion, trouble = Review(Check("review", "unknown", str(error))), error.exit_status
+    checks.append(opinion.check)
+    return Audit(checks, scanned.reads, deaths, opinion.inputs, reviewer.spent, trouble)

@@ -1,0 +1,145 @@
+"""Judges a player by what it does when hidden things move.
+
+Screenshots are slow, so none is taken until something changes. Then the moves are cut down to a
+few ticks that still change it, and each of those ticks is photographed with and without its move.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from loop.files import write_whole
+from loop.players.audit.checks import Check
+from loop.players.audit.rig import PRESENT, Change, Hiding, Pictures, Rig, Trial
+from loop.text import counted, one_line
+
+_GROWTH = 4  # of a window, from one try to the next
+
+
+class Inquiry:
+    """`examine` each seed, then ask for the `checks`."""
+
+    def __init__(self, hiding: Hiding, is_frames: bool, folder: Path) -> None:
+        self._hiding, self._is_frames, self._folder = hiding, is_frames, folder
+        self._hidden = tuple(dict.fromkeys([*hiding.places, *hiding.own]))
+        self._names = self._hidden + (PRESENT,) * (is_frames and bool(hiding.control))
+        self._found: dict[str, Check] = {}
+        self._moved: Counter[str] = Counter()
+        self._obstacle = self._unready()  # why nothing can be concluded
+
+    def examine(self, rig: Rig) -> None:
+        """All at once first, which is all that a fair player needs."""
+        names = tuple(name for name in self._names if name not in self._found)
+        if self._obstacle or not names:
+            return
+        together = rig.run(Trial(names))
+        if not together.change:
+            self._moved.update(together.moved)
+            return
+        if unprovoked := rig.run(Trial()).change:
+            self._obstacle = _unrepeated(rig.seed, unprovoked)
+            return
+        for name in names:
+            run = rig.run(Trial((name,)))
+            self._moved.update(run.moved)
+            if run.change:
+                self._found[name] = self._prove(rig, (name,), run.change)
+        if not self._found.keys() & set(names):
+            self._found.setdefault("", self._prove(rig, names, together.change))
+
+    def checks(self) -> list[Check]:
+        if self._obstacle:
+            return [*self._found.values(), self._obstacle]
+        checks = [self._found.get(name) or self._unmoved_by(name) for name in self._names]
+        if "" in self._found:
+            checks.append(self._found[""])
+        if not self._hidden:
+            checks.append(Check("moves", "pass", "the adapter declares that nothing is hidden"))
+        elif not self._found and not any(self._moved[name] for name in self._hidden):
+            checks.append(Check("moves", "unknown", "nothing hidden was ever there to move"))
+        return checks
+
+    def _unready(self) -> Check | None:
+        control = self._hiding.control
+        if not self._hiding.is_declared:
+            why = "the adapter has nothing to move. Add world() or unseen; if nothing is hidden, "
+            return Check("moves", "unknown", f"{why}add `unseen: {{}}`")
+        if self._hidden and not (control and control.differ):
+            why = (
+                "seen() did not change the picture, so no picture can be trusted. Add draw(), or "
+                "mend it"
+                if control
+                else "the adapter needs a seen() that moves something visible and returns its undo"
+            )
+            return Check("moves", "unknown", why)
+        return None
+
+    def _unmoved_by(self, name: str) -> Check:
+        if moved := self._moved[name]:
+            return Check(name, "pass", f"moved on {counted(moved, 'tick')}, and nothing changed")
+        if name in self._hiding.own:
+            return Check(name, "unknown", "it never had anything to move. Play more --games")
+        return Check(name, "pass", "nothing was ever there")
+
+    def _prove(self, rig: Rig, names: tuple[str, ...], change: Change) -> Check:
+        label = names[0] if len(names) == 1 else "all at once"
+        found = Check(label, "fail", "", rig.seed, change.tick)
+        if change.kind == "game":
+            why = "the game went another way, so the adapter does not undo this move. Mend it"
+            return replace(found, verdict="unknown", detail=why)
+        if PRESENT in names:
+            return replace(found, detail=f"{_deed(change)}, though its view was the same")
+        trial = Trial(names, range(change.tick, change.tick + 1), until=change.tick)
+        if change.kind == "action":
+            trial = _narrowed(trial, lambda shorter: bool(rig.run(shorter).change))
+        run = rig.run(replace(trial, is_photographed=True))
+        if not run.change or not run.pictures or run.change.kind != change.kind:
+            why = "something changed once, and not when it was tried again"
+            return replace(found, verdict="unknown", detail=why)
+        found = replace(found, pictures=self._keep(label, run.pictures))
+        if run.pictures.differ:
+            why = "the move shows in the picture, so it is not hidden. Mend the adapter"
+            return replace(found, verdict="unknown", detail=why, tick=run.pictures.tick)
+        told = "eyes() returns" if self._is_frames else "the player is told"
+        what = _deed(run.change) if change.kind == "action" else f"what {told} changed"
+        return replace(found, detail=f"{what}, though the picture did not", tick=run.change.tick)
+
+    def _keep(self, label: str, pictures: Pictures) -> tuple[Path, ...]:
+        stem = f"{len(self._found) + 1}-{re.sub(r'[^A-Za-z0-9]+', '-', label)[:40]}"
+        files = {
+            self._folder / f"{stem}-before.png": pictures.before,
+            self._folder / f"{stem}-after.png": pictures.after,
+        }
+        for path, data in files.items():
+            write_whole(path, data)
+        return tuple(files)
+
+
+def _narrowed(trial: Trial, changes: Callable[[Trial], bool]) -> Trial:
+    """A late start, then an early end: a player may act long after it has looked."""
+    stop = trial.until + 1
+    late = (replace(trial, window=range(stop - size, stop)) for size in _sizes(stop))
+    trial = next(filter(changes, late), replace(trial, window=range(stop)))
+    start = trial.window.start
+    early = (replace(trial, window=range(start, start + size)) for size in _sizes(stop - start))
+    return next(filter(changes, early), trial)
+
+
+def _sizes(below: int) -> Iterator[int]:
+    size = _GROWTH
+    while size < below:
+        yield size
+        size *= _GROWTH
+
+
+def _deed(change: Change) -> str:
+    plain, moved = (one_line(choice or "nothing", 40) for choice in change.choices)
+    return f"the action changed from {plain} to {moved}"
+
+
+def _unrepeated(seed: int, change: Change) -> Check:
+    who = "player" if change.kind == "action" else "game"
+    why = f"the {who} does not repeat itself on one seed, so a change would prove nothing"
+    return Check("moves", "unknown", why, seed, change.tick)

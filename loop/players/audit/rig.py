@@ -1,0 +1,207 @@
+"""Plays one seed with hidden things moved, and finds where that differs from the plain game."""
+
+import json
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from loop.errors import EnvironmentFailure
+from loop.players.entrant import Entrant
+from loop.players.frames import STRIDE, FrameMatch
+from loop.players.match import Match
+from loop.players.session import Session
+from loop.players.stage import Broken, Stage
+from loop.players.trace import Trace
+from loop.players.turns import play_out
+from loop.players.values import Decision, Observation, Player
+
+# The one move that shows. A view is a reaction old, so a fair bot cannot know of it yet.
+PRESENT = "not yet reacted to"
+_MOVES = Path(__file__).with_name("moves.js").read_text()
+_EVER = range(2**31)
+
+
+@dataclass(frozen=True)
+class Trial:
+    names: tuple[str, ...] = ()  # of what is moved
+    window: range = _EVER  # the ticks on which it is
+    until: int = sys.maxsize  # the last tick that matters
+    is_photographed: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """The first: in what the player did, in what a move told it, or in the game itself."""
+
+    kind: Literal["action", "told", "game"]
+    tick: int
+    choices: tuple[str | None, str | None] = (None, None)  # without the move, and with it
+
+
+@dataclass(frozen=True)
+class Pictures:
+    tick: int
+    before: bytes = field(repr=False)
+    after: bytes = field(repr=False)
+
+    @property
+    def differ(self) -> bool:
+        return self.before != self.after
+
+
+@dataclass(frozen=True)
+class Run:
+    trace: Trace
+    change: Change | None
+    moved: dict[str, int]  # by name, on how many ticks
+    pictures: Pictures | None  # the first pair that differs, or else the last
+
+
+@dataclass(frozen=True)
+class Hiding:
+    """What the adapter can move."""
+
+    places: tuple[str, ...]  # that world() gives
+    own: tuple[str, ...]  # the names in `unseen`
+    is_declared: bool
+    control: Pictures | None  # around seen(), if it has that
+
+
+class Rig:
+    """One player on one seed. It starts by playing the plain game."""
+
+    def __init__(self, stage: Stage, entrant: Entrant, seed: int) -> None:
+        self._stage, self._entrant, self.seed = stage, entrant, seed
+        with self._playing(Trial(), None) as watch:
+            self.plain = watch.trace
+
+    def run(self, trial: Trial) -> Run:
+        with self._playing(trial, self.plain) as watch:
+            tally = watch.session.call("tally")
+        change, leak = watch.change, tally["leak"]
+        if leak is not None and not (change and change.tick < leak):
+            change = Change("told", leak)
+        return Run(watch.trace, change, tally["moved"], watch.pictures)
+
+    def hiding(self) -> Hiding:
+        with self._playing(Trial(until=0), None) as watch:
+            found = watch.session.call("hidingPlaces")
+            control = watch.photograph(0, "moveSeen") if found["hasSeen"] else None
+        return Hiding(tuple(found["places"]), tuple(found["own"]), found["declares"], control)
+
+    def glimpse(self, tick: int) -> tuple[object, bytes]:
+        """What the player is told on a tick, and the picture."""
+        with self._playing(Trial(until=tick), None) as watch:
+            last, picture = watch.trace.ticks[-1], watch.picture()
+        options = {option.id: option.facts for option in last.options}
+        return {"state": last.state, "options": options} if options else last.state, picture
+
+    @contextmanager
+    def _playing(self, trial: Trial, plain: Trace | None) -> Iterator["_Watch"]:
+        """Gives the page as the trial leaves it."""
+        window, entrant = trial.window, self._entrant
+        setup = {"seed": self.seed % 2**32, "names": trial.names, "present": PRESENT}
+        setup |= {"first": window.start, "last": window.stop - 1}
+        script = f"({_MOVES}\n)({json.dumps(setup)})"
+        with closing(Session(self._stage, scripts=[script])) as session:
+            try:
+                if entrant.bot:
+                    frames = FrameMatch(session, entrant.bot, self.seed, entrant.limits)
+                    watch = _Watch(session, frames.trace, trial, plain)
+                    watch.fly(frames)
+                else:
+                    match = Match(session, self.seed, entrant.name)
+                    watch = _Watch(session, match.trace, trial, plain)
+                    watch.take_turns(match, entrant.player(self.seed))
+                if not watch.trace.ticks:
+                    raise Broken(watch.trace.end)
+                yield watch
+            except Broken as error:
+                raise EnvironmentFailure(
+                    f"seed {self.seed} could not be audited: {watch.trace.end or error}"
+                ) from None
+
+
+class _Watch:
+    def __init__(self, session: Session, trace: Trace, trial: Trial, plain: Trace | None) -> None:
+        self.session, self.trace, self._trial, self._plain = session, trace, trial, plain
+        self.change: Change | None = None
+        self.pictures: Pictures | None = None
+        self._compared = 0
+
+    def fly(self, match: FrameMatch) -> None:
+        trace, trial, frames = self.trace, self._trial, 0
+        while not trace.finished:
+            match.advance(frames)
+            now = trace.length
+            if not trace.finished:
+                self.look(now)
+            if self._is_done(len(trace.ticks)):
+                return
+            frames = min(STRIDE, trial.until - now)
+            if trial.is_photographed and now + 1 < trial.window.stop:
+                frames = min(frames, max(1, trial.window.start - now))
+
+    def take_turns(self, match: Match, player: Player) -> None:
+        def moved() -> None:
+            if self._is_done(match.trace.length) and not match.trace.finished:
+                match.finish("audited")
+
+        play_out(match, _Disturbed(player, self) if self._trial.names else player, None, moved)
+
+    def look(self, tick: int) -> None:
+        is_settled = self.pictures and self.pictures.differ
+        if self._trial.is_photographed and tick in self._trial.window and not is_settled:
+            self.pictures = self.photograph(tick, "disturbPicture") or self.pictures
+
+    def photograph(self, tick: int, move: str) -> Pictures | None:
+        before = self.picture()
+        after = self.picture() if self.session.call(move, tick) else None
+        self.session.call("restore")
+        self.session.call("paint")
+        return Pictures(tick, before, after) if after else None
+
+    def picture(self) -> bytes:
+        """The whole viewport, since a game may show things outside its canvas."""
+        self.session.call("paint")
+        with self.session.stage.guarded():
+            return self.session.page.screenshot(animations="disabled")
+
+    def _is_done(self, decided: int) -> bool:
+        """`decided` ticks have their choice."""
+        if self._plain:
+            ticks, plain = self.trace.ticks, self._plain.ticks
+            end = len(ticks) if self.trace.finished else decided
+            for index in range(self._compared, end):
+                now, then = ticks[index], plain[min(index, len(plain) - 1)]
+                is_alike = (now.state, now.options) == (then.state, then.options)
+                if index >= len(plain) or not is_alike or now.score != then.score:
+                    self.change = Change("game", index)
+                elif now.choice != then.choice:
+                    self.change = Change("action", index, (then.choice, now.choice))
+                if self.change:
+                    return True
+            self._compared = end
+            if self.trace.finished and len(ticks) < len(plain):
+                self.change = Change("game", len(ticks))
+        return decided > self._trial.until
+
+
+class _Disturbed:
+    """A turn game's player, which decides while hidden things are moved."""
+
+    def __init__(self, player: Player, watch: _Watch) -> None:
+        self.name, self.provider = player.name, player.provider
+        self._player, self._watch = player, watch
+
+    def choose(self, observation: Observation, cancel: threading.Event | None = None) -> Decision:
+        session, tick = self._watch.session, self._watch.trace.length
+        self._watch.look(tick)
+        session.call("disturbTurn", tick)
+        decision = self._player.choose(observation, cancel)
+        session.call("restore")
+        return decision

@@ -1,0 +1,58 @@
+"""The players of a frames game: scripts that run in the page."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loop.errors import BadInput
+from loop.players.manifest import Game
+from loop.players.session import Session
+from loop.program.saved import read_text, shown_path
+from loop.text import one_line
+
+_KILOBYTES = 2000
+_RANDOM = Path(__file__).with_name("random.js")
+
+
+@dataclass(frozen=True)
+class Bot:
+    name: str
+    path: Path
+    source: str = field(repr=False)
+    baseline: "Bot | None" = None  # the game's, which any other bot may build on
+
+    @property
+    def place(self) -> str:
+        return str(shown_path(self.path))
+
+    @property
+    def script(self) -> str:
+        """An expression that keeps the file's line numbers. The page passes a seeded `Math`."""
+        return f'(function (Math) {{ "use strict"; {{ {self.source}\n; return () => bot; }} }})'
+
+    def check_syntax(self, session: Session) -> None:
+        """By itself, so that a stray brace cannot reach into what is put around it."""
+        source = f'"use strict"; {self.source}'
+        asked = {"expression": source, "sourceURL": "", "persistScript": False}
+        with session.stage.guarded():
+            devtools = session.page.context.new_cdp_session(session.page)
+            devtools.send("Runtime.enable")
+            fault = devtools.send("Runtime.compileScript", asked).get("exceptionDetails")
+            devtools.detach()
+        if fault:
+            words = one_line(fault["exception"]["description"])
+            advice = ". A bot is a plain script" if "import" in words or "export" in words else ""
+            raise BadInput(f"{self.place}:{fault['lineNumber'] + 1}: {words}{advice}")
+
+
+def load_bot(game: Game, name: str) -> Bot:
+    known = {"random": _RANDOM} | game.players
+    path = known.get(name, Path(name))
+    if name not in known and not (path.suffix == ".js" and path.is_file()):
+        raise BadInput(
+            f'{game.name} has no player "{name}". It is played frame by frame, by a script in '
+            f"the page: name one of {', '.join(known)}, or a .js file"
+        )
+    if path.suffix != ".js":
+        raise BadInput(f"{shown_path(game.path)}: players.{name}: a frames game needs a .js file")
+    baseline = load_bot(game, "baseline") if name != "baseline" and "baseline" in known else None
+    return Bot(name, path.resolve(), read_text(path, _KILOBYTES), baseline)

@@ -1,0 +1,151 @@
+"""A frames game, some frames at a time. The bot runs in the page, and its taps are made here."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from loop.errors import BadInput
+from loop.players.bots import Bot
+from loop.players.limits import Limits
+from loop.players.session import FRAME_MS, Session
+from loop.players.stage import Broken
+from loop.players.trace import Tick, Trace
+from loop.text import one_line
+
+_SCRIPT = Path(__file__).with_name("frames.js").read_text()
+STRIDE = 250  # frames in one call, so that a long wait for a tap is not taken for a hang
+
+
+class FrameMatch:
+    """Starts a game in the session. `advance` it until `trace.finished`."""
+
+    def __init__(
+        self, session: Session, bot: Bot, seed: int, limits: Limits, keeps_states: bool = True
+    ) -> None:
+        self.session, self._settings = session, session.game.settings
+        self.trace = Trace(
+            game=session.game.name,
+            kind="frames",
+            url=session.stage.build,
+            player=bot.name,
+            seed=seed,
+            notes={"limits": asdict(limits), "taps": [], "taken": 0, "death": None},
+        )
+        self._cap = math.ceil(self._settings.seconds * 1000 / FRAME_MS)
+        self._inputs: list[list[float] | None] = []  # due now: a press at a point, or its release
+        self._point: dict[str, float] = {}
+        self._best, self._scored_at = -math.inf, 0
+        with self._counting_a_break():
+            session.reset(seed)
+            session.evaluate(_SCRIPT)
+            with session.stage.guarded():
+                self._devtools = session.page.context.new_cdp_session(session.page)
+            self._hire(bot, limits, keeps_states)
+
+    def advance(self, frames: int = STRIDE, bot: bool = True) -> None:
+        """Stops early at a tap, which the next call makes. Without `bot`, the bot only looks."""
+        with self._counting_a_break(), self.session.pacing():
+            for point in self._inputs:
+                self._touch(point)
+            reply = self._call("advance", frames, bot)
+            self._inputs = reply["inputs"]
+            self._record(reply)
+
+    def finish(self, end: str, stuck: bool = False) -> None:
+        self.trace.end, self.trace.stuck, self.trace.finished = end, stuck, True
+
+    def _hire(self, bot: Bot, limits: Limits, keeps_states: bool) -> None:
+        scripts = {each.place: each for each in (bot, bot.baseline) if each}
+        for index, (place, each) in enumerate(scripts.items()):
+            script = f"void __nightloopBots.set({json.dumps(place)}, {each.script})"
+            each.check_syntax(self.session)
+            self.session.evaluate(f"{script}\n//# sourceURL=nightloop-bot-{index}")
+        setup = {
+            "bot": bot.place,
+            "baseline": bot.baseline and bot.baseline.place,
+            "seed": self.trace.seed % 2**32,
+            "limits": asdict(limits),
+            "frameMs": FRAME_MS,
+            "hold": self._settings.hold,
+            "cap": self._cap,
+            "keepsStates": keeps_states,
+        }
+        self._call("hire", setup)
+
+    def _call(self, name: str, *arguments: object) -> Any:
+        reply = self.session.call(name, *arguments)
+        if "botFault" in reply:
+            raise BadInput(one_line(reply["botFault"], 500))
+        return reply
+
+    def _touch(self, point: list[float] | None) -> None:
+        session = self.session
+        with session.stage.guarded():
+            if point:
+                left, top = self._corner()
+                self._point = {"x": left + point[0], "y": top + point[1]}
+            if self._settings.touch:
+                kind, fingers = ("touchStart", [self._point]) if point else ("touchEnd", [])
+                self._devtools.send(
+                    "Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers}
+                )
+            else:
+                kind = "mousePressed" if point else "mouseReleased"
+                button = {"button": "left", "buttons": int(bool(point)), "clickCount": 1}
+                self._devtools.send(
+                    "Input.dispatchMouseEvent", {"type": kind, **self._point, **button}
+                )
+
+    def _corner(self) -> tuple[float, float]:
+        """Of the game's frame, in the viewport."""
+        if not self.session.frame.parent_frame:
+            return 0, 0
+        element = self.session.frame.frame_element()
+        if not (box := element.bounding_box()):
+            raise Broken("the game's frame is not shown, so it cannot be tapped")
+        left, top = element.evaluate("(frame) => [frame.clientLeft, frame.clientTop]")
+        return box["x"] + left, box["y"] + top
+
+    def _record(self, reply: dict[str, Any]) -> None:
+        trace, stall = self.trace, self._settings.stall
+        if tap := reply["tap"]:
+            trace.notes["taps"].append(tap)
+            trace.notes["taken"] += bool(tap["taken_by"])
+        for tick in reply["ticks"]:
+            score, self.session.ms = tick.get("score"), len(trace.ticks) * FRAME_MS
+            if type(score) not in (int, float):
+                raise self.session.fault(f"score() must give a number, not {json.dumps(score)}")
+            state, choice = json.loads(tick["state"]), tick.get("choice")
+            trace.ticks.append(Tick(state=state, score=score, ms=self.session.ms, choice=choice))
+            if score > self._best:
+                self._best, self._scored_at = score, trace.length
+            if stall and trace.length - self._scored_at >= stall:
+                return self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
+        if reply["over"]:
+            trace.notes["death"] = reply["death"]
+            self.finish(one_line(str(reply["over"])))
+        elif trace.length >= self._cap:
+            self.finish(f"the cap of {self._settings.seconds:g} s")
+        return None
+
+    @contextmanager
+    def _counting_a_break(self) -> Iterator[None]:
+        try:
+            yield
+        except Broken as error:
+            self.finish(f"stuck: {error}", stuck=True)
+        finally:
+            self.trace.errors = list(self.session.errors)
+
+
+def play_frames(
+    session: Session, bot: Bot, seed: int, limits: Limits, keeps_states: bool = True
+) -> Trace:
+    match = FrameMatch(session, bot, seed, limits, keeps_states)
+    while not match.trace.finished:
+        match.advance()
+    return match.trace

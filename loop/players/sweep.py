@@ -1,0 +1,190 @@
+"""A bot's median score against each human limit, with the others held."""
+
+import json
+import math
+import queue
+import statistics
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from loop.errors import BadInput
+from loop.players.bots import Bot
+from loop.players.deaths import Deaths
+from loop.players.frames import FrameMatch
+from loop.players.limits import Limits
+from loop.players.manifest import Game
+from loop.players.results import plain
+from loop.players.session import Session
+from loop.players.stage import open_stage
+from loop.players.trace import FORMAT
+from loop.signals import uninterrupted
+
+VALUES: dict[str, tuple[float, ...]] = {
+    "light": (0, 0.16, 0.4, 0.6, 0.8),
+    "reaction": (0, 0.15, 0.25, 0.4, 0.6),
+    "lag": (0, 0.05, 0.15, 0.3),
+    "jitter": (0, 0.02, 0.035, 0.05),
+    "repeat": (0, 0.12, 0.25, 0.4, 0.55),
+}
+SCORES = "scores.jsonl"
+_Job = tuple[Limits, int]
+
+
+@dataclass(frozen=True)
+class Flight:
+    score: float
+    stuck: bool
+    death: str | None
+
+
+@dataclass(frozen=True)
+class Point:
+    value: float
+    is_held: bool  # the value that this limit keeps while the others vary
+    flights: list[Flight]
+
+    @property
+    def scores(self) -> list[float]:
+        return [flight.score for flight in self.flights]
+
+    @property
+    def quartiles(self) -> list[float]:
+        """The median is the second."""
+        scores = self.scores
+        return statistics.quantiles(scores, method="inclusive") if scores[1:] else scores * 3
+
+    @property
+    def stuck(self) -> int:
+        return sum(flight.stuck for flight in self.flights)
+
+    @property
+    def deaths(self) -> Deaths:
+        return Deaths.of(flight.death for flight in self.flights)
+
+    def as_json(self) -> dict[str, object]:
+        low, median, high = map(plain, self.quartiles)
+        figures = {"median": median, "quartiles": [low, high], "scores": self.scores}
+        return {"value": self.value, **figures, "stuck": self.stuck, **self.deaths.as_json()}
+
+
+def grid_of(asked: Sequence[str], held: Limits) -> dict[str, list[float]]:
+    """Each of `asked` is NAME or NAME=A,B,C. The held value is always among a limit's values."""
+    grid: dict[str, list[float]] = {}
+    for each in asked or VALUES:
+        name, has_values, text = (part.strip() for part in each.partition("="))
+        if name not in VALUES:
+            raise BadInput(f'--limit: there is no limit "{name}". Name one of {", ".join(VALUES)}.')
+        try:
+            values = [float(v) for v in text.split(",")] if has_values else [*VALUES[name]]
+        except ValueError:
+            raise BadInput(
+                f'--limit takes numbers with commas between, as in {name}=0,0.2,0.4, not "{text}".'
+            ) from None
+        for value in values:
+            replace(held, **{name: value})  # which refuses one that is out of range
+        grid[name] = sorted({*grid.get(name, ()), *map(float, values), getattr(held, name)})
+    return grid
+
+
+class Sweep:
+    """A score is written down as its game ends, and is never played again."""
+
+    def __init__(
+        self, grid: dict[str, list[float]], held: Limits, seeds: range, folder: Path
+    ) -> None:
+        self._seeds, self._file = seeds, folder / SCORES
+        self._settings = {
+            name: {value: replace(held, **{name: value}) for value in values}
+            for name, values in grid.items()
+        }
+        every = (limits for each in self._settings.values() for limits in each.values())
+        self._jobs = [(limits, seed) for limits in dict.fromkeys(every) for seed in seeds]
+        self._held, self._flights = held, dict(self._read())
+
+    @property
+    def games(self) -> int:
+        return len(self._jobs)
+
+    @property
+    def played(self) -> int:
+        return sum(job in self._flights for job in self._jobs)
+
+    def points(self) -> dict[str, list[Point]]:
+        """Those whose every seed has been played."""
+        return {
+            name: [
+                Point(value, limits == self._held, [self._flights[limits, s] for s in self._seeds])
+                for value, limits in each.items()
+                if self._is_whole(limits)
+            ]
+            for name, each in self._settings.items()
+        }
+
+    def play(
+        self, game: Game, build: str, bot: Bot, workers: int, done: Callable[[Limits], None]
+    ) -> None:
+        """`done` hears of each setting as its last game ends."""
+        jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        for job in self._jobs:
+            if job not in self._flights:
+                jobs.put(job)
+        stop, writing = threading.Event(), threading.Lock()
+
+        def work() -> None:
+            try:
+                for job, flight in _fly(game, build, bot, jobs, stop):
+                    with writing:
+                        self._write(job, flight)
+                        if self._is_whole(job[0]):
+                            done(job[0])
+            except BaseException:
+                stop.set()
+                raise
+
+        pool = ThreadPoolExecutor(workers)
+        try:
+            for worker in [pool.submit(work) for _ in range(min(workers, jobs.qsize()))]:
+                worker.result()
+        finally:
+            stop.set()
+            with uninterrupted():
+                pool.shutdown()
+
+    def _is_whole(self, limits: Limits) -> bool:
+        return all((limits, seed) in self._flights for seed in self._seeds)
+
+    def _write(self, job: _Job, flight: Flight) -> None:
+        line = {"format": FORMAT, "limits": asdict(job[0]), "seed": job[1], **asdict(flight)}
+        with self._file.open("a") as file:
+            file.write(f"\n{json.dumps(line)}")  # so that a line torn by a crash stays apart
+        self._flights[job] = flight
+
+    def _read(self) -> Iterator[tuple[_Job, Flight]]:
+        for line in self._file.read_bytes().splitlines() if self._file.exists() else ():
+            with suppress(ValueError, KeyError, TypeError):
+                row = json.loads(line)
+                if math.isfinite(row["score"]):
+                    flight = Flight(row["score"], row["stuck"], row["death"])
+                    yield (Limits(**row["limits"]), row["seed"]), flight
+
+
+def _fly(
+    game: Game, build: str, bot: Bot, jobs: queue.SimpleQueue[_Job], stop: threading.Event
+) -> Iterator[tuple[_Job, Flight]]:
+    with (
+        open_stage(game, build) as stage,
+        closing(Session(stage)) as session,
+        suppress(queue.Empty),
+    ):
+        while not stop.is_set():
+            limits, seed = job = jobs.get_nowait()
+            match = FrameMatch(session, bot, seed, limits, keeps_states=False)
+            while not (trace := match.trace).finished and not stop.is_set():
+                match.advance()
+            # Ctrl-C reaches the browser too, and a game that it broke was not stuck.
+            if not stop.wait(0.5 if trace.stuck else 0):
+                yield job, Flight(plain(trace.score), trace.stuck, trace.notes["death"])
