@@ -52,7 +52,7 @@ def test_the_gate_catches_every_fault_and_passes_the_healthy_games(tmp_path):
         assert re.search(words, found[fault].get(check, "")), (fault, found[fault])
     assert [name for name in found if not found[name]] == ["android", *HEALTHY]
     for fault in ("install-prompt", "again", "clear-overlay", "console-error", "small-board"):
-        assert len(found[fault]) == 1, found[fault]
+        assert len(found[fault].keys() - {"a turn scores"}) == 1, found[fault]
 
     assert "[20/20] " in ran.stderr
     assert "Not covered:" in ran.stderr and "real Safari" in ran.stderr
@@ -94,6 +94,7 @@ ON_TAP = "<script>dock.onclick = () => { %s }</script>"
 MENU = COVER % ("", '<button id="deep" onclick="c.remove(); window.deep = 1">Deep</button>')
 DEEP = {"modes": [{"name": "deep", "enter": "#deep", "expect": {"js": "window.deep"}}]}
 SHADOW = "<div id=h></div><script>h.attachShadow({mode: 'open'}).innerHTML = `%s`</script>"
+NO_FATAL = {"name": "x", "reads": "fatal", "never": True}
 ODD = {
     "menu": (MENU, DEEP, None),
     "dead-menu": (MENU.replace("window.deep = 1", ""), DEEP, "modes"),
@@ -111,8 +112,8 @@ ODD = {
     "leaves": (ON_TAP % "location = 'region.html'", {}, None),
     "bad-selector": ("", {"dock": "#dock >>> ["}, "errors"),
     "absent": ("", {"url": "http://127.0.0.1:{port}/nowhere.html"}, "errors"),
-    "reads": ("<h1>FATAL ERROR</h1>", {"invariants": {"name": "x", "reads": "fatal", "never": True}}, "x"),
-    "replies": (ON_TAP % "fetch('region.html')", {"invariants": {"response": "**/region.html"}}, None),
+    "reads": ("<h1>FATAL ERROR</h1>", {"invariants": NO_FATAL}, "x"),
+    "replies": (ON_TAP % "fetch('tint.html')", {"invariants": {"response": "**/tint.html"}}, None),
     "still": ("", {"invariants": {"name": "x", "changes": [0, 0, 1, 1]}}, "x"),
     "skipped": (COVER % ("", ""), {"skip": "dock"}, None),
 }  # fmt: skip

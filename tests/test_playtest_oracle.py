@@ -24,8 +24,9 @@ def load(folder, settings):
 def test_the_narrowest_setting_wins_and_lists_add_up(tmp_path):
     oracle = load(
         tmp_path,
-        "serve: x\nshare: 0.3\nignore: a\nmodes: {flat: '?m=2', deep: {url: deep.html, share: 0.9}}\n"
-        "games: [{name: 2048, url: 'http://localhost:{port}/g/?id=1&m=0', share: 0.5, ignore: [b]}]",
+        "serve: x\nshare: 0.3\nignore: a\n"
+        "modes: {flat: '?m=2', deep: {url: deep.html, share: 0.9}}\n"
+        "games: [{name: 2048, url: 'http://localhost:{port}/g/?id=1&m=0', share: 0.5, ignore: b}]",
     )
     targets = targets_of(oracle.library, oracle.library.games[0], "80")
     assert [(str(t), t.url, t.rules.share, t.rules.ignore) for t in targets] == [

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import typer
 
-from loop.cli import labelling, morning, playing, preparing, reading, running, starting
+from loop.cli import labelling, morning, playing, playtesting, preparing, reading, running, starting
 from loop.errors import EnvironmentFailure, NightloopError, explain
 from loop.text import printable
 
@@ -34,6 +34,7 @@ app.command()(morning.status)
 app.command()(morning.report)
 app.command()(morning.promote)
 app.command()(starting.sandbox)
+app.add_typer(playtesting.app, name="playtest")
 app.add_typer(playing.app, name="play")
 
 
