@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
+from games import coins, traced
 from providers import (
     KEY_VARIABLE,
     KINDS,
@@ -23,10 +24,18 @@ from providers import (
     in_turn,
 )
 from pydantic import ValidationError
-from studies import wait_until
+from studies import (
+    PYTHON,
+    make_study,
+    nightloop,
+    nightloop_json,
+    start_nightloop,
+    verdicts,
+    wait_until,
+)
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
-from loop.models import model
+from loop.models import Ledger, model
 from loop.players.hiring import Terms, hire
 from loop.players.validation import validate
 from loop.players.values import Cancelled, InvalidAnswer, Observation, Option
@@ -298,3 +307,81 @@ def test_a_local_model_says_what_price_is_assumed_until_it_is_given_one():
 def test_a_study_cannot_name_jev():
     with pytest.raises(ValidationError):
         Backend.model_validate("jev")
+
+
+def command_for(server):
+    return "play", ".", "--player", SPECS[server.kind], "--base-url", server.base_url
+
+
+def pick(choice):
+    return answer(choice=choice, probabilities={"one": 0, "two": 0} | {choice: 1})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", SPECS)
+def test_the_baselines_move_is_never_passed_off_as_the_models(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv(KEY_VARIABLE[kind], KEY)
+    with FakeProvider(kind, in_turn(pick("one"), pick("nine"), pick("one"))) as server:
+        ran = nightloop(coins(tmp_path), *command_for(server), "--on-invalid", "baseline", "--json")
+    result = json.loads(ran.stdout)
+    assert (result["scores"], result["decisions"], result["substitutions"]) == ([4], 2, 1)
+    assert "with the baseline" in ran.stderr and "1 of 3 moves" in ran.stderr
+    own, substitute, *_ = traced(result["games"][0])["ticks"]
+    assert (own["probabilities"], own["confidence"]) == ({"one": 1, "two": 0}, 0.6)
+    assert (substitute["by"], substitute["choice"]) == ("baseline", "two")
+    assert "probabilities" not in substitute and "not offered" in substitute["invalid"]
+    assert result["usd"] == pytest.approx(3 * own["usd"])
+    assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+@pytest.mark.slow
+def test_a_service_that_is_down_is_not_an_answer_for_the_baseline_to_replace(tmp_path):
+    (coins(tmp_path) / ".env").write_text(f"TYPESAFE_API_KEY={KEY}\n")
+    with FakeProvider("jev", in_turn(pick("one"), HttpError(503, retry_after=90))) as server:
+        flags = "--on-invalid", "baseline"
+        result = nightloop_json(tmp_path, *command_for(server), *flags, status=3)
+    assert (result["scores"], result["decisions"], result["substitutions"]) == ([], 1, 0)
+
+
+@pytest.mark.slow
+def test_a_request_under_way_at_a_crash_counts_against_the_next_command(
+    tmp_path, monkeypatch, state
+):
+    def crash(_):
+        process.kill()
+        process.communicate()
+        return pick("one")
+
+    monkeypatch.setenv("TYPESAFE_API_KEY", KEY)
+    with FakeProvider("jev", crash) as server:
+        process = start_nightloop(coins(tmp_path), *command_for(server))
+        wait_until(lambda: process.poll() is not None)
+    [line] = (state / "play/ledger.jsonl").read_text().splitlines()
+    reserved = json.loads(line)["usd"]
+    with FakeProvider("jev", lambda _: pick("one")) as server:
+        command = *command_for(server), "--usd", 1.5 * reserved, "--out", "out"
+        assert "larger --usd" in nightloop(tmp_path, *command, status=1).stderr
+        assert server.requests == []
+        resumed = nightloop_json(tmp_path, *command_for(server), "--resume", "out")
+    assert resumed["scores"] == [3]
+
+
+@pytest.mark.slow
+def test_the_loop_can_evolve_a_policy_in_prose(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLAYER_KEY", KEY)
+    study = tmp_path / "study"
+    with FakeProvider("jev", lambda seen: pick("two" if "greedy" in seen.text else "one")) as jev:
+        flags = "--policy policy.md --api-key-env PLAYER_KEY --seed $NIGHTLOOP_SEED --metric"
+        run = f"{PYTHON} -m loop {' '.join(command_for(jev))} {flags}"
+        settings = {
+            "edit": ["policy.md"],
+            "coder": "command:echo Be greedy. | tee policy.md",
+            "referee": "simple",
+            "attempts": 1,
+            "command": {"run": run, "metric": "score", "direction": "higher"},
+        }
+        make_study(coins(study), settings, {"policy.md": "Take little."})
+        nightloop(study, "run", "--experiments", 1)
+    assert verdicts(study) == ["baseline", "keep"]
+    spent = Ledger(tmp_path / "state/play/ledger.jsonl", None).spent
+    assert spent == pytest.approx(len(jev.requests) * 100 * JEV_USD)

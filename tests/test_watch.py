@@ -12,10 +12,10 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from games import traced
 from playwright.sync_api import expect
 from providers import FakeProvider, HttpError
 from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
@@ -122,7 +122,7 @@ def opened(browser, url):
 
 
 def ticks_of(game):
-    return json.loads(Path(game["trace"]).read_text())["ticks"]
+    return traced(game)["ticks"]
 
 
 @pytest.fixture(scope="module")
