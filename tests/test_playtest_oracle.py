@@ -66,6 +66,8 @@ def test_a_mistyped_game_is_named():
 def test_init_lists_the_games_and_puts_the_workflows_at_the_top(tmp_path):
     games = ["a/index.html", "b/a.html", "é & co.html", "node_modules/x/index.html"]
     write(tmp_path / "my games", dict.fromkeys(games, BOARD) | {"about.html": "<p>Us"})
+    bundled = '<script src="main.js"></script>'
+    write(tmp_path / "my games", {"index.html": bundled, "c/index.html": bundled})
     git(tmp_path, "init", "-q")
     files = nightloop_json(tmp_path, "playtest", "init", "my games")["files"]
     library = load_oracle(tmp_path / "my games").library
@@ -73,6 +75,7 @@ def test_init_lists_the_games_and_puts_the_workflows_at_the_top(tmp_path):
         ("é & co", "/%C3%A9%20%26%20co.html", "#dock"),
         ("a", "/a/index.html", "#dock"),
         ("a-2", "/b/a.html", "#dock"),
+        ("c", "/c/index.html", None),
     ]
     gate, night = (tmp_path / f".github/workflows/playtest{n}.yml" for n in ("-gate", ""))
     assert files[1:] == [str(gate), str(night)]

@@ -48,6 +48,8 @@ def _gaps(shot: Shot, by_model: bool) -> Iterator[str]:
             skipped[check.detail if check.ok else "the visit was cut short"].append(check.name)
     yield from (f"{', '.join(names)}: {why}" for why, names in skipped.items())
     yield from shot.gaps
+    if shot.after and not shot.failures and _look_alike(shot.before, shot.after):
+        yield "what the tap does: nothing on screen changed"
 
 
 def _alike(shots: Sequence[Shot]) -> Iterator[str]:
@@ -59,8 +61,12 @@ def _alike(shots: Sequence[Shot]) -> Iterator[str]:
     for game, modes in games.items():
         for one, other in combinations(modes, 2):
             is_told = any(s.target.mode and s.target.mode.expect for s in (one, other))
-            if not is_told and not pixels.differing(one.before, other.before).any():
+            if not is_told and _look_alike(one.before, other.before):
                 yield f"{game} ({one.target.mode_name}, {other.target.mode_name})"
+
+
+def _look_alike(one: bytes, other: bytes) -> bool:
+    return not pixels.differing(one, other).any()
 
 
 def _some(names: Sequence[str]) -> str:

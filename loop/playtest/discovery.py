@@ -39,9 +39,9 @@ class _Page(HTMLParser):
 
 
 def discover(folder: Path) -> list[Found]:
-    """Pages with a canvas or an engine; failing those, each index.html that has a script."""
-    likely: list[Found] = []
-    possible: list[Found] = []
+    """Pages with a canvas or an engine, and index pages with a script, as a bundler writes them."""
+    games: list[Found] = []
+    lobby: list[Found] = []  # the top index page is a game only if there is no other
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(f for f in folders if f not in _NOT_OURS and not f.startswith("."))
         for path in (Path(parent, name) for name in sorted(names)):
@@ -50,10 +50,10 @@ def discover(folder: Path) -> list[Found]:
             page, text = _Page(), path.read_bytes()[:2_000_000].decode(errors="replace")
             page.feed(text)
             if "canvas" in page.tags or ("script" in page.tags and _MAKES_A_CANVAS.search(text)):
-                likely.append(_found(path, folder, page))
+                games.append(_found(path, folder, page))
             elif "script" in page.tags and path.stem == "index":
-                possible.append(_found(path, folder, page))
-    return numbered(likely or possible)
+                (lobby if path.parent == folder else games).append(_found(path, folder, page))
+    return numbered(games or lobby)
 
 
 def numbered(games: Sequence[Found]) -> list[Found]:
