@@ -218,6 +218,13 @@ def test_a_reply_that_trickles_is_given_up_and_charged(hurried):
     assert player.spent == player.ledger.spent > 0
 
 
+def test_a_model_on_this_machine_has_the_whole_minute_for_one_request(hurried):
+    hurried(request=0.01)
+    with playing(lambda _: Trickle(0.2, answer())) as (player, server):
+        assert player.choose(FORK).choice == "left"
+    assert len(server.requests) == 1
+
+
 @pytest.mark.parametrize(
     ("reply", "words"),
     [

@@ -74,6 +74,8 @@ class Model:
         self.caveat = self._tariff.caveat  # for the person, before anything is spent
         timeout = min(backend.timeout or 0, _LONGEST_TIMEOUT)
         usual = PATIENCE[role]
+        if role == "player" and endpoint.is_loopback:  # a retry would start its slow work again
+            usual = replace(usual, request=usual.ask)
         self._patience = replace(usual, request=timeout, ask=timeout) if timeout else usual
         self.spent = 0.0  # on every request that has ended, answered or not
         self._counting = threading.Lock()
