@@ -1,11 +1,13 @@
 """`play compare`: its statistics, and the gate on real builds."""
 
+import json
 import random
 import socket
 from pathlib import Path
 
 import pytest
 from games import choosing, coins, page
+from providers import KEY_VARIABLE, FakeProvider
 from scipy import stats
 from studies import nightloop, nightloop_json, write
 
@@ -131,3 +133,27 @@ def test_a_build_that_is_down_is_found_before_any_game(tmp_path):
         builds = "--build", ".", "--build", f"http://127.0.0.1:{held.getsockname()[1]}/"
         ran = nightloop(coins(tmp_path), "play", "compare", ".", *builds, status=3)
     assert "does not answer" in ran.stderr and not (tmp_path / "nightloop-play").exists()
+
+
+@pytest.mark.slow
+def test_two_providers_each_get_their_own_key_and_their_own_cost(tmp_path, monkeypatch):
+    def saying(choice):
+        shares = {"one": 0, "two": 0, choice: 1}
+        return lambda _: json.dumps({"choice": choice, "probabilities": shares, "confidence": 1})
+
+    with (
+        FakeProvider("anthropic", saying("one")) as floor,
+        FakeProvider("jev", saying("two")) as jev,
+    ):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", floor.base_url)
+        monkeypatch.setenv(KEY_VARIABLE["anthropic"], "dummy-floor-key")
+        monkeypatch.setenv("PLAYER_KEY", "dummy-candidate-key")
+        players = "--floor", "anthropic", "--player", "jev", "--games", 6, "--ledger", "spend"
+        flags = "--base-url", jev.base_url, "--api-key-env", "PLAYER_KEY"
+        result = nightloop_json(coins(tmp_path), "play", "compare", ".", *players, *flags)
+    assert {seen.headers["x-api-key"] for seen in floor.requests} == {"dummy-floor-key"}
+    assert {seen.headers["authorization"] for seen in jev.requests} == {
+        "Bearer dummy-candidate-key"
+    }
+    costs = result["floor"]["usd"], result["candidate"]["usd"]
+    assert costs[0] > costs[1] > 0 and result["usd"] == pytest.approx(sum(costs))

@@ -88,6 +88,8 @@ def compare(
         floor_terms = Terms()
     elif not names_a_model(chosen, player):
         terms = Terms(policy)
+    elif floor.partition(":")[0].lower() != player.partition(":")[0].lower():
+        floor_terms = Terms(floor_policy, usd, ledger)  # a key must not go to another provider
     with ExitStack() as stack:
         entrants = {
             side: stack.enter_context(closing(enter(chosen, name, its, on_invalid, limits)))

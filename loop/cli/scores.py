@@ -17,6 +17,7 @@ from loop.errors import BadInput, NightloopError
 from loop.players.compare import Comparison, Difference
 from loop.players.results import Result, Series
 from loop.players.series import why_paused
+from loop.players.turns import Paused
 from loop.program.saved import shown_path
 from loop.text import counted, one_line, printable
 
@@ -39,6 +40,7 @@ class Scoreboard:
     is_quiet: bool
     paused: str | None = None
     status: int = 0
+    advice: str = ""  # on how to resume
 
     def tell(self, text: str) -> None:
         print(printable(text), file=sys.stderr if self.is_quiet else sys.stdout, flush=True)
@@ -61,6 +63,8 @@ class Scoreboard:
             if isinstance(error, BadInput) or not any(self.folder.rglob("seed-*.json")):
                 raise
             self.paused, self.status = why_paused(error), getattr(error, "exit_status", 1)
+            if isinstance(error, Paused):
+                self.advice = " (and --on-invalid baseline, to have the baseline make such moves)"
 
     def sum_up(self, game: str, series: Series) -> None:
         if scores := series.scores:
@@ -115,7 +119,7 @@ class Scoreboard:
         """Prints the JSON, if any, and ends the command."""
         if self.paused:
             # One line, since a study names a failed attempt by its last.
-            resume = f"--resume {quote(str(shown_path(self.folder)))}"
+            resume = f"--resume {quote(str(shown_path(self.folder)))}{self.advice}"
             say(f"Paused: {self.paused.rstrip('.')}. To go on, repeat the command with {resume}")
         if document is not None:
             print_json(document | {"folder": str(self.folder), "paused": self.paused})
