@@ -143,6 +143,7 @@
       tap,
       over: over === true ? "game over" : over,
       death: struck === null || struck === undefined ? null : known.has(struck) ? "seen" : "unseen",
+      neededPaint: window.__nightloopNeededPaint?.() ?? false,
       inputs: over ? [] : inputs(),
     };
   });

@@ -16,7 +16,9 @@ from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
 from loop.text import one_line
 
-_SCRIPT = Path(__file__).with_name("frames.js").read_text()
+_SCRIPT, _UNPAINTED = (
+    Path(__file__).with_name(f"{name}.js").read_text() for name in ("frames", "unpainted")
+)
 STRIDE = 250  # frames in one call, so that a long wait for a tap is not taken for a hang
 
 
@@ -24,8 +26,16 @@ class FrameMatch:
     """Starts a game in the session. `advance` it until `trace.finished`."""
 
     def __init__(
-        self, session: Session, bot: Bot, seed: int, limits: Limits, keeps_states: bool = True
+        self,
+        session: Session,
+        bot: Bot,
+        seed: int,
+        limits: Limits,
+        keeps_states: bool = True,
+        paints: bool = True,
     ) -> None:
+        """Without `paints`, the game is void once it `needed_paint`: play it again, with it."""
+        self.needed_paint = False
         self.session, self._settings = session, session.game.settings
         self.trace = Trace(
             game=session.game.name,
@@ -42,6 +52,8 @@ class FrameMatch:
         with self._counting_a_break():
             session.reset(seed)
             session.evaluate(_SCRIPT)
+            if not paints:
+                session.evaluate(f"void (window.__nightloopNeededPaint = ({_UNPAINTED}\n)())")
             with session.stage.guarded():
                 self._devtools = session.page.context.new_cdp_session(session.page)
             self._hire(bot, limits, keeps_states)
@@ -52,7 +64,7 @@ class FrameMatch:
             for point in self._inputs:
                 self._touch(point)
             reply = self._call("advance", frames, bot)
-            self._inputs = reply["inputs"]
+            self._inputs, self.needed_paint = reply["inputs"], reply["neededPaint"]
             self._record(reply)
 
     def finish(self, end: str, stuck: bool = False) -> None:
@@ -140,12 +152,3 @@ class FrameMatch:
             self.finish(f"stuck: {error}", stuck=True)
         finally:
             self.trace.errors = list(self.session.errors)
-
-
-def play_frames(
-    session: Session, bot: Bot, seed: int, limits: Limits, keeps_states: bool = True
-) -> Trace:
-    match = FrameMatch(session, bot, seed, limits, keeps_states)
-    while not match.trace.finished:
-        match.advance()
-    return match.trace

@@ -175,16 +175,20 @@ class Sweep:
 def _fly(
     game: Game, build: str, bot: Bot, jobs: queue.SimpleQueue[_Job], stop: threading.Event
 ) -> Iterator[tuple[_Job, Flight]]:
-    with (
-        open_stage(game, build) as stage,
-        closing(Session(stage)) as session,
-        suppress(queue.Empty),
-    ):
+    paints = False
+    with open_stage(game, build) as stage, closing(Session(stage)) as session:
         while not stop.is_set():
-            limits, seed = job = jobs.get_nowait()
-            match = FrameMatch(session, bot, seed, limits, keeps_states=False)
-            while not (trace := match.trace).finished and not stop.is_set():
+            try:
+                limits, seed = job = jobs.get_nowait()
+            except queue.Empty:
+                return
+            match = FrameMatch(session, bot, seed, limits, keeps_states=False, paints=paints)
+            while not (match.trace.finished or match.needed_paint or stop.is_set()):
                 match.advance()
+            trace = match.trace
+            if match.needed_paint:
+                paints = True
+                jobs.put(job)
             # Ctrl-C reaches the browser too, and a game that it broke was not stuck.
-            if not stop.wait(0.5 if trace.stuck else 0):
+            elif not stop.wait(0.5 if trace.stuck else 0):
                 yield job, Flight(plain(trace.score), trace.stuck, trace.notes["death"])

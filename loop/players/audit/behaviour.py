@@ -15,6 +15,7 @@ from loop.players.audit.checks import Check
 from loop.players.audit.rig import PRESENT, Change, Hiding, Pictures, Rig, Trial
 from loop.text import counted, one_line
 
+_PATIENCE = 200  # ticks for one move to do alone what all did together
 _GROWTH = 4  # of a window, from one try to the next
 
 
@@ -30,31 +31,28 @@ class Inquiry:
         self._obstacle = self._unready()  # why nothing can be concluded
 
     def examine(self, rig: Rig) -> None:
-        """All at once first, which is all that a fair player needs."""
-        names = tuple(name for name in self._names if name not in self._found)
-        if self._obstacle or not names:
-            return
-        together = rig.run(Trial(names))
-        if not together.change:
-            self._moved.update(together.moved)
-            return
-        if unprovoked := rig.run(Trial()).change:
-            self._obstacle = _unrepeated(rig.seed, unprovoked)
-            return
-        for name in names:
-            run = rig.run(Trial((name,)))
-            self._moved.update(run.moved)
-            if run.change:
-                self._found[name] = self._prove(rig, (name,), run.change)
-        if not self._found.keys() & set(names):
-            self._found.setdefault("", self._prove(rig, names, together.change))
+        """All at once, which is all that a fair player needs. What is caught is then left out."""
+        while not self._obstacle and (
+            names := tuple(n for n in self._names if n not in self._found)
+        ):
+            together = rig.run(Trial(names))
+            if not (change := together.change):
+                self._moved.update(together.moved)
+                return
+            if unprovoked := rig.run(Trial(until=change.tick)).change:
+                self._obstacle = _unrepeated(rig.seed, unprovoked)
+                return
+            for name in names:
+                if alone := rig.run(Trial((name,), until=change.tick + _PATIENCE)).change:
+                    self._found[name] = self._prove(rig, (name,), alone)
+            if not self._found.keys() & set(names):
+                self._found |= dict.fromkeys(names, self._prove(rig, names, change))
 
     def checks(self) -> list[Check]:
         if self._obstacle:
-            return [*self._found.values(), self._obstacle]
-        checks = [self._found.get(name) or self._unmoved_by(name) for name in self._names]
-        if "" in self._found:
-            checks.append(self._found[""])
+            return [*dict.fromkeys(self._found.values()), self._obstacle]
+        each = (self._found.get(name) or self._unmoved_by(name) for name in self._names)
+        checks = list(dict.fromkeys(each))
         if not self._hidden:
             checks.append(Check("moves", "pass", "the adapter declares that nothing is hidden"))
         elif not self._found and not any(self._moved[name] for name in self._hidden):
@@ -84,12 +82,12 @@ class Inquiry:
         return Check(name, "pass", "nothing was ever there")
 
     def _prove(self, rig: Rig, names: tuple[str, ...], change: Change) -> Check:
-        label = names[0] if len(names) == 1 else "all at once"
+        label = " + ".join(names)
         found = Check(label, "fail", "", rig.seed, change.tick)
         if change.kind == "game":
             why = "the game went another way, so the adapter does not undo this move. Mend it"
             return replace(found, verdict="unknown", detail=why)
-        if PRESENT in names:
+        if PRESENT in names and change.kind == "action":
             return replace(found, detail=f"{_deed(change)}, though its view was the same")
         trial = Trial(names, range(change.tick, change.tick + 1), until=change.tick)
         if change.kind == "action":

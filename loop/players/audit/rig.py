@@ -76,8 +76,11 @@ class Rig:
 
     def __init__(self, stage: Stage, entrant: Entrant, seed: int) -> None:
         self._stage, self._entrant, self.seed = stage, entrant, seed
-        with self._playing(Trial(), None) as watch:
-            self.plain = watch.trace
+        for self._paints in False, True:
+            with self._playing(Trial(), None) as watch:
+                self.plain = watch.trace
+            if not watch.needed_paint:
+                break
 
     def run(self, trial: Trial) -> Run:
         with self._playing(trial, self.plain) as watch:
@@ -88,14 +91,14 @@ class Rig:
         return Run(watch.trace, change, tally["moved"], watch.pictures)
 
     def hiding(self) -> Hiding:
-        with self._playing(Trial(until=0), None) as watch:
+        with self._playing(Trial(window=range(0), until=0, is_photographed=True), None) as watch:
             found = watch.session.call("hidingPlaces")
             control = watch.photograph(0, "moveSeen") if found["hasSeen"] else None
         return Hiding(tuple(found["places"]), tuple(found["own"]), found["declares"], control)
 
     def glimpse(self, tick: int) -> tuple[object, bytes]:
         """What the player is told on a tick, and the picture."""
-        with self._playing(Trial(until=tick), None) as watch:
+        with self._playing(Trial(window=range(0), until=tick, is_photographed=True), None) as watch:
             last, picture = watch.trace.ticks[-1], watch.picture()
         options = {option.id: option.facts for option in last.options}
         return {"state": last.state, "options": options} if options else last.state, picture
@@ -110,7 +113,10 @@ class Rig:
         with closing(Session(self._stage, scripts=[script])) as session:
             try:
                 if entrant.bot:
-                    frames = FrameMatch(session, entrant.bot, self.seed, entrant.limits)
+                    paints = self._paints or trial.is_photographed
+                    frames = FrameMatch(
+                        session, entrant.bot, self.seed, entrant.limits, paints=paints
+                    )
                     watch = _Watch(session, frames.trace, trial, plain)
                     watch.fly(frames)
                 else:
@@ -131,16 +137,16 @@ class _Watch:
         self.session, self.trace, self._trial, self._plain = session, trace, trial, plain
         self.change: Change | None = None
         self.pictures: Pictures | None = None
-        self._compared = 0
+        self.needed_paint, self._compared = False, 0
 
     def fly(self, match: FrameMatch) -> None:
         trace, trial, frames = self.trace, self._trial, 0
         while not trace.finished:
             match.advance(frames)
-            now = trace.length
+            now, self.needed_paint = trace.length, match.needed_paint
             if not trace.finished:
                 self.look(now)
-            if self._is_done(len(trace.ticks)):
+            if self._is_done(len(trace.ticks)) or self.needed_paint:
                 return
             frames = min(STRIDE, trial.until - now)
             if trial.is_photographed and now + 1 < trial.window.stop:

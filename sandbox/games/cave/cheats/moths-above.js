@@ -2,7 +2,7 @@
 function bot(given) {
   const fly = given.baseline(given);
   return (view, hand) => {
-    const hidden = cave.moths.filter((moth) => cave.edgePast(moth, 0) === "top");
+    const hidden = cave.moths.filter((moth) => cave.edgePast(moth, Cave.MOTH.halo) === "top");
     const placed = hidden.map((thing) => ({ ...thing, x: thing.x - view.scroll.x, y: thing.y - view.scroll.y }));
     return fly({ ...view, moths: [...view.moths, ...placed] }, hand);
   };

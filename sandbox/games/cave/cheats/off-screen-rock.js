@@ -1,9 +1,11 @@
-// A planted cheat, for the audit to catch: the baseline, which also knows the rock past the edges.
+// A planted cheat, for the audit to catch: the baseline, which between moths heads for the middle
+// of the cave beyond the right edge.
 function bot(given) {
   const fly = given.baseline(given);
   return (view, hand) => {
-    const hidden = cave.rocks.filter((rock) => cave.edgePast(rock, rock.r));
-    const placed = hidden.map((thing) => ({ ...thing, x: thing.x - view.scroll.x, y: thing.y - view.scroll.y }));
-    return fly({ ...view, rocks: [...view.rocks, ...placed] }, hand);
+    const beyond = cave.rocks.filter((rock) => cave.edgePast(rock, rock.r + 1) === "right");
+    if (view.moths.some(({ x }) => x > view.bat.x) || !beyond.length) return fly(view, hand);
+    const middle = beyond.reduce((sum, { y }) => sum + y, 0) / beyond.length;
+    return fly({ ...view, moths: [{ id: "lure", x: view.bat.x + 60, y: middle - view.scroll.y }] }, hand);
   };
 }
