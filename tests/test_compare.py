@@ -151,7 +151,7 @@ def test_two_providers_each_get_their_own_key_and_their_own_cost(tmp_path, monke
         players = "--floor", "anthropic", "--player", "jev", "--games", 6, "--ledger", "spend"
         flags = "--base-url", jev.base_url, "--api-key-env", "PLAYER_KEY"
         result = nightloop_json(coins(tmp_path), "play", "compare", ".", *players, *flags)
-    assert {seen.headers["x-api-key"] for seen in floor.requests} == {"dummy-floor-key"}
+    assert {seen.headers["authorization"] for seen in floor.requests} == {"Bearer dummy-floor-key"}
     assert {seen.headers["authorization"] for seen in jev.requests} == {
         "Bearer dummy-candidate-key"
     }

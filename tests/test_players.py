@@ -9,13 +9,16 @@ import sys
 from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
+from textwrap import indent
 
+import psutil
 import pytest
 from games import choosing, coins, played, traced
 from providers import KEY_VARIABLE, FakeProvider, in_turn
 from studies import (
     PYTHON,
     ROOT,
+    command_line,
     git,
     make_study,
     nightloop,
@@ -341,6 +344,7 @@ addEventListener("keyup", () => (down = false));
 })();
 """
 SLIDING = """
+function Animation() {}
 let busy;
 pad.style.transition = "width 30s";
 take = () => (busy = pad.style.width = `${game.coins += 1}px`);
@@ -560,6 +564,21 @@ def test_an_interrupted_series_resumes_to_the_same_scores(tmp_path):
     assert (json.loads(running.communicate()[0])["paused"], running.wait()) == ("interrupted", 1)
     resumed = nightloop_json(tmp_path, *command, "--resume", "cut")
     assert (resumed["scores"], resumed["decisions"]) == (whole["scores"], whole["decisions"])
+
+
+@slow
+def test_a_browser_that_is_killed_pauses_the_game_and_gives_it_no_score(tmp_path):
+    waiting = "open('asked', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.05)"
+    source = "import os, time\ndef choose(_):\n" + indent(f"{waiting}\nreturn 'one'", " ")
+    write(coins(tmp_path), {"two.py": source})
+    running = start_nightloop(tmp_path, "play", ".", "--json")
+    wait_until((tmp_path / "asked").exists)
+    for child in psutil.Process(running.pid).children(recursive=True):
+        if "--remote-debugging" in (line := command_line(child)) and "--type=" not in line:
+            child.kill()
+    (tmp_path / "go").touch()
+    result = json.loads(running.communicate()[0])
+    assert (result["scores"], result["paused"], running.wait()) == ([], "the browser has ended", 3)
 
 
 @slow

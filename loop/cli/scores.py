@@ -60,7 +60,10 @@ class Scoreboard:
         try:
             yield
         except (NightloopError, KeyboardInterrupt) as error:
-            if isinstance(error, BadInput) or not any(self.folder.rglob("seed-*.json")):
+            if not any(self.folder.rglob("seed-*.json")):
+                raise
+            if isinstance(error, BadInput):
+                say(f"What was played is in {shown_path(self.folder)}")
                 raise
             self.paused, self.status = why_paused(error), getattr(error, "exit_status", 1)
             if isinstance(error, Paused):

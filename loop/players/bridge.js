@@ -1,6 +1,7 @@
 // Runs in every frame, after the clock and before the adapter. Python calls it, and it calls the
 // adapter, so that a whole turn takes few round trips.
 (() => {
+  const { Animation, KeyframeEffect, Map, Promise, Set } = window; // a game may take these names
   // JSON would make {} of a Map or a Set, and a board kept in one would never seem to change.
   const plain = (_, value) => {
     if (value instanceof Map) return Object.fromEntries(value);
@@ -36,7 +37,8 @@
   };
 
   // CSS keeps the real time, and tells of an animation's end only when the browser next paints.
-  const animations = () => document.getAnimations().filter((each) => each.playState === "running");
+  const animations = () =>
+    document.getAnimations().filter((each) => each.playState === "running" && each.timeline === document.timeline);
   const hurry = (ms) => {
     const running = animations();
     for (const each of running) each.currentTime += ms * each.playbackRate;

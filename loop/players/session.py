@@ -140,6 +140,21 @@ class Session:
         """At a point of the viewport, in CSS pixels. Whatever is on top there takes it."""
         self._stroke([(x, y)])
 
+    def touch(self, phase: Literal["Start", "Move", "End"], point: Point) -> None:
+        """One step of a press, by the mouse or, in a `touch` game, by a finger."""
+        mouse = self.page.mouse
+        with self.stage.guarded():
+            if self._fingers:
+                touches = [] if phase == "End" else [{"x": point[0], "y": point[1]}]
+                event = {"type": f"touch{phase}", "touchPoints": touches}
+                self._fingers.send("Input.dispatchTouchEvent", event)
+            elif phase == "End":
+                mouse.up()
+            else:
+                mouse.move(*point)
+                if phase == "Start":
+                    mouse.down()
+
     def screenshot(self, quality: int | None = None) -> bytes:
         """PNG, or JPEG at a `quality`."""
         with self.stage.guarded():
@@ -176,26 +191,12 @@ class Session:
         """Presses at the first point, moves to another each frame, and lets go."""
         hold = self.game.settings.hold * 1000
         for number, point in enumerate(points):
-            self._point("Move" if number else "Start", point)
+            self.touch("Move" if number else "Start", point)
             if hold or len(points) > 1:
                 self.step(FRAME_MS if number else max(hold, FRAME_MS))
-        self._point("End", points[-1])
+        self.touch("End", points[-1])
         if hold:
             self.step(FRAME_MS)
-
-    def _point(self, phase: Literal["Start", "Move", "End"], point: Point) -> None:
-        mouse = self.page.mouse
-        with self.stage.guarded():
-            if self._fingers:
-                touches = [] if phase == "End" else [{"x": point[0], "y": point[1]}]
-                event = {"type": f"touch{phase}", "touchPoints": touches}
-                self._fingers.send("Input.dispatchTouchEvent", event)
-            elif phase == "End":
-                mouse.up()
-            else:
-                mouse.move(*point)
-                if phase == "Start":
-                    mouse.down()
 
     def _points(self, selector: str, fractions: list[Point]) -> list[Point]:
         if not self.call("reveal", selector):

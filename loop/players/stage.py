@@ -32,7 +32,8 @@ class Stage:
     def __init__(self, game: Game, build: str, url: str, browser: Browser) -> None:
         """`build` is the address as it was given, and `url` has its {port} filled in."""
         self.game, self.build, self.url, self.browser = game, build, url, browser
-        processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+        self._devtools = browser.new_browser_cdp_session()
+        processes = self._devtools.send("SystemInfo.getProcessInfo")
         [self._pid] = (p["id"] for p in processes["processInfo"] if p["type"] == "browser")
         self._deadline: float | None = None
         self._has_hung = False
@@ -49,7 +50,7 @@ class Stage:
             with uninterrupted():
                 yield
         except Error as error:
-            if not self.browser.is_connected():
+            if not self._has_a_browser():
                 raise EnvironmentFailure("the browser has ended") from None
             why = one_line(error.message.splitlines()[0].partition(": ")[2] or error.message)
             raise Broken(f"the page hung for {timeout:g} s" if self._has_hung else why) from None
@@ -58,6 +59,12 @@ class Stage:
 
     def close(self) -> None:
         self._closed.set()
+
+    def _has_a_browser(self) -> bool:
+        """Playwright can report the page's end before it has noticed the browser's."""
+        with suppress(Error), uninterrupted():
+            return self.browser.is_connected() and bool(self._devtools.send("Browser.getVersion"))
+        return False
 
     def _watch(self) -> None:
         while not self._closed.wait(0.2):
