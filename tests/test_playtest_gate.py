@@ -94,6 +94,12 @@ ON_TAP = "<script>dock.onclick = () => { %s }</script>"
 MENU = COVER % ("", '<button id="deep" onclick="c.remove(); window.deep = 1">Deep</button>')
 DEEP = {"modes": [{"name": "deep", "enter": "#deep", "expect": {"js": "window.deep"}}]}
 SHADOW = "<div id=h></div><script>h.attachShadow({mode: 'open'}).innerHTML = `%s`</script>"
+NO_SCROLL = "<script>addEventListener('touchend', e => e.preventDefault())</script>"
+SPIN = """<div id="spin" style="position: fixed; bottom: 0">Spin</div>
+<script>dock.append(spin); spin.addEventListener("click", () => {})</script>"""
+LAYER = '<canvas id=fx width=390 height=400 style="position: fixed; inset: 0"></canvas><script>'
+LOSE = "gl.getExtension('WEBGL_lose_context').loseContext(); fx.hidden = true"
+HOME = "<script>dock.innerHTML = '<a href=nowhere>Home</a>' + dock.innerHTML</script>"
 NO_FATAL = {"name": "x", "reads": "fatal", "never": True}
 ODD = {
     "menu": (MENU, DEEP, None),
@@ -110,7 +116,18 @@ ODD = {
     "late-asset": (ON_TAP % "fetch('level.json')", {}, "errors"),
     "ignored": ("<script>console.error('ads are off')</script>", {"ignore": "ads"}, None),
     "leaves": (ON_TAP % "location = 'region.html'", {}, None),
-    "bad-selector": ("", {"dock": "#dock >>> ["}, "errors"),
+    "click-killed": (ON_TAP % "" + NO_SCROLL, {}, "dock"),
+    "foot-banner": (COVER % ("top: 370px", ""), {"dock": "canvas"}, "dock"),
+    "second-match": (SPIN + COVER % ("top: 600px", ""), {"dock": "button, #spin"}, "dock"),
+    "div-button": (SPIN + COVER % ("top: 600px", ""), {}, "dock"),
+    "no-box": (SPIN + "<style>#dock { display: contents }</style>", {}, None),
+    "hidden-buttons": ("<style>button { visibility: hidden }</style>", {}, "dock"),
+    "layers": (LAYER + "</script>", {"dock": "canvas"}, None),
+    "empty-layer": (LAYER + "gl = fx.getContext('webgl')</script>", {}, None),
+    "lost-on-tap": (LAYER + "gl = fx.getContext('webgl')</script>" + ON_TAP % LOSE, {}, "webgl"),
+    "unseen-board": ("<style>canvas { opacity: 0 }</style>", {}, "board"),
+    "not-an-image": ("<script>new Image().src = 'PLAYTEST.md'</script>", {}, "errors"),
+    "home-link": (HOME, {}, None),
     "absent": ("", {"url": "http://127.0.0.1:{port}/nowhere.html"}, "errors"),
     "reads": ("<h1>FATAL ERROR</h1>", {"invariants": NO_FATAL}, "x"),
     "replies": (ON_TAP % "fetch('tint.html')", {"invariants": {"response": "**/tint.html"}}, None),
@@ -127,6 +144,13 @@ def test_odd_pages(tmp_path):
     found = failures(nightloop_json(pages(tmp_path, games), "playtest", "gate", status=1))
     first = {name: next(iter(checks), None) for name, checks in found.items()}
     assert first == {name: check for name, (*_, check) in ODD.items()}, found
+
+
+@pytest.mark.slow
+def test_a_bad_selector_is_the_oracles_fault_and_old_results_go(tmp_path):
+    write(pages(tmp_path, {"a": ("", {"dock": "#dock["})}), {"old.xml": "<testsuites/>"})
+    said = nightloop(tmp_path, "playtest", "gate", "--junit", "old.xml", status=2).stderr
+    assert "dock: `#dock[` is not a selector" in said and not (tmp_path / "old.xml").exists()
 
 
 @pytest.mark.slow

@@ -47,6 +47,7 @@ def test_the_narrowest_setting_wins_and_lists_add_up(tmp_path):
         (f"{GAME}\nvision: local", "needs a model"),
         (f"{GAME}\ninvariants: [{{name: dock, js: a}}]", "built-in"),
         (f"{GAME}\ninvariants: [{{name: x, js: a}}, {{name: x, js: b}}]", 'named "x"'),
+        (f"{GAME}\nmodes: {{x: 'http://[::1/x'}}", "IPv6"),
         ("games: []", "games"),
         ("games: [{name: a, url: a.html}]", "must be an address"),
         ("games: [{name: a, url: 'http://localhost:{port}/'}]", "needs a `serve`"),
@@ -65,7 +66,7 @@ def test_a_mistyped_game_is_named():
 
 def test_init_lists_the_games_and_puts_the_workflows_at_the_top(tmp_path):
     games = ["a/index.html", "b/a.html", "é & co.html", "node_modules/x/index.html"]
-    write(tmp_path / "my games", dict.fromkeys(games, BOARD) | {"about.html": "<p>Us"})
+    write(tmp_path / "my games", dict.fromkeys(games, BOARD) | {"about.html": "<p>Us<![ if IE ]>"})
     bundled = '<script src="main.js"></script>'
     write(tmp_path / "my games", {"index.html": bundled, "c/index.html": bundled})
     git(tmp_path, "init", "-q")

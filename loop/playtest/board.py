@@ -30,6 +30,7 @@ _FATE = """canvas => {
     if (canvas.getContext(context).isContextLost()) return "lost its WebGL context";
     return __nightloopPlaytest.wasLost(canvas) ? "lost its WebGL context for a while" : "";
 }"""
+_IS_2D = "e => e.localName === 'canvas' && __nightloopCanvases.facts(e)?.context === '2d'"
 _NAME = "e => e.localName + (e.id ? `#${e.id}` : '')"
 
 
@@ -49,6 +50,8 @@ def is_flat(page: Page, thing: Canvas) -> bool:
 def check_board(page: Page, board: Canvas | None, rules: Rules) -> Check:
     if board is None:
         return Check("board", False, f"nothing visible matches `{rules.board}`")
+    if not measure(board.frame, board.element).visible:
+        return Check("board", False, f"{board.element.evaluate(_NAME)} is transparent")
     geometry, size = board.geometry, page.viewport_size
     assert size
     whole = float(np.prod(geometry.bounds[2:] - geometry.bounds[:2]))
@@ -65,8 +68,7 @@ def check_board(page: Page, board: Canvas | None, rules: Rules) -> Check:
     return Check("board", ok, f"fills {percent[0]} of the screen (at least {percent[1]}){cut}")
 
 
-def check_webgl(page: Page, is_required: bool = False, looks: bool = True) -> Check:
-    """Without `looks`, only whether each context was kept."""
+def check_webgl(page: Page, board: Canvas | None, is_required: bool) -> Check:
     canvases = _webgl_canvases(page)
     if not canvases:
         if is_required:
@@ -76,7 +78,16 @@ def check_webgl(page: Page, is_required: bool = False, looks: bool = True) -> Ch
         if fate := canvas.element.evaluate(_FATE):
             return Check("webgl", False, f"{canvas.element.evaluate(_NAME)} {fate}")
     # A layer for effects may be empty, as long as some layer is not.
-    if looks and all(is_flat(page, canvas) for canvas in canvases):
+    if all(is_flat(page, canvas) for canvas in canvases):
+        if (
+            board
+            and not is_required
+            and board.element.evaluate(_IS_2D)
+            and not is_flat(page, board)
+        ):
+            return Check(
+                "webgl", True, "its only WebGL is an empty layer by a 2D board", covered=False
+            )
         name = canvases[0].element.evaluate(_NAME)
         return Check("webgl", False, f"{name} has a WebGL context, and is one flat colour")
     return Check("webgl", True, "drew a picture and kept its context")

@@ -36,7 +36,7 @@ def not_covered(oracle: Oracle, shots: Sequence[Shot], by_model: bool) -> list[s
         *lines,
         f"real Safari, a real GPU, and any screen but Chromium's emulation of {devices}",
         f"whatever appears after the first {watched:g} s, or on a later visit",
-        "play beyond one tap: rules, scoring, sound and speed",
+        "play beyond the second after one tap: rules, scoring, sound and speed",
     ]
 
 

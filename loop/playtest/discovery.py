@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from itertools import count
@@ -48,7 +49,8 @@ def discover(folder: Path) -> list[Found]:
             if path.suffix.lower() not in (".html", ".htm") or not path.is_file():
                 continue
             page, text = _Page(), path.read_bytes()[:2_000_000].decode(errors="replace")
-            page.feed(text)
+            with suppress(AssertionError):  # the parser's word for markup that it cannot read
+                page.feed(text)
             if "canvas" in page.tags or ("script" in page.tags and _MAKES_A_CANVAS.search(text)):
                 games.append(_found(path, folder, page))
             elif "script" in page.tags and path.stem == "index":
@@ -69,4 +71,6 @@ def numbered(games: Sequence[Found]) -> list[Found]:
 def _found(path: Path, folder: Path, page: _Page) -> Found:
     name = path.parent.name if path.stem == "index" else path.stem
     url = "http://127.0.0.1:{port}/" + quote(os.fsencode(path.relative_to(folder).as_posix()))
-    return Found(one_line(name, 70) or "game", url, next(iter(page.docks), None))
+    docks = sorted(page.docks, key=lambda dock: (dock[1:] != "dock", dock[0] != "#", len(dock)))
+    docks += ["button"] if "button" in page.tags else []
+    return Found(one_line(name, 70) or "game", url, next(iter(docks), None))

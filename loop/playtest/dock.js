@@ -2,6 +2,9 @@
 () => {
   const CONTROL =
     "button, a[href], input, select, textarea, summary, label, [onclick], [tabindex], [role=button]";
+  const TOUCH = ["touchstart", "touchend", "pointerdown", "pointerup"];
+  const CLICK = ["click", "mousedown", "mouseup"];
+  const { listensTo } = __nightloopPlaytest;
   const parentOf = (e) => e.assignedSlot ?? e.parentElement ?? e.getRootNode().host;
   const holds = (outer, e) => Boolean(e) && (e === outer || holds(outer, parentOf(e)));
   const under = (e) =>
@@ -27,32 +30,53 @@
     return !parent || holds(parent, control) ? e : whole(parent, control);
   };
 
-  // A row of controls that scrolls has some out of sight by design.
+  // A row that scrolls, or a drawer that is shut, has controls out of sight by design.
   const scrolledAway = (control, dock) => {
     const box = control.getBoundingClientRect();
     const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
     for (let e = parentOf(control); holds(dock, e); e = parentOf(e)) {
       const { left, top, right, bottom } = e.getBoundingClientRect();
       const outside = x < left || x > right || y < top || y > bottom;
-      if (outside && /auto|scroll/.test(getComputedStyle(e).overflow)) return true;
+      const hides = top === bottom || left === right ? /auto|scroll|hidden|clip/ : /auto|scroll/;
+      if (outside && hides.test(getComputedStyle(e).overflow)) return true;
     }
     return false;
+  };
+
+  const isControl = (e) => {
+    const points = (each) => getComputedStyle(each).cursor === "pointer";
+    return e.matches(CONTROL) || listensTo(e, [...TOUCH, ...CLICK]) || (points(e) && !points(parentOf(e)));
+  };
+
+  const isShown = (e) => {
+    const { width, height } = e.getBoundingClientRect();
+    // One of a pixel is there for screen readers alone.
+    return Math.min(width, height) > 2 && e.checkVisibility({ visibilityProperty: true, opacityProperty: true });
   };
 
   return {
     name,
 
     controls(dock) {
-      const options = { visibilityProperty: true, opacityProperty: true };
-      const found = under(dock).filter((e) => {
-        const { width, height } = e.getBoundingClientRect();
-        // One of a pixel is there for screen readers alone.
-        const shown = Math.min(width, height) > 2 && e.checkVisibility(options);
-        return e.matches(CONTROL) && shown && !scrolledAway(e, dock);
-      });
-      const innermost = found.filter((e) => !found.some((other) => other !== e && holds(e, other)));
-      return innermost.length && !dock.matches("button, a[href], canvas") ? innermost : [dock];
+      if (dock.matches("button, a[href], canvas")) return [dock].filter(isShown);
+      const takesTaps = (e) => isShown(e) && getComputedStyle(e).pointerEvents !== "none";
+      const marked = under(dock).filter(isControl);
+      // A dock that listens for its children is one control, unless it is only a frame for them.
+      if (!marked.length && takesTaps(dock)) return [dock];
+      const every = marked.length ? marked : under(dock).filter(takesTaps);
+      const found = every.filter((e) => isShown(e) && !scrolledAway(e, dock));
+      return found.filter((e) => !found.some((other) => other !== e && holds(e, other)));
     },
+
+    // Whether only a click can work it. A canvas is often worked by listeners on the window.
+    needsClick(control, dock) {
+      const path = [control];
+      while (path.at(-1) !== dock && parentOf(path.at(-1))) path.push(parentOf(path.at(-1)));
+      const any = (types) => path.some((e) => listensTo(e, types));
+      return control.localName !== "canvas" && any(CLICK) && !any(TOUCH);
+    },
+
+    isLink: (e) => e.matches("a[href]:not([href^='#'], [href^='javascript:'])"),
 
     isDisabled: (e) => e.matches(":disabled, [aria-disabled=true]"),
 
@@ -64,6 +88,8 @@
         const top = met[0];
         const label = top?.closest("label")?.control ?? null;
         if (!top || holds(control, top) || label === control) return "";
+        // A see-through field over its own picture is how a select gets a style.
+        if (top.matches("select, input") && holds(parentOf(control), top)) return "";
         const cover = whole(top, control);
         if (excused && !holds(cover, control) && holds(cover, excused)) return "";
         // Away from its centre, a point may simply miss a round control.

@@ -17,7 +17,15 @@ from loop.playtest.oracle import Place
 
 _TOOLS = Path(__file__).with_name("dock.js").read_text()
 _SPOTS = sorted(product((0.5, 0.15, 0.85), repeat=2), key=lambda spot: spot != (0.5, 0.5))
-_MOST_CONTROLS = 60
+_FOOT = [(x, 0.96) for x in (0.5, 0.15, 0.85)]  # on a tall control, a banner fits below the others
+_TALL, _MOST_CONTROLS = 200, 60
+_IS_CANVAS = "element => element.localName === 'canvas'"
+_TOP_LAYER = """board => {
+    const box = board.getBoundingClientRect(), place = JSON.stringify(box);
+    const top = board.getRootNode().elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+    const isLayer = top?.localName === "canvas" && board.localName === "canvas";
+    return isLayer && JSON.stringify(top.getBoundingClientRect()) === place ? top : board;
+}"""
 _HIDES = 0.5  # the share of a control's light that a cover must stop
 
 
@@ -40,6 +48,14 @@ class Control:
         return bool(self._call(self.frame, "isDisabled", self.element))
 
     @property
+    def is_link(self) -> bool:
+        return bool(self._call(self.frame, "isLink", self.element))
+
+    @property
+    def needs_click(self) -> bool:
+        return bool(self._call(self.frame, "needsClick", self.element, self.dock))
+
+    @property
     def centre(self) -> tuple[float, float]:
         return self.geometry.point(*self.spots[0])
 
@@ -54,24 +70,26 @@ class Control:
                 return f"a tap on {self.name} goes to {next(filter(None, takers))}"
         return ""
 
-    def veil(self) -> str:
-        """What hides it while letting taps through, or ""."""
+    def veil(self, share: float = _HIDES) -> str:
+        """What hides it, even while letting taps through, or ""."""
         for frame, element, points in self._layers():
             script = "(tools, given) => tools.ghosts(...given)"
             ghosts = self._tools_of(frame).evaluate_handle(script, [element, points])
-            if ghosts.evaluate("ghosts => ghosts.length") and self._opacity(frame, ghosts) > _HIDES:
+            if ghosts.evaluate("ghosts => ghosts.length") and self._opacity(frame, ghosts) > share:
                 return f"{self._call(frame, 'name', ghosts.get_property('0'))} hides {self.name}"
         return ""
 
     def tap(self) -> None:
-        script = "(control, dock) => (__nightloopPlaytest.aimAt(control, dock), control.localName)"
+        script = "(control, dock) => (__nightloopPlaytest.aimAt(dock), control.localName)"
         is_canvas = self.element.evaluate(script, self.dock) == "canvas"
         screen.touch(self.frame.page, self.centre, self.element if is_canvas else None)
 
     @property
     def spots(self) -> list[tuple[float, float]]:
         left, top, right, bottom = self.region
-        return [(left + x * (right - left), top + y * (bottom - top)) for x, y in _SPOTS]
+        is_tall = (bottom - top) * (self.geometry.bounds[3] - self.geometry.bounds[1]) > _TALL
+        spots = [*_SPOTS, *(_FOOT if is_tall else ())]
+        return [(left + x * (right - left), top + y * (bottom - top)) for x, y in spots]
 
     def _layers(self) -> list[tuple[Frame, ElementHandle, list[list[float]]]]:
         """The control and each iframe around it, with the spots in that frame's own pixels."""
@@ -105,25 +123,33 @@ class Control:
 
 
 def find_controls(page: Page, place: Place, board: str) -> list[Control]:
-    """Empty when the dock is not shown. A dock with no buttons of its own is one control."""
-    if not (dock := screen.find(page, place if isinstance(place, str) else board)):
-        return []
-    frame, element = dock.frame, dock.element
+    """Those that are shown, in every match of a selector."""
     if not isinstance(place, str):
-        return [Control(frame, element, element, dock.geometry, place)]
-    if not measure(frame, element).visible:  # it is transparent
-        return []
-    tools = {frame: frame.evaluate_handle(_TOOLS)}
-    found = tools[frame].evaluate_handle("(tools, dock) => tools.controls(dock)", element)
-    controls = filter(None, (each.as_element() for each in found.get_properties().values()))
-    return [
-        Control(frame, control, element, measure(frame, control), WHOLE, tools)
-        for control in list(controls)[:_MOST_CONTROLS]
-    ]
+        found = screen.find(page, board)
+        return [_one_layer(found, place)] if found else []
+    controls: list[Control] = []
+    tools: dict[Frame, JSHandle] = {}
+    for frame, dock in screen.matches(page, place):
+        if frame not in tools:
+            tools[frame] = frame.evaluate_handle(_TOOLS)
+        inside = tools[frame].evaluate_handle("(tools, dock) => tools.controls(dock)", dock)
+        for element in filter(None, (e.as_element() for e in inside.get_properties().values())):
+            if len(controls) < _MOST_CONTROLS and (geometry := measure(frame, element)).visible:
+                controls.append(Control(frame, element, dock, geometry, WHOLE, tools))
+    if len(controls) > 1 and all(c.element.evaluate(_IS_CANVAS) for c in controls):
+        found = screen.find(page, place)  # the others are its layers, or a preview
+        return [_one_layer(found, WHOLE)] if found else []
+    return controls
 
 
-def was_taken(heard: set[str]) -> bool:
+def _one_layer(board: Canvas, region: Edges) -> Control:
+    """Of canvases that lie exactly on one another, the one that takes the input."""
+    top = board.element.evaluate_handle(_TOP_LAYER).as_element() or board.element
+    return Control(board.frame, top, top, measure(board.frame, top, named=True), region)
+
+
+def was_taken(heard: set[str], needs_click: bool) -> bool:
     """Whether the page kept a tap from the dock. A game that acts on touch cancels the click."""
-    if "click sent" in heard:
+    if needs_click or "click sent" in heard:
         return "click arrived" not in heard
     return not heard & {"pointerdown arrived", "touchstart arrived"}

@@ -48,7 +48,7 @@ class DockWatch:
 
 
 def missing(place: Place, rules: Rules) -> str:
-    return f"nothing visible matches `{place if isinstance(place, str) else rules.board}`"
+    return f"no visible control matches `{place if isinstance(place, str) else rules.board}`"
 
 
 def _first(troubles: Iterable[str]) -> str:

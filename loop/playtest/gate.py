@@ -42,6 +42,8 @@ def run_gate(order: Order, junit_path: Path | None = None) -> Gated:
     shots: list[Shot] = []
     with open_results(order.folder("gate"), "gate") as results:
         results.begin()
+        if junit_path:
+            junit_path.unlink(missing_ok=True)  # or CI could publish the last run's
         with open_studio(order.oracle, order.env, order.workers) as studio:
             targets = studio.targets(games)
             try:

@@ -20,6 +20,7 @@ class Mishaps:
         self._ignore, self._hosts, self._page = ignore, hosts, page
         self._found: dict[str, bool] = {}  # with whether the tap came first
         self.ignored, self.blocked = Counter[str](), set[str]()
+        self._images, self._undrawn = set[str](), set[str]()  # that arrived; that failed
         self.dialogs: list[str] = []
         self.was_tapped = False
         page.on("console", self._logged)
@@ -35,7 +36,12 @@ class Mishaps:
         elif len(self._found) < _KEPT:
             self._found.setdefault(words[:2000], self.was_tapped)
 
+    def image_failed(self, url: str) -> None:
+        self._undrawn.add(url)
+
     def check(self, tapped: str) -> Check:
+        for url in sorted(self._images & self._undrawn):
+            self.add(f"{self._short(url)} arrived, but is no image")
         if not self._found:
             return Check("errors", True, f"none, through a tap on {tapped}" if tapped else "none")
         found = [
@@ -73,6 +79,8 @@ class Mishaps:
             self.add(f"{url} answered {response.status}")
         elif response.ok and kind in _NEVER_HTML and _is_a_page(response):
             self.add(f"{url} answered with an HTML page, where {kind} was asked for")
+        elif response.status == 200 and kind == "image" and _is_a_file(response):
+            self._images.add(response.url)
 
     def _failed(self, request: Request) -> None:
         failure = request.failure or ""
@@ -98,5 +106,8 @@ class Mishaps:
 
 def _is_a_page(response: Response) -> bool:
     """Servers of one-page apps answer so for any file that they lack. Tracking pixels may too."""
-    is_file = "." in urlsplit(response.url).path.rpartition("/")[2]
-    return is_file and response.headers.get("content-type", "").startswith("text/html")
+    return _is_a_file(response) and response.headers.get("content-type", "").startswith("text/html")
+
+
+def _is_a_file(response: Response) -> bool:
+    return "." in urlsplit(response.url).path.rpartition("/")[2]

@@ -139,6 +139,12 @@ class Mode(Rules):
     enter: Annotated[tuple[Selector, ...], BeforeValidator(_listed)] = ()
     expect: Invariants = ()
 
+    @field_validator("url")
+    @classmethod
+    def _parses(cls, url: str | None) -> str | None:
+        urlsplit(url or "")
+        return url
+
 
 def _modes(value: Any) -> Any:
     """Takes names, `name: settings` pairs, and mappings with a `name`."""

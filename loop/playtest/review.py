@@ -123,7 +123,9 @@ class Review:
                     self.suggestions[target.stem] = suggestion
                     tried.add((target.game.name, idea))
                 else:
-                    self.order.say("it does not catch the fault, so it is not suggested")
+                    self.order.say(
+                        "it does not tell this game from a working one, so it is not suggested"
+                    )
 
     def _passes(self, shot: Shot) -> bool:
         return not shot.failures and self.judgement(shot).verdict == "pass"

@@ -17,21 +17,28 @@ from loop.kit.geometry import measure
 _ISOLATE, _OUTLINE = (
     Path(__file__).with_name(name).read_text() for name in ("isolate.js", "outline.js")
 )
-_LONGEST_SIDE = 1400
+_LONGEST_SIDE, _MOST_MATCHES = 1400, 40
+
+
+def matches(page: Page, selector: str) -> list[tuple[Frame, ElementHandle]]:
+    """In every frame, shown or not."""
+    found = []
+    for frame in live_frames(page):
+        with suppress(Error):  # the frame navigated while it was being read
+            found += [(frame, e) for e in frame.locator(selector).element_handles()[:_MOST_MATCHES]]
+    return found
 
 
 def find(page: Page, selector: str) -> Canvas | None:
-    """The largest visible match in any frame. Raises Error for a selector that is not one."""
-    found = []
-    for frame in live_frames(page):
-        try:
-            for element in frame.locator(selector).filter(visible=True).element_handles()[:20]:
-                found.append(Canvas(frame, element, measure(frame, element, named=True)))
-        except Error as error:  # else the frame navigated while it was being read
-            if "selector" in error.message.partition("\n")[0].lower():
-                raise
-    shown = (each for each in found if each.geometry.visible)
-    return max(shown, key=lambda each: float(np.prod(each.geometry.size)), default=None)
+    """The largest visible match, or failing that the largest transparent one."""
+    for may_be_transparent in (False, True):
+        found = []
+        for frame, element in matches(page, selector):
+            with suppress(Error):
+                found.append(Canvas(frame, element, measure(frame, element, may_be_transparent)))
+        if shown := [each for each in found if each.geometry.visible]:
+            return max(shown, key=lambda each: float(np.prod(each.geometry.size)))
+    return None
 
 
 def photograph(page: Page) -> bytes:

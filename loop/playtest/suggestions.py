@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import yaml
 
+from loop.errors import BadInput
 from loop.playtest.invariants import RAISED
 from loop.playtest.oracle import Invariant
 from loop.playtest.studio import Studio
@@ -22,10 +23,13 @@ class Suggestion:
 def try_out(
     idea: Invariant, failing: Target, passing: Sequence[Target], studio: Studio
 ) -> Suggestion | None:
-    """None unless it fails on a fresh visit to the game that the model failed."""
+    """None unless it fails on a fresh visit to that game, and holds on a passing one, if any."""
     if idea.name in [each.label for each in failing.invariants]:
         idea = idea.model_copy(update={"name": None})
-    if _outcome(next(studio.shoot([_with(idea, failing)]))) != "fails":
+    try:
+        if _outcome(next(studio.shoot([_with(idea, failing)]))) != "fails":
+            return None
+    except BadInput:  # its selector is not one
         return None
     alike = sorted(
         passing, key=lambda t: (t.game != failing.game, t.mode_name != failing.mode_name)
@@ -34,9 +38,11 @@ def try_out(
     outcomes = sorted((str(shot.target), _outcome(shot)) for shot in shots)
     holds = [name for name, outcome in outcomes if outcome == "holds"]
     others = [name for name, outcome in outcomes if outcome != "holds"]
+    if others and not holds:
+        return None
     tried = f"It fails on {failing}"
     if others:
-        tried += f", but also on {' and '.join(others)}, which passed: set it for {failing} alone."
+        tried += f" and holds on {holds[0]}, but fails on {others[0]}: set it only where it fits."
     elif holds:
         tried += f", and holds on {' and '.join(holds)}."
     else:

@@ -9,6 +9,7 @@ from typing import Any
 
 from playwright.sync_api import Error, Page
 
+from loop.errors import BadInput
 from loop.kit.canvas import prepare
 from loop.kit.fence import fence
 from loop.kit.loading import Loading
@@ -27,6 +28,7 @@ from loop.text import one_line
 
 _PHONE = Path(__file__).with_name("phone.js").read_text()
 _ANSWER_SECONDS = 0.25, 1  # the least and the most that a tap is given to go wrong in
+_BAD_IMAGE = "bad image "
 _NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
 
 
@@ -39,7 +41,24 @@ def visit(target: Target, hosts: Sequence[str] | None, host: Host) -> Shot:
         prepare(context)
         context.add_init_script(_PHONE)
         context.set_default_timeout(rules.timeout * 1000)
-        return _Visit(context.new_page(), target, hosts, host).run()
+        page = context.new_page()
+        _refuse_bad_selectors(page, target)
+        return _Visit(page, target, hosts, host).run()
+
+
+def _refuse_bad_selectors(page: Page, target: Target) -> None:
+    """Or a slip in the oracle would be filed as a fault of every game."""
+    rules = target.rules
+    named = [("board", rules.board), ("dock", rules.dock), ("tap", rules.tap)]
+    named += [("enter", each) for each in (target.mode.enter if target.mode else ())]
+    for setting, selector in [*named, *(("visible", each.visible) for each in target.invariants)]:
+        try:
+            if isinstance(selector, str):
+                page.locator(selector).count()
+        except Error as error:
+            raise BadInput(
+                f"{ORACLE}: {target}: {setting}: `{selector}` is not a selector. {_reason(error)}"
+            ) from None
 
 
 class _Visit:
@@ -50,7 +69,8 @@ class _Visit:
         self._mishaps = Mishaps(page, self._rules.ignore, hosts)
         self._invariants = Invariants(page, target.invariants, host, self._rules.board)
         self._heard: set[str] = set()
-        page.context.expose_function("__nightloopHeard", lambda news: self._heard.add(str(news)))
+        page.context.expose_function("__nightloopHeard", lambda news: self._hear(str(news)))
+        self._needs_click = False
         self._shot, self._tapped, self._is_flat = Shot(target), "", False
         self._checks = {"dock": Check("dock", True, "no `dock` is set", covered=False)}
         self._gaps: list[str] = []
@@ -73,6 +93,12 @@ class _Visit:
             return self._shot.cut_short(f"the visit broke off: {_reason(error)}")
         return self._result()
 
+    def _hear(self, news: str) -> None:
+        if news.startswith(_BAD_IMAGE):
+            self._mishaps.image_failed(news.removeprefix(_BAD_IMAGE))
+        else:
+            self._heard.add(news)
+
     def _play(self) -> None:
         rules, enter = self._rules, self._target.mode.enter if self._target.mode else ()
         self._wait_for_files()
@@ -86,6 +112,7 @@ class _Visit:
         self._wait.until(lambda: screen.find(self._page, rules.board), rules.grace)
         self._watch_dock()
         self._wait.until(lambda: self._examine(trouble), 0 if trouble else rules.grace)
+        self._wait.until(self._note_a_hidden_board, 0)
         self._keep(outline=screen.outline(self._page))
         self._tap()
         self._wait.until(self._look_after_the_tap, rules.grace)
@@ -144,7 +171,7 @@ class _Visit:
         all_hold = self._invariants.sample(picture, after_tap=False)
         board = screen.find(page, rules.board)
         checks["board"] = check_board(page, board, rules)
-        checks["webgl"] = check_webgl(page, rules.webgl)
+        checks["webgl"] = check_webgl(page, board, rules.webgl)
         self._is_flat = bool(board and checks["board"].ok and is_flat(page, board))
         if self._is_flat and rules.drawn:
             checks["board"] = Check("board", False, "it is one flat colour, and `drawn` is set")
@@ -157,6 +184,13 @@ class _Visit:
             checks["modes"] = Check("modes", True, "no modes are listed", covered=False)
         due = {"board", "webgl", "modes"} - set(rules.skip)
         return all_hold and all(checks[name].ok for name in due)
+
+    def _note_a_hidden_board(self) -> bool:
+        """A title screen and a loader that is stuck are the same to a check."""
+        for board in find_controls(self._page, WHOLE, self._rules.board):
+            if self._checks["board"].ok and (veil := board.veil(0.9)):
+                self._gaps.append(f"whether the game gets past its first screen: {veil}")
+        return True
 
     def _tap(self) -> None:
         rules, wait = self._rules, self._wait
@@ -177,23 +211,26 @@ class _Visit:
 
     def _tap_a_control(self) -> bool:
         rules = self._rules
-        for control in find_controls(self._page, rules.tap or rules.dock or WHOLE, rules.board):
+        controls = find_controls(self._page, rules.tap or rules.dock or WHOLE, rules.board)
+        for control in sorted(controls, key=lambda each: each.is_link):  # a link leaves the game
             if control.geometry.shows(*control.spots[0]) and not control.is_disabled:
                 self._tapped, self._mishaps.was_tapped = control.name, True
-                self._heard.clear()
+                self._heard &= {"context lost"}
+                self._needs_click = control.needs_click
                 self._keep()
                 control.tap()
                 return True
         return False
 
     def _tap_arrived(self) -> bool:
-        return not was_taken(self._heard)
+        return not was_taken(self._heard, self._needs_click)
 
     def _look_after_the_tap(self) -> bool:
         self._keep(after=screen.photograph(self._page))
-        if self._checks["webgl"].ok and not (late := check_webgl(self._page, looks=False)).ok:
-            words = f"after the tap, {late.detail}"
-            self._checks["webgl"] = replace(late, detail=words, after_tap=True)
+        if self._checks["webgl"].ok and "context lost" in self._heard:
+            self._checks["webgl"] = Check(
+                "webgl", False, "a canvas lost its WebGL context", after_tap=True
+            )
         return self._invariants.sample(self._shot.after, after_tap=True)
 
     def _result(self) -> Shot:

@@ -24,9 +24,9 @@ class Waiting:
                     return True
                 if is_late:
                     return False
-            except Error as error:
+            except Error:
                 broken += is_late  # the page moved on while it was being read
-                if broken > 3 or self._page.is_closed() or "selector" in error.message:
+                if broken > 3 or self._page.is_closed():
                     raise
             left = 1000 * (deadline - time.monotonic())
             self._page.wait_for_timeout(min(_POLL_MS, max(left, 20)))
