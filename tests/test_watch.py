@@ -15,7 +15,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
-from games import traced
+from games import coins, traced
 from playwright.sync_api import expect
 from providers import FakeProvider, HttpError
 from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
@@ -420,6 +420,23 @@ def test_a_person_can_aim_a_piece_and_leave_the_rest_to_the_player(browser, tmp_
 
 
 @pytest.mark.slow
+def test_a_click_that_the_state_does_not_show_renews_the_options(browser, tmp_path):
+    options = "options: () => [{ id: `take${worth}`, input: [{ key: '1' }] }],"
+    coins(tmp_path, "onclick = () => (worth = 5);", options)
+    with (
+        watching(tmp_path, ".", "--player", "random") as command,
+        opened(browser, command.url) as page,
+    ):
+        page.dblclick("#game")
+        shows(page, "#options", "take5")
+        press(page, "step")
+        shows(page, "#score", 5)
+        press(page, "end")
+        [game] = command.result()["games"]
+    assert [tick.get("by") for tick in ticks_of(game)] == ["person", None, None]
+
+
+@pytest.mark.slow
 def test_a_tap_takes_a_frames_game_from_the_bot(browser, tmp_path):
     with watching(tmp_path, "cave") as command, opened(browser, command.url) as page:
         press(page, "step")
@@ -429,6 +446,9 @@ def test_a_tap_takes_a_frames_game_from_the_bot(browser, tmp_path):
         press(page, "end")
         [game] = command.result()["games"]
     assert (game["by_person"], game["decisions"], game["stuck"]) == (1, 0, False)
+    write(tmp_path, {"idle.js": "function bot() { return () => false; }"})
+    [untouched] = nightloop_json(tmp_path, "play", "cave", "--player", "idle.js")["games"]
+    assert ticks_of(game)[9]["state"] != ticks_of(untouched)[9]["state"]
 
 
 @pytest.mark.slow

@@ -1,10 +1,7 @@
 """A watched frames game. It runs at the wall clock's pace, for the bot or for the person."""
 
 import math
-from functools import cached_property
 from typing import Any
-
-from playwright.sync_api import CDPSession
 
 from loop.players.bots import Bot
 from loop.players.frames import FrameMatch
@@ -14,7 +11,7 @@ from loop.players.stage import Broken
 from loop.players.watch.desk import Desk, Pending
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Pick, Tap
-from loop.players.watch.table import Table, in_words
+from loop.players.watch.table import Table, as_the_persons
 
 _STRIDE = 3  # frames between looks at the desk
 
@@ -35,8 +32,7 @@ class FrameTable(Table):
     def move_by_hand(self, move: Move) -> None:
         if isinstance(move, Pick):
             return
-        done = {"choice": in_words(move), "by": "person"}
-        self.trace.ticks[-1] = self.trace.ticks[-1].model_copy(update=done)
+        self.trace.ticks[-1] = as_the_persons(self.trace.ticks[-1], move)
         try:
             self._press(move, is_down=True)
             self._play(math.ceil(self.session.game.settings.hold * 1000 / FRAME_MS), by_hand=True)
@@ -62,21 +58,9 @@ class FrameTable(Table):
 
     def _press(self, move: Key | Tap, is_down: bool) -> None:
         """Not the session's own press, whose frames the trace would lack."""
-        page = self.session.page
+        if isinstance(move, Tap):
+            self.session.touch("Start" if is_down else "End", self.point(move))
+            return
+        keyboard = self.session.page.keyboard
         with self.session.stage.guarded():
-            if isinstance(move, Key):
-                (page.keyboard.down if is_down else page.keyboard.up)(move.key)
-                return
-            x, y = self.point(move)
-            if self.session.game.settings.touch:
-                kind, fingers = ("touchStart", [{"x": x, "y": y}]) if is_down else ("touchEnd", [])
-                self._devtools.send(
-                    "Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers}
-                )
-            else:
-                page.mouse.move(x, y)
-                (page.mouse.down if is_down else page.mouse.up)()
-
-    @cached_property
-    def _devtools(self) -> CDPSession:
-        return self.session.page.context.new_cdp_session(self.session.page)
+            (keyboard.down if is_down else keyboard.up)(move.key)

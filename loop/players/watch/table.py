@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from itertools import count
 from typing import Any
 
-from loop.players.trace import Trace
+from loop.players.trace import Tick, Trace
 from loop.players.watch.desk import Desk, Pending
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Tap
@@ -33,6 +33,10 @@ class Table(ABC):
         """In the game's viewport, all of which is in the picture."""
         size = self.session.game.settings.viewport
         return tap.x * (size.width - 1), tap.y * (size.height - 1)
+
+
+def as_the_persons(tick: Tick, move: Key | Tap) -> Tick:
+    return tick.model_copy(update={"choice": in_words(move), "by": "person"})
 
 
 def in_words(move: Key | Tap) -> str:

@@ -14,7 +14,7 @@ from loop.players.watch.asker import Asker
 from loop.players.watch.desk import Desk, Pending
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Pick, Tap
-from loop.players.watch.table import Table, in_words
+from loop.players.watch.table import Table, as_the_persons, in_words
 
 _BEAT = 0.12  # seconds between moves at least, or a game that moves at once would be a blur
 _TO_RESPOND_MS = 250  # for a person's key or click, which may do nothing
@@ -92,7 +92,7 @@ class TurnTable(Table):
             self.desk.stop("Paused. The board changed, so the answer was not played.")
 
     def _give_raw_input(self, move: Key | Tap) -> None:
-        """Input that is no option's. It is a tick if the board then changes."""
+        """Input that is no option's. It is a tick if the board or the options then change."""
         session, began = self.session, self.session.ms
         if isinstance(move, Key):
             session.press(move.key)
@@ -102,6 +102,15 @@ class TurnTable(Table):
             is_ready = session.evaluate("Boolean(__nightloopBridge.ask('ready', true))")
             most = _TO_RESPOND_MS if is_ready else session.game.settings.patience * 1000
             if session.ms - began >= most:
+                self._note_other_options(move)
                 return
             session.step(2 * FRAME_MS)
         self._match.note_input(in_words(move))
+
+    def _note_other_options(self, move: Key | Tap) -> None:
+        """An adapter's state may leave out what the input moved, such as a falling piece."""
+        ticks = self.trace.ticks
+        before = ticks[-1]
+        self._match.look_again()
+        if ticks[-1].options != before.options:
+            ticks.insert(-1, as_the_persons(before, move))
