@@ -127,6 +127,7 @@ ODD = {
     "lost-on-tap": (LAYER + "gl = fx.getContext('webgl')</script>" + ON_TAP % LOSE, {}, "webgl"),
     "unseen-board": ("<style>canvas { opacity: 0 }</style>", {}, "board"),
     "not-an-image": ("<script>new Image().src = 'PLAYTEST.md'</script>", {}, "errors"),
+    "redrawn": ("<script>setInterval(() => dock.innerHTML += '', 30)</script>", {"watch": 1}, None),
     "home-link": (HOME, {}, None),
     "absent": ("", {"url": "http://127.0.0.1:{port}/nowhere.html"}, "errors"),
     "reads": ("<h1>FATAL ERROR</h1>", {"invariants": NO_FATAL}, "x"),

@@ -101,6 +101,7 @@
 
     // What lies over the control and lets taps through.
     ghosts(control, points) {
+      if (!control.isConnected) return [];
       const sheet = new CSSStyleSheet();
       sheet.replaceSync("@layer nightloop { * { pointer-events: auto !important } }");
       const own = [...document.adoptedStyleSheets];

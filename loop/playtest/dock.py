@@ -1,12 +1,12 @@
 """Whether a finger can reach the controls, and a real tap on one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from playwright.sync_api import ElementHandle, Frame, JSHandle, Page
+from playwright.sync_api import ElementHandle, Error, Frame, JSHandle, Page
 
 from loop.kit import pixels
 from loop.kit.canvas import Canvas
@@ -19,6 +19,7 @@ _TOOLS = Path(__file__).with_name("dock.js").read_text()
 _SPOTS = sorted(product((0.5, 0.15, 0.85), repeat=2), key=lambda spot: spot != (0.5, 0.5))
 _FOOT = [(x, 0.96) for x in (0.5, 0.15, 0.85)]  # on a tall control, a banner fits below the others
 _TALL, _MOST_CONTROLS = 200, 60
+_IS_THERE = "element => element.isConnected"
 _IS_CANVAS = "element => element.localName === 'canvas'"
 _TOP_LAYER = """board => {
     const box = board.getBoundingClientRect(), place = JSON.stringify(box);
@@ -67,6 +68,8 @@ class Control:
             menu = excused.element if excused and excused.frame is frame else None
             centre, *others = takers = self._call(frame, "takers", element, points, menu)
             if centre or sum(map(bool, others)) >= 3:  # fewer may be a neighbour's badge
+                if self.element is not self.dock and not self.element.evaluate(_IS_THERE):
+                    return replace(self, element=self.dock).obstacle(excused)  # it was redrawn
                 return f"a tap on {self.name} goes to {next(filter(None, takers))}"
         return ""
 
@@ -133,8 +136,13 @@ def find_controls(page: Page, place: Place, board: str) -> list[Control]:
         if frame not in tools:
             tools[frame] = frame.evaluate_handle(_TOOLS)
         inside = tools[frame].evaluate_handle("(tools, dock) => tools.controls(dock)", dock)
-        for element in filter(None, (e.as_element() for e in inside.get_properties().values())):
-            if len(controls) < _MOST_CONTROLS and (geometry := measure(frame, element)).visible:
+        elements = filter(None, (each.as_element() for each in inside.get_properties().values()))
+        for element in list(elements)[: _MOST_CONTROLS - len(controls)]:
+            try:
+                geometry = measure(frame, element)
+            except Error:  # the page has redrawn it, so the dock stands in
+                element, geometry = dock, measure(frame, dock)
+            if geometry.visible:
                 controls.append(Control(frame, element, dock, geometry, WHOLE, tools))
     if len(controls) > 1 and all(c.element.evaluate(_IS_CANVAS) for c in controls):
         found = screen.find(page, place)  # the others are its layers, or a preview
