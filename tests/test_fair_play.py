@@ -257,8 +257,9 @@ def test_a_look_past_any_edge_is_caught_though_the_scan_misses_it(tmp_path, edge
     [
         (deciding("game.coins[0].y > 60"), "not yet reacted to"),
         ("function bot() { const s = game.secret; return (v) => v.isOn && s !== 0.5; }", "secret"),
+        (deciding("game.coins[1].x > 205"), "past the right"),
     ],
-    ids=["dodges its reaction time", "looks once at the start"],
+    ids=["dodges its reaction time", "looks once at the start", "asks only if it is there"],
 )
 def test_a_sly_bot_is_caught(tmp_path, bot, caught):
     found = audited(lamp(tmp_path, adapter=SECRET, bot=bot))

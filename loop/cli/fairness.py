@@ -111,7 +111,7 @@ def sweep(
 def audit(
     game: p.GameName,
     player: _BotName = "baseline",
-    games: p.Games = 3,
+    games: p.Games = 5,
     seed: p.FirstSeed = 1,
     ticks: Annotated[
         int | None, Option(metavar="N", help="Moves of a turn game to audit. [default: 200]")

@@ -1,7 +1,7 @@
 """Judges a player by what it does when hidden things move.
 
 Screenshots are slow, so none is taken until something changes. Then the moves are cut down to a
-few ticks that still change it, and each of those ticks is photographed with and without its move.
+few ticks that still change it, and those are photographed with and without their move.
 """
 
 import re
@@ -31,22 +31,8 @@ class Inquiry:
         self._obstacle = self._unready()  # why nothing can be concluded
 
     def examine(self, rig: Rig) -> None:
-        """All at once, which is all that a fair player needs. What is caught is then left out."""
-        while not self._obstacle and (
-            names := tuple(n for n in self._names if n not in self._found)
-        ):
-            together = rig.run(Trial(names))
-            if not (change := together.change):
-                self._moved.update(together.moved)
-                return
-            if unprovoked := rig.run(Trial(until=change.tick)).change:
-                self._obstacle = _unrepeated(rig.seed, unprovoked)
-                return
-            for name in names:
-                if alone := rig.run(Trial((name,), until=change.tick + _PATIENCE)).change:
-                    self._found[name] = self._prove(rig, (name,), alone)
-            if not self._found.keys() & set(names):
-                self._found |= dict.fromkeys(names, self._prove(rig, names, change))
+        self._moved.update(self._try(rig, Trial(self._names)))
+        self._try(rig, Trial(self._hiding.places, empties=True))
 
     def checks(self) -> list[Check]:
         if self._obstacle:
@@ -58,6 +44,24 @@ class Inquiry:
         elif not self._found and not any(self._moved[name] for name in self._hidden):
             checks.append(Check("moves", "unknown", "nothing hidden was ever there to move"))
         return checks
+
+    def _try(self, rig: Rig, trial: Trial) -> dict[str, int]:
+        """All at once, which is all that a fair player needs. What is caught is then left out."""
+        while not self._obstacle and (names := [n for n in trial.names if n not in self._found]):
+            trial = replace(trial, names=tuple(names))
+            together = rig.run(trial)
+            if not (change := together.change):
+                return together.moved
+            if unprovoked := rig.run(Trial(until=change.tick)).change:
+                self._obstacle = _unrepeated(rig.seed, unprovoked)
+                break
+            for name in names:
+                alone = replace(trial, names=(name,), until=change.tick + _PATIENCE)
+                if its_own := rig.run(alone).change:
+                    self._found[name] = self._prove(rig, alone, its_own)
+            if self._found.keys().isdisjoint(names):
+                self._found |= dict.fromkeys(names, self._prove(rig, trial, change))
+        return {}
 
     def _unready(self) -> Check | None:
         control = self._hiding.control
@@ -81,19 +85,19 @@ class Inquiry:
             return Check(name, "unknown", "it never had anything to move. Play more --games")
         return Check(name, "pass", "nothing was ever there")
 
-    def _prove(self, rig: Rig, names: tuple[str, ...], change: Change) -> Check:
-        label = " + ".join(names)
+    def _prove(self, rig: Rig, trial: Trial, change: Change) -> Check:
+        label = " + ".join(trial.names)
         found = Check(label, "fail", "", rig.seed, change.tick)
         if change.kind == "game":
             why = "the game went another way, so the adapter does not undo this move. Mend it"
             return replace(found, verdict="unknown", detail=why)
-        if PRESENT in names and change.kind == "action":
+        if PRESENT in trial.names and change.kind == "action":
             return replace(found, detail=f"{_deed(change)}, though its view was the same")
-        trial = Trial(names, range(change.tick, change.tick + 1), until=change.tick)
+        trial = replace(trial, window=range(change.tick, change.tick + 1), until=change.tick)
         if change.kind == "action":
             trial = _narrowed(trial, lambda shorter: bool(rig.run(shorter).change))
         run = rig.run(replace(trial, is_photographed=True))
-        if not run.change or not run.pictures or run.change.kind != change.kind:
+        if not run.change or run.change.kind != change.kind or not run.pictures:
             why = "something changed once, and not when it was tried again"
             return replace(found, verdict="unknown", detail=why)
         found = replace(found, pictures=self._keep(label, run.pictures))

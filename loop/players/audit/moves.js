@@ -1,6 +1,6 @@
 // Moves what is hidden while a player decides, and puts it back before the game goes on. So the
 // game is the same as ever, until a player that looks where it may not does something else.
-({ seed, names, first, last, present }) => {
+({ seed, names, first, last, empties, present }) => {
   const { calls, ask, seeded } = window.__nightloopBridge;
   const { stringify } = JSON;
   const moved = {}; // by name, the ticks on which there was something to move
@@ -40,15 +40,20 @@
     for (const edge in EDGES) if (EDGES[edge](thing, far, screen)) return edge;
     return isLit && !isLit(thing) ? DARK : null;
   };
-  // Each thing goes to another spot that is hidden in the same way.
+  // Each thing goes to another spot that is hidden in the same way. But a player may care only
+  // that something is there, so in a second game the place is emptied, far past another edge.
   const scatter = (place) => (random) => {
     const world = readWorld();
+    const { screen } = world;
     const origins = [];
+    const exile = place === "past the left" ? { y: screen.y + 20 * screen.height } : { x: screen.x - 20 * screen.width, y: screen.y };
     for (const thing of world.things.filter((thing) => hidingPlace(thing, world) === place)) {
       const { x, y } = thing;
-      thing.x += 0.3 * world.screen.width * (random() - 0.5);
-      thing.y += 0.7 * world.screen.height * (random() - 0.5);
-      if (hidingPlace(thing, world) === place) origins.unshift([thing, { x, y }]);
+      thing.x += 0.3 * screen.width * (random() - 0.5);
+      thing.y += 0.7 * screen.height * (random() - 0.5);
+      if (empties) Object.assign(thing, exile);
+      const now = hidingPlace(thing, world);
+      if (empties ? now : now === place) origins.unshift([thing, { x, y }]);
       else Object.assign(thing, { x, y });
     }
     return origins.length ? () => origins.forEach(([thing, origin]) => Object.assign(thing, origin)) : null;

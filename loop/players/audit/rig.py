@@ -1,6 +1,7 @@
 """Plays one seed with hidden things moved, and finds where that differs from the plain game."""
 
 import json
+import math
 import sys
 import threading
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from loop.players.values import Decision, Observation, Player
 # The one move that shows. A view is a reaction old, so a fair bot cannot know of it yet.
 PRESENT = "not yet reacted to"
 _MOVES = Path(__file__).with_name("moves.js").read_text()
-_EVER = range(2**31)
+_EVER, _MOST_PHOTOGRAPHED = range(2**31), 32
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,14 @@ class Trial:
     names: tuple[str, ...] = ()  # of what is moved
     window: range = _EVER  # the ticks on which it is
     until: int = sys.maxsize  # the last tick that matters
+    empties: bool = False  # each of world()'s hiding places, and does not only stir it
     is_photographed: bool = False
+
+    @property
+    def photographed(self) -> range:
+        """Every tick of a short window, and an even spread of a long one."""
+        step = max(1, math.ceil(len(self.window) / _MOST_PHOTOGRAPHED))
+        return self.window[::step] if self.is_photographed else range(0)
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ class Rig:
         """Gives the page as the trial leaves it."""
         window, entrant = trial.window, self._entrant
         setup = {"seed": self.seed % 2**32, "names": trial.names, "present": PRESENT}
-        setup |= {"first": window.start, "last": window.stop - 1}
+        setup |= {"first": window.start, "last": window.stop - 1, "empties": trial.empties}
         script = f"({_MOVES}\n)({json.dumps(setup)})"
         with closing(Session(self._stage, scripts=[script])) as session:
             try:
@@ -148,9 +156,8 @@ class _Watch:
                 self.look(now)
             if self._is_done(len(trace.ticks)) or self.needed_paint:
                 return
-            frames = min(STRIDE, trial.until - now)
-            if trial.is_photographed and now + 1 < trial.window.stop:
-                frames = min(frames, max(1, trial.window.start - now))
+            stops = (tick for tick in trial.photographed if tick > now)
+            frames = min(STRIDE, next(stops, trial.until) - now)
 
     def take_turns(self, match: Match, player: Player) -> None:
         def moved() -> None:
@@ -161,7 +168,7 @@ class _Watch:
 
     def look(self, tick: int) -> None:
         is_settled = self.pictures and self.pictures.differ
-        if self._trial.is_photographed and tick in self._trial.window and not is_settled:
+        if tick in self._trial.photographed and not is_settled:
             self.pictures = self.photograph(tick, "disturbPicture") or self.pictures
 
     def photograph(self, tick: int, move: str) -> Pictures | None:
