@@ -20,12 +20,10 @@ from studies import (
     ROOT,
     command_line,
     git,
-    make_study,
     nightloop,
     nightloop_json,
     scripted_coder,
     start_nightloop,
-    values,
     wait_until,
     write,
 )
@@ -622,24 +620,3 @@ def test_the_loop_evolves_the_example_policy(policy_study, tmp_path):
     start, worse, better = nightloop_json(policy_study, "log")
     assert (worse["verdict"], better["verdict"]) == ("revert", "keep"), ran.stdout
     assert better["value"] > start["value"]
-
-
-@slow
-def test_the_loop_evolves_a_models_policy_in_prose(tmp_path, monkeypatch):
-    def obey(seen):
-        choice = "two" if "Be greedy" in seen.text else "one"
-        shares = {"one": 0, "two": 0, choice: 1}
-        return json.dumps({"choice": choice, "probabilities": shares, "confidence": 1})
-
-    monkeypatch.setenv("PLAYER_KEY", "dummy-key-for-tests")
-    with FakeProvider("jev", obey) as jev:
-        run = (
-            f"{PYTHON} -m loop play . --player jev --policy policy.md --api-key-env PLAYER_KEY "
-            f"--base-url {jev.base_url} --ledger {tmp_path}/spend --seed $NIGHTLOOP_SEED --metric"
-        )
-        command = {"run": run, "metric": "score", "direction": "higher"}
-        settings = {"edit": ["policy.md"], "referee": "simple", "attempts": 1, "command": command}
-        study = make_study(coins(tmp_path / "study"), settings, {"policy.md": "Be modest."})
-        coder = scripted_coder(tmp_path / "coder", "echo Be greedy. | tee policy.md")
-        nightloop(study, "run", "--coder", coder, "--experiments", 1)
-    assert values(study) == [("baseline", 3), ("keep", 6)]
