@@ -304,6 +304,7 @@ def test_the_gateways_key_is_not_sent_to_typesafe(nowhere):
         hire("jev", Terms(base_url=nowhere), {"AI_GATEWAY_API_KEY": KEY})
 
 
+@pytest.mark.slow
 def test_a_local_model_says_what_price_is_assumed_until_it_is_given_one():
     with playing(lambda _: "left", "openai", "openai:mine") as (player, _):
         assert "--prices 0,0" in player.notice and player.choose(FORK).usd > 0

@@ -176,7 +176,9 @@ INTERRUPTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", INTERRUPTIONS)
+@pytest.mark.parametrize(
+    "name", [*list(INTERRUPTIONS)[:-1], pytest.param("a reload", marks=pytest.mark.slow)]
+)
 def test_a_late_answer_is_dropped_even_when_another_is_awaited(race, name):
     (page, jev), (interrupt, words, ticks) = race, INTERRUPTIONS[name]
     dropped, asked = number(page, "#dropped"), len(jev.requests)
