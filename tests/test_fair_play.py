@@ -55,7 +55,7 @@ LAMP = """
 """
 LAMP_ADAPTER = """
 window.nightloop = {
-  eyes: () => ({ isOn: game.frame > 20, coins: game.coins.filter(({ x }) => x < 205) }),
+  eyes: () => ({ isOn: game.frame > 20, coins: game.coins.filter(({ x }) => x >= -5 && x <= 205) }),
   state: () => ({ taps: game.taps }),
   score: () => game.taps.length,
   over: () => false,
@@ -140,6 +140,13 @@ def test_each_human_limit_holds_a_bot_back(tmp_path):
     assert {tap["landed"] - tap["decided"] for tap in unhurried} == {2, 3, 4}  # 50 ± 20 ms
     assert min(b["landed"] - a["landed"] for a, b in pairwise(taps)) == 8  # 0.12 s
     assert human.ticks[-1].state["taps"] == ["mouse"] * len(taps)
+
+
+@slow
+def test_a_frames_game_is_taken_past_its_title_screen(tmp_path):
+    script = "onkeydown = (event) => game.taps.push(event.key);"
+    with open_stage(load_game(lamp(tmp_path, script, 'start: [{ key: "Enter" }],'))) as stage:
+        assert flown(stage).ticks[0].state["taps"] == ["Enter"]
 
 
 @slow

@@ -45,11 +45,14 @@
   // As text, so that no view holds a reference into the game.
   const see = () => {
     if (typeof window.nightloop.eyes !== "function") throw new Error("window.nightloop needs eyes()");
+    let view;
     try {
-      return stringify(window.nightloop.eyes({ light: setup.limits.light }) ?? null);
+      view = window.nightloop.eyes({ light: setup.limits.light });
     } catch (error) {
       throw new Error(`eyes() threw ${error}`);
     }
+    if (view === undefined || view instanceof Promise) throw new Error("eyes() must return what is seen, and cannot be async");
+    return stringify(view);
   };
   const learn = (value) => {
     if (typeof value !== "object" || !value) return;
@@ -141,7 +144,7 @@
     return {
       ticks,
       tap,
-      over: over === true ? "game over" : over,
+      over: over && (typeof over === "string" ? over : "game over"),
       death: struck === null || struck === undefined ? null : known.has(struck) ? "seen" : "unseen",
       neededPaint: window.__nightloopNeededPaint?.() ?? false,
       inputs: over ? [] : inputs(),

@@ -8,17 +8,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from loop.errors import BadInput
 from loop.players.bots import Bot
 from loop.players.limits import Limits
-from loop.players.session import FRAME_MS, Session
+from loop.players.session import FRAME_MS, Input, Session
 from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
+from loop.program.mistakes import reason
 from loop.text import one_line
 
 _SCRIPT, _UNPAINTED = (
     Path(__file__).with_name(f"{name}.js").read_text() for name in ("frames", "unpainted")
 )
+_INPUTS = TypeAdapter(list[Input])
 STRIDE = 250  # frames in one call, so that a long wait for a tap is not taken for a hang
 
 
@@ -47,15 +51,14 @@ class FrameMatch:
         )
         self._cap = math.ceil(self._settings.seconds * 1000 / FRAME_MS)
         self._inputs: list[list[float] | None] = []  # due now: a press at a point, or its release
-        self._point: dict[str, float] = {}
+        self._point, self._is_hovering = (0.0, 0.0), False
         self._best, self._scored_at = -math.inf, 0
         with self._counting_a_break():
             session.reset(seed)
+            self._start()
             session.evaluate(_SCRIPT)
             if not paints:
                 session.evaluate(f"void (window.__nightloopNeededPaint = ({_UNPAINTED}\n)())")
-            with session.stage.guarded():
-                self._devtools = session.page.context.new_cdp_session(session.page)
             self._hire(bot, limits, keeps_states)
 
     def advance(self, frames: int = STRIDE, bot: bool = True) -> None:
@@ -63,6 +66,7 @@ class FrameMatch:
         with self._counting_a_break(), self.session.pacing():
             for point in self._inputs:
                 self._touch(point)
+            self._is_hovering &= bot  # a person moves the mouse too
             reply = self._call("advance", frames, bot)
             self._inputs, self.needed_paint = reply["inputs"], reply["neededPaint"]
             self._record(reply)
@@ -94,23 +98,26 @@ class FrameMatch:
             raise BadInput(one_line(reply["botFault"], 500))
         return reply
 
+    def _start(self) -> None:
+        try:
+            inputs = _INPUTS.validate_python(self.session.call("opening")["start"])
+        except ValidationError as error:
+            raise self.session.fault(f"start is wrong: {reason(error.errors()[0])}") from None
+        if inputs:
+            self.session.call("focus")
+            self.session.send(inputs)
+
     def _touch(self, point: list[float] | None) -> None:
         session = self.session
+        if not point:
+            return session.touch("End", self._point)
         with session.stage.guarded():
-            if point:
-                left, top = self._corner()
-                self._point = {"x": left + point[0], "y": top + point[1]}
-            if self._settings.touch:
-                kind, fingers = ("touchStart", [self._point]) if point else ("touchEnd", [])
-                self._devtools.send(
-                    "Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers}
-                )
-            else:
-                kind = "mousePressed" if point else "mouseReleased"
-                button = {"button": "left", "buttons": int(bool(point)), "clickCount": 1}
-                self._devtools.send(
-                    "Input.dispatchMouseEvent", {"type": kind, **self._point, **button}
-                )
+            left, top = self._corner()
+            before, self._point = self._point, (left + point[0], top + point[1])
+            if self._is_hovering and before == self._point:  # a move waits for a real frame
+                return session.page.mouse.down()
+        self._is_hovering = not self._settings.touch
+        return session.touch("Start", self._point)
 
     def _corner(self) -> tuple[float, float]:
         """Of the game's frame, in the viewport."""

@@ -6,6 +6,7 @@
   const moved = {}; // by name, the ticks on which there was something to move
   let undos = [];
   let leak = null; // the first tick on which a move changed what the player is told
+  let stays = false; // that change outlasted its undo
 
   // The game's own random numbers must stay where they are, whatever the adapter draws.
   const quietly = (run) => {
@@ -94,7 +95,10 @@
     if (tick < first || tick > last || !names.length) return false;
     const before = quietly(told);
     const made = names.filter((name) => name !== present && move(name, tick)).length > 0;
-    if (made && quietly(told) !== before) leak ??= tick;
+    if (made && leak === null && quietly(told) !== before) {
+      leak = tick;
+      undos.push(() => (stays = quietly(told) !== before));
+    }
     // The player is given the view from before this, so only a look at the game itself finds it.
     if (names.includes(present) && moveSeen()) (moved[present] ??= new Set()).add(tick);
     return made;
@@ -122,6 +126,6 @@
     moveSeen,
     restore,
     paint: () => void quietly(() => ask("draw", null)),
-    tally: () => ({ leak, moved: Object.fromEntries(Object.entries(moved).map(([name, ticks]) => [name, ticks.size])) }),
+    tally: () => ({ leak, stays, moved: Object.fromEntries(Object.entries(moved).map(([name, ticks]) => [name, ticks.size])) }),
   });
 }

@@ -95,7 +95,7 @@ class Rig:
             tally = watch.session.call("tally")
         change, leak = watch.change, tally["leak"]
         if leak is not None and not (change and change.tick < leak):
-            change = Change("told", leak)
+            change = Change("game" if tally["stays"] else "told", leak)
         return Run(watch.trace, change, tally["moved"], watch.pictures)
 
     def hiding(self) -> Hiding:
