@@ -186,7 +186,8 @@ def test_a_late_answer_is_dropped_even_when_another_is_awaited(race, name):
     late = jev.next()
     interrupt(page)
     shows(page, "#status", words)
-    shows(page, "#status", "The pending decision is cancelled.")
+    if name != "a reload":  # which also hides the page, and either can be the one to cancel
+        shows(page, "#status", "The pending decision is cancelled.")
     shows(page, "#ticks", ticks)
     allow(page)
     press(page, "step")
