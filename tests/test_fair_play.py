@@ -275,7 +275,7 @@ def test_a_sly_bot_is_caught(tmp_path, bot, caught):
 
 @slow
 def test_eyes_that_tell_too_much_fail_an_honest_bot(tmp_path):
-    found = audited(lamp(tmp_path, adapter="eyes: () => game.coins,"))
+    found = audited(lamp(tmp_path, adapter="eyes: () => new Set(game.coins),"))
     assert not_passed(found) == {"past the right": "fail"}
     assert "what eyes() returns changed" in detail(found, "past the right")
 
@@ -332,7 +332,8 @@ LUCK = """
 
 @slow
 def test_a_turn_game_that_tells_its_luck_fails_and_a_mended_one_passes(tmp_path):
-    leaky = audited(coins(tmp_path, adapter=LUCK))
+    in_a_map = "state: () => ({ all: new Map(Object.entries(game)) }),"
+    leaky = audited(coins(tmp_path, adapter=LUCK + in_a_map))
     assert not_passed(leaky) == {"luck": "fail"}
     assert "what the player is told changed" in detail(leaky, "luck")
     assert audited(coins(tmp_path, adapter=f"{LUCK} state: () => ({{ n: game.moves }}),")).passed

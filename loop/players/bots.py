@@ -47,12 +47,12 @@ class Bot:
 def load_bot(game: Game, name: str) -> Bot:
     known = {"random": _RANDOM} | game.players
     path = known.get(name, Path(name))
-    if name not in known and not (path.suffix == ".js" and path.is_file()):
+    if name not in known and not (path.suffix.lower() == ".js" and path.is_file()):
         raise BadInput(
             f'{game.name} has no player "{name}". It is played frame by frame, by a script in '
             f"the page: name one of {', '.join(known)}, or a .js file"
         )
-    if path.suffix != ".js":
+    if path.suffix.lower() != ".js":
         raise BadInput(f"{shown_path(game.path)}: players.{name}: a frames game needs a .js file")
     baseline = load_bot(game, "baseline") if name != "baseline" and "baseline" in known else None
     return Bot(name, path.resolve(), read_text(path, _KILOBYTES), baseline)

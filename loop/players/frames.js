@@ -2,7 +2,10 @@
 // until one of the bot's taps is due. Python makes that tap, since a page cannot make a real one.
 (() => {
   const { calls, stepUntil, ask, seeded } = window.__nightloopBridge;
-  const { parse, stringify } = JSON;
+  const { parse } = JSON;
+  const plain = (_, value) =>
+    value instanceof Map ? Object.fromEntries(value) : value instanceof Set || ArrayBuffer.isView(value) ? [...value] : value;
+  const stringify = (value) => JSON.stringify(value, plain);
   const audit = window.__nightloopAudit;
   const bots = new Map();
   const views = []; // seen, and not yet reacted to

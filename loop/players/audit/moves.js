@@ -2,7 +2,8 @@
 // game is the same as ever, until a player that looks where it may not does something else.
 ({ seed, names, first, last, empties, present }) => {
   const { calls, ask, seeded } = window.__nightloopBridge;
-  const { stringify } = JSON;
+  // A player is told what a Map or a Set holds, of which JSON would make {}.
+  const stringify = (told) => JSON.stringify(told, (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part));
   const moved = {}; // by name, the ticks on which there was something to move
   let undos = [];
   let leak = null; // the first tick on which a move changed what the player is told

@@ -72,7 +72,7 @@ def hire_reviewer(spec: str, terms: Terms) -> ModelPlayer:
 def review(reviewer: ModelPlayer, scan: Scan, adapter: str, told: object, screen: bytes) -> Review:
     parts = [f"The adapter:\n{javascript.without_comments(adapter)}"]
     for number, (path, source) in enumerate(scan.sources.items()):
-        language = javascript if path.suffix == ".js" else python
+        language = javascript if path.suffix.lower() == ".js" else python
         title = "Code that the program builds on" if number else "The program"
         parts.append(f"{title}:\n{language.without_comments(source)}")
     parts.append(f"What it is told:\n{json.dumps(told)}")
