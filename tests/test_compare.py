@@ -3,6 +3,7 @@
 import json
 import random
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,18 @@ def test_the_interval_is_students_on_the_pairs():
     expected = stats.ttest_rel(better, NOISE).confidence_interval()
     assert comparison.difference.interval == pytest.approx(tuple(expected))
     assert comparison.shortfall == ""
+
+
+@pytest.mark.parametrize(
+    ("facts", "why"),
+    [
+        ({"ticks": 1, "stuck": True}, "stuck on its first move"),
+        ({"decisions": 0, "substitutions": 2}, "the baseline made every"),
+    ],
+)
+def test_a_candidate_that_never_really_played_does_not_clear(facts, why):
+    games = [replace(game, **facts) for game in series({"a": plus(3, 1, 4, 1, 5, 2)}).games]
+    assert why in Comparison(series({"a": NOISE}), Series("p", games)).shortfall
 
 
 def test_equal_players_rarely_clear():

@@ -313,6 +313,15 @@ def test_a_move_that_returns_no_undo_is_bad_input(tmp_path):
 
 
 @slow
+def test_a_world_of_copies_passes_nobody(tmp_path):
+    things = "game.coins.map((coin) => ({ ...coin }))"
+    screen = "{ x: 0, y: 0, width: 200, height: 100 }"
+    adapter = f"world: () => ({{ things: {things}, screen: {screen}, reach: 5 }}),"
+    with pytest.raises(BadInput, match="holds copies"):
+        audited(lamp(tmp_path, adapter=adapter))
+
+
+@slow
 def test_an_adapter_that_draws_random_numbers_does_not_frame_a_fair_bot(tmp_path):
     script = "step = () => (game.coins[0].x = Math.floor(100 * Math.random()));"
     adapter = "unseen: { dice: () => (Math.random(), () => Math.random()) },"

@@ -426,6 +426,37 @@ def test_a_players_failure_is_an_invalid_answer(tmp_path, source, why):
         file_player(tmp_path, source, seconds=0.5 if "sleep" in source else 60).choose(FORK)
 
 
+def test_options_that_were_left_out_excuse_no_missing_probability():
+    shares = dict.fromkeys(map(str, range(34)), 0) | {"0": 0.83}
+    with pytest.raises(InvalidAnswer, match=r"add up to 0\.83"):
+        validate(Decision("0", shares), Observation({}, tuple(map(Option, shares))))
+
+
+def test_a_stand_in_leaves_a_players_luck_alone(tmp_path):
+    source = "import numpy\nnumpy.random.rand()\n" + choosing("str(numpy.random.rand())")
+    alone = file_player(tmp_path, source).choose(FORK)
+    player, _ = file_player(tmp_path, source), file_player(tmp_path / "other", choosing("'a'"))
+    assert player.choose(FORK) == alone
+
+
+def test_a_player_is_another_when_its_module_changes(tmp_path):
+    write(coins(tmp_path), {"mine.py": "import taste\n" + choosing("taste.ID")})
+    identities = set()
+    for taste in ("ID = 'one'", "ID = 'two' "):
+        write(tmp_path, {"taste.py": taste})
+        identities.add(enter(load_game(str(tmp_path)), str(tmp_path / "mine.py")).identity)
+    assert len(identities) == 2
+
+
+@pytest.mark.slow
+def test_a_player_with_no_move_of_its_own_has_no_metric(tmp_path):
+    half_an_emoji = 'state: () => ({ ...game, card: "\\u{1F0A1}"[0] }),'
+    write(coins(tmp_path, adapter=half_an_emoji), {"broken.py": choosing("1 / 0")})
+    flags = "--player", "broken.py", "--on-invalid", "baseline", "--metric"
+    ran = nightloop(tmp_path, "play", ".", *flags, status=1)
+    assert "METRIC" not in ran.stdout and "made every move" in ran.stderr
+
+
 def test_a_seed_fixes_a_players_luck(tmp_path):
     source = "import random, numpy\n" + choosing("f'{random.random()} {numpy.random.rand()}'")
     first, again, other = (

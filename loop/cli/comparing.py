@@ -99,8 +99,8 @@ def compare(
         for url in (url for url in builds if url != chosen.settings.url and "{port}" not in url):
             if trouble := Site(url).trouble():
                 raise EnvironmentFailure(f"--build: {trouble}")
-        plan = {"command": "play compare", "floor": entrants["floor"].identity, "build": builds}
-        plan |= {"margin": f"{margin:g}", **plan_of(chosen, entrants["candidate"], seeds)}
+        own = {"command": "play compare", "floor": entrants["floor"].identity, "build": builds}
+        plan = {**own, "margin": f"{margin:g}", **plan_of(chosen, entrants["candidate"], seeds)}
         folder = stack.enter_context(open_folder(out, resume, plan, chosen.name, "compare"))
         board = Scoreboard(folder, is_quiet=json)
         series = {side: Series(entrant.name) for side, entrant in entrants.items()}

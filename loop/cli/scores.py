@@ -88,6 +88,9 @@ class Scoreboard:
         if series.games and not series.has_played and not self.paused:
             say(f"No game started: {series.games[0].end.removeprefix('stuck: ')}.")
             self.status = 1
+        elif not is_a_gate and series.is_all_substitutions:
+            say(f"The baseline made every move, so {series.player} has no score of its own.")
+            self.status = 1
         elif is_a_gate and series.deaths.is_unfair:
             self.status = self.status or 1
 

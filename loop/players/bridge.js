@@ -4,6 +4,7 @@
   const { Animation, KeyframeEffect, Map, Promise, Set } = window; // a game may take these names
   // JSON would make {} of a Map or a Set, and a board kept in one would never seem to change.
   const plain = (_, value) => {
+    if (typeof value === "string") return value.toWellFormed(); // half of an emoji cannot be saved
     if (value instanceof Map) return Object.fromEntries(value);
     return value instanceof Set || ArrayBuffer.isView(value) ? Array.from(value) : value;
   };
@@ -97,6 +98,7 @@
     ask,
     calls,
     stepUntil,
+    stringify,
     // Random numbers that leave the game's Math.random where it was.
     seeded(...parts) {
       const mix = (bits) => {

@@ -59,7 +59,7 @@ class Comparison:
 
     @property
     def is_ahead(self) -> bool:
-        return self.candidate.has_played and self.difference.mean > self.margin
+        return self.candidate.has_moved and self.difference.mean > self.margin
 
     @property
     def builds_won(self) -> int:
@@ -71,6 +71,10 @@ class Comparison:
         interval, lost = self.difference.interval, len(self.builds) - self.builds_won
         if not self.candidate.has_played:
             return "none of its games started"
+        if not self.candidate.has_moved:
+            return "every game stuck on its first move"
+        if self.candidate.is_all_substitutions:
+            return "the baseline made every one of its moves"
         if not self.is_ahead:
             return f"the difference is not above {self.margin:g}"
         if not interval:

@@ -1,7 +1,7 @@
 """From `--player NAME` to whoever plays: a script in the page, a Python file, chance or a model."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from loop.errors import BadInput
@@ -25,6 +25,7 @@ class Entrant:
     bot: Bot | None = None  # for a frames game, in place of `player`
     limits: Limits = field(default_factory=Limits)
     baseline: Path | None = None  # which moves in place of an invalid answer
+    files: tuple[Path, ...] = ()  # of a Python player, with the modules that it imports
 
     def player(self, seed: int) -> Player:
         if self.model:
@@ -37,7 +38,7 @@ class Entrant:
     @property
     def identity(self) -> str:
         """Differs when its source or its policy does."""
-        source = self.path.read_bytes() if self.path else b""
+        source = b"".join(file.read_bytes() for file in self.files or filter(None, [self.path]))
         digest = hashlib.sha256(self.model.policy.encode() if self.model else source)
         return f"{self.name} {digest.hexdigest()[:12]}"
 
@@ -69,8 +70,10 @@ def enter(
     is_chance = spec == "random" and spec not in game.players
     entrant = Entrant(spec, None if is_chance else _source(game, spec), baseline=baseline)
     terms.refuse_unused()
-    entrant.player(0)
-    return entrant
+    loaded = entrant.player(0)
+    return (
+        replace(entrant, files=tuple(loaded.files)) if isinstance(loaded, FilePlayer) else entrant
+    )
 
 
 def names_a_model(game: Game, spec: str) -> bool:

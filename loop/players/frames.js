@@ -1,11 +1,8 @@
 // The frame loop of a frames game. It shows the bot what the eyes saw a reaction ago, and steps
 // until one of the bot's taps is due. Python makes that tap, since a page cannot make a real one.
 (() => {
-  const { calls, stepUntil, ask, seeded } = window.__nightloopBridge;
+  const { calls, stepUntil, ask, seeded, stringify } = window.__nightloopBridge;
   const { parse } = JSON;
-  const plain = (_, value) =>
-    value instanceof Map ? Object.fromEntries(value) : value instanceof Set || ArrayBuffer.isView(value) ? [...value] : value;
-  const stringify = (value) => JSON.stringify(value, plain);
   const audit = window.__nightloopAudit;
   const bots = new Map();
   const views = []; // seen, and not yet reacted to

@@ -44,7 +44,7 @@ class FilePlayer:
         self.name, self._path, self._seconds = name, path.resolve(), seconds
         self._random = random.Random(seed).getstate()
         self._neighbours: dict[str, ModuleType] = {}
-        numpy.random.seed(seed % 2**32)
+        self._numpy = numpy.random.RandomState(seed % 2**32).get_state()
         module = ModuleType(f"nightloop_player_{path.stem}")
         module.__file__, sys.modules[module.__name__] = str(self._path), module
         source = read_text(self._path, _KILOBYTES)
@@ -56,6 +56,12 @@ class FilePlayer:
                 "which returns one of observation.options"
             )
         self._choose: Callable[[Observation], object] = module.choose
+
+    @property
+    def files(self) -> list[Path]:
+        """Its own, and the modules beside it that it has imported so far."""
+        names = (getattr(module, "__file__", None) for module in self._neighbours.values())
+        return [self._path, *sorted(Path(name) for name in names if name)]
 
     def choose(self, observation: Observation, cancel: threading.Event | None = None) -> Decision:
         with self._running(InvalidAnswer):
@@ -74,13 +80,14 @@ class FilePlayer:
     def _running(self, failure: Callable[[str], Exception]) -> Iterator[None]:
         outside = random.getstate()
         random.setstate(self._random)
+        numpy.random.set_state(self._numpy)
         try:
             with self._importing(), redirect_stdout(sys.stderr), alarm(self._seconds, _TooSlow):
                 yield
         except (Exception, SystemExit, _TooSlow) as error:
             raise failure(self._explain(error)) from None
         finally:
-            self._random = random.getstate()
+            self._random, self._numpy = random.getstate(), numpy.random.get_state()
             random.setstate(outside)
 
     @contextmanager

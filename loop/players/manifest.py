@@ -1,6 +1,5 @@
 """game.yaml: where a game is, how it is read, who can play it and for how long."""
 
-import math
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from loop.settings import Text, Viewport
 MANIFEST = "game.yaml"
 _SCRIPT_KILOBYTES = 2000
 _WEB = re.compile(r"https?://[^/\s]+")
+_LONGEST = 10**9
 _CAPS = {"turns": ("ticks", "seconds"), "frames": ("seconds", "ticks")}  # its own; the other
 
 
@@ -39,7 +39,7 @@ class Manifest(BaseModel):
     viewport: Viewport = Viewport(width=640, height=720)
     ticks: int = Field(default=10_000, gt=0)
     stall: int | None = Field(default=None, gt=0)  # ticks with no score
-    seconds: float = Field(default=120, gt=0)  # of a frames game
+    seconds: float = Field(default=120, gt=0, le=_LONGEST)  # of a frames game
     touch: bool = False  # a game that takes a finger and no mouse
     unit: Text = "move"  # what a watcher calls a tick
     autoplay: int = Field(default=100, gt=0)  # ticks that a watched player makes unasked
@@ -107,8 +107,8 @@ def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:
         raise BadInput(f"{game.name} is capped by --{name}, not by --{other}")
     if (cap := flags[name]) is None:
         return game
-    if not 0 < cap < math.inf:
-        raise BadInput(f"--{name} takes a number above 0, not {cap:g}")
+    if not 0 < cap <= _LONGEST:
+        raise BadInput(f"--{name} takes a number above 0 and up to {_LONGEST:,}, not {cap:g}")
     return replace(game, settings=game.settings.model_copy(update={name: cap}))
 
 

@@ -90,6 +90,15 @@ class Series:
         return any(game.ticks for game in self.games)
 
     @property
+    def has_moved(self) -> bool:
+        """The move on which a game stuck is a tick too."""
+        return any(game.ticks > game.stuck for game in self.games)
+
+    @property
+    def is_all_substitutions(self) -> bool:
+        return bool(self.total("substitutions")) and not self.total("decisions")
+
+    @property
     def deaths(self) -> Deaths:
         return Deaths.of(game.death for game in self.games)
 
@@ -114,5 +123,6 @@ class Series:
             "unfair": self.deaths.is_unfair,
             "median": self.median,
             "player": self.player,
+            "label": self.label,
             "games": [game.as_json() for game in self.games],
         }

@@ -8,6 +8,7 @@ from loop.players.values import Decision, InvalidAnswer, Observation
 from loop.text import one_line
 
 _ROUNDING = 0.005  # a gateway rounds each probability to two decimals
+_ROUNDED_AWAY = 10  # so many zeros may stand for something; most are options left out
 
 
 def validate(decision: Decision, observation: Observation) -> None:
@@ -32,7 +33,9 @@ def _fault(decision: Decision, offered: list[str]) -> str:
             return f"the probability of {name!r} is {share!r}, and must be from 0 to 1"
     if missing := [name for name in offered if name not in shares]:
         return f"there is no probability for {missing[0]!r}"
-    if abs((total := math.fsum(shares.values())) - 1) > _ROUNDING * len(shares) + 0.01:
+    zeros = sum(share == 0 for share in shares.values())
+    rounded = len(shares) - zeros + min(zeros, _ROUNDED_AWAY)
+    if abs((total := math.fsum(shares.values())) - 1) > _ROUNDING * rounded + 0.01:
         return f"the probabilities add up to {total:.3g}, not 1"
     if shares[decision.choice] == 0:
         return f"{decision.choice!r} was chosen with a probability of 0"

@@ -1,9 +1,7 @@
 // Moves what is hidden while a player decides, and puts it back before the game goes on. So the
 // game is the same as ever, until a player that looks where it may not does something else.
 ({ seed, names, first, last, empties, present }) => {
-  const { calls, ask, seeded } = window.__nightloopBridge;
-  // A player is told what a Map or a Set holds, of which JSON would make {}.
-  const stringify = (told) => JSON.stringify(told, (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part));
+  const { calls, ask, seeded, stringify } = window.__nightloopBridge;
   const moved = {}; // by name, the ticks on which there was something to move
   let undos = [];
   let leak = null; // the first tick on which a move changed what the player is told
@@ -42,6 +40,14 @@
     for (const edge in EDGES) if (EDGES[edge](thing, far, screen)) return edge;
     return isLit && !isLit(thing) ? DARK : null;
   };
+  // Moving copies would change nothing, and every cheat would pass.
+  let areOwn = false;
+  const refuseCopies = (origins) => {
+    const { things } = readWorld();
+    const stayed = ([thing, { x, y }]) => !things.includes(thing) && things.some((each) => each.x === x && each.y === y);
+    if (origins.every(stayed)) throw new Error("world().things holds copies. Give the game's own objects, or ones whose x and y are setters");
+    areOwn = true;
+  };
   // Each thing goes to another spot that is hidden in the same way. But a player may care only
   // that something is there, so in a second game the place is emptied, far past another edge.
   const scatter = (place) => (random) => {
@@ -58,6 +64,7 @@
       if (empties ? now : now === place) origins.unshift([thing, { x, y }]);
       else Object.assign(thing, { x, y });
     }
+    if (origins.length && !areOwn) refuseCopies(origins);
     return origins.length ? () => origins.forEach(([thing, origin]) => Object.assign(thing, origin)) : null;
   };
   const own = () => ask("unseen", {});
