@@ -645,9 +645,8 @@ def test_the_loop_evolves_the_example_policy(policy_study, tmp_path):
         for w in (4, -4)
     ]
     coder = scripted_coder(tmp_path / "coder", *turns)
-    ran = nightloop(
-        policy_study, "run", "--coder", coder, "--experiments", 2, "--seed", 1, status=1
-    )
+    ran = nightloop(policy_study, "run", "--coder", coder, "--experiments", 2, "--seed", 1)
     start, worse, better = nightloop_json(policy_study, "log")
     assert (worse["verdict"], better["verdict"]) == ("revert", "keep"), ran.stdout
     assert better["value"] > start["value"]
+    assert better["certificate"]["granted"]
