@@ -131,6 +131,7 @@ def test_a_frame_that_an_edit_cites_comes_along(tmp_path):
     assert f"b/frames/{frame}.jpg" in history
 
 
+@pytest.mark.slow
 def test_a_server_or_browser_that_cannot_start_is_named(tmp_path, monkeypatch):
     page_study(tmp_path / "a", game_test("pass"), browser={"serve": "echo no database; exit 7"})
     assert "no database" in nightloop(tmp_path / "a", "run", status=3).stderr

@@ -31,6 +31,7 @@ def test_attempts_are_counted_across_workers_and_kills(tmp_path, most, experimen
     assert most - 5 <= len(count.read_text()) <= summary["attempts"] <= most
 
 
+@pytest.mark.slow
 def test_hours_count_a_killed_turn_and_cut_a_long_one_short(tmp_path):
     study = number_study(tmp_path / "s", limits={"hours": 100 / 3600})
     coder = scripted_coder(tmp_path / "c", f"sleep 3.2; {KILL.format(study)}", "sleep 300")
@@ -49,6 +50,7 @@ def test_a_flawless_certificate_stops_with_the_hours_and_goes_on_later(tmp_path)
     assert nightloop_json(tmp_path, "run")["attempts"] == 2 + 41
 
 
+@pytest.mark.slow
 def test_dollars_hold_without_the_state_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     dear = Complete(answer(("n.txt", "", "0")), input=399_000, output=1000)

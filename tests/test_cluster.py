@@ -61,6 +61,7 @@ def night_with_a_loss(study, dask, *flags):
     return summary, history
 
 
+@pytest.mark.slow
 def test_a_game_is_certified_though_a_worker_is_killed_and_spend_is_counted(
     tmp_path, dask, monkeypatch
 ):

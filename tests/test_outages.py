@@ -31,6 +31,7 @@ from loop.referee.track import Run
 from loop.trial import Trial
 
 
+@pytest.mark.slow
 def test_a_run_waits_for_the_site_and_the_coder_never_hears_of_it(tmp_path, site):
     study = staging_study(tmp_path / "s", f"{site.url}/game.html", limits={"outage": 2})
     wait = f"touch {tmp_path}/asked; until [ -e {tmp_path}/down ]; do sleep 0.1; done"

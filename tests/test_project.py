@@ -93,6 +93,7 @@ def test_the_loop_knows_none_of_the_practice_games_answers():
     assert [(p.name, m[0]) for p in files if (m := pattern.search(p.read_text()))] == []
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

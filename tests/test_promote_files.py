@@ -1,10 +1,12 @@
 """Promoting a command study."""
 
+import pytest
 from studies import git, nightloop, nightloop_json, number_study, write
 
 CODER = "command:echo 5 >n.txt; rm old.txt; printf '#!/bin/sh\\n' >new.txt"
 
 
+@pytest.mark.slow
 def test_just_the_winning_files_are_carried_over(tmp_path):
     study = number_study(tmp_path / "s", edit="*.txt", goal={"value": 5})
     write(study, {"old.txt": "old\n", "same.txt": "same\n"})

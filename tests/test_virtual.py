@@ -33,6 +33,7 @@ def rig(tmp_path, site, rig_of):
     return rig_of(staging_study(tmp_path, f"{site.url}/timed.html", browser={"timeout": 400}))
 
 
+@pytest.mark.slow
 def test_minutes_of_a_game_are_stepped_and_the_time_limit_counts_them(rig):
     for by, pause in (("timer", "game.wait"), ("date", "page.wait_for_timeout")):
         early = f"{pause}(29_000)", "assert not game.changed(before)"
@@ -54,6 +55,7 @@ def test_time_flows_while_the_test_waits_for_html(rig):
     assert stepped(rig, *lines, ENDED).status == "pass"
 
 
+@pytest.mark.slow
 def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(rig, site):
     site.pages["/slow"], site.delays["/slow"] = "", 1
     assert stepped(rig, go("by=reply"), *ROUND, "game.wait(50)", ENDED).status == "pass"
