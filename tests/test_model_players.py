@@ -342,6 +342,23 @@ def test_the_baselines_move_is_never_passed_off_as_the_models(tmp_path, monkeypa
     assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "play . --player jev",
+        pytest.param("play compare . --games 2 --floor one --player jev", marks=pytest.mark.slow),
+        pytest.param("play audit . --reviewer anthropic", marks=pytest.mark.slow),
+    ],
+)
+def test_serve_is_not_given_a_key_under_another_name(tmp_path, monkeypatch, nowhere, command):
+    monkeypatch.setenv("PLAYER_PASS", KEY)
+    coins(tmp_path, url="http://127.0.0.1:{port}/", serve="env >seen; exit 1")
+    flags = "--base-url", nowhere, "--api-key-env", "PLAYER_PASS"
+    nightloop(tmp_path, *command.split(), *flags, status=3)
+    seen = (tmp_path / "seen").read_text()
+    assert ("PATH=" in seen, KEY in seen) == (True, False)
+
+
 @pytest.mark.slow
 def test_a_service_that_is_down_is_not_an_answer_for_the_baseline_to_replace(tmp_path):
     (coins(tmp_path) / ".env").write_text(f"TYPESAFE_API_KEY={KEY}\n")

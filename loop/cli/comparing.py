@@ -71,7 +71,7 @@ def compare(
     from loop.players.stage import open_stage
     from loop.tasks.browser.site import Site
 
-    chosen, seeds = capped(load_game(game), ticks, seconds), range(seed, seed + games)
+    chosen, seeds = capped(load_game(game, api_key_env), ticks, seconds), range(seed, seed + games)
     builds = [build_of(chosen, given, "--build") for given in build or ()] or [chosen.url]
     if twice := [url for url in builds if builds.count(url) > 1]:
         raise BadInput(f"--build {twice[0]} is given twice. Remove one")

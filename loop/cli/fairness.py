@@ -156,7 +156,7 @@ def audit(
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.series import plan_of
 
-    chosen = load_game(game)
+    chosen = load_game(game, api_key_env)
     kind, seeds = chosen.settings.kind, range(seed, seed + games)
     if kind == "turns" and ticks is None:
         ticks = min(chosen.settings.ticks, _AUDITED_TICKS)

@@ -68,7 +68,7 @@ def play(
         raise BadInput("--watch shows one game at a time. Remove --games, --resume and --metric")
     if port is not None and not watch:
         raise BadInput("--port is for --watch. Add that, or remove --port")
-    chosen = capped(load_game(game), ticks, seconds)
+    chosen = capped(load_game(game, api_key_env), ticks, seconds)
     build, seeds = build_of(chosen, url, "--url"), range(seed, seed + games)
     limits = limits_for(
         chosen.settings.kind, light=light, reaction=reaction, lag=lag, jitter=jitter, repeat=repeat

@@ -70,6 +70,7 @@ class Game:
     settings: Manifest
     adapter: str = field(repr=False)
     painter: str = field(repr=False)  # or "", when the replay needs pictures
+    withheld: str | None = None  # a variable with a model's key, which `serve` must not get
 
     @property
     def folder(self) -> Path:
@@ -85,7 +86,7 @@ class Game:
         return {name: self.folder / file for name, file in self.settings.players.items()}
 
 
-def load_game(name_or_path: str | Path) -> Game:
+def load_game(name_or_path: str | Path, withheld: str | None = None) -> Game:
     path = _find(str(name_or_path))
     settings = read_settings(path, Manifest, "url: index.html")
     folder, shown = path.parent, shown_path(path)
@@ -96,7 +97,7 @@ def load_game(name_or_path: str | Path) -> Game:
     adapter, painter = (
         read_text(folder / file, _SCRIPT_KILOBYTES) if file else "" for file in files.values()
     )
-    return Game(settings.name or folder.name, path, settings, adapter, painter)
+    return Game(settings.name or folder.name, path, settings, adapter, painter, withheld)
 
 
 def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:

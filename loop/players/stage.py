@@ -82,9 +82,10 @@ def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
     """`url` is another build of the game. `serve` runs for it only if it has {port}."""
     url = url or game.url
     serve = game.settings.serve if url == game.settings.url or "{port}" in url else None
-    privacy = Privacy.of({}, KEY_VARIABLES, os.environ, None)
+    keys = {*KEY_VARIABLES, game.withheld} if game.withheld else KEY_VARIABLES
+    privacy = Privacy.of({}, keys, os.environ, None)
     with (
-        closing(Shell(without(KEY_VARIABLES, os.environ), privacy.scrub)) as shell,
+        closing(Shell(without(keys, os.environ), privacy.scrub)) as shell,
         serving(Site(url), serve or "", game.folder, shell, "serve") as server,
     ):
         stack = ExitStack()
