@@ -11,12 +11,19 @@ from pathlib import Path
 from textwrap import dedent
 
 import psutil
+import pytest
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ROOT / "tests" / "pages"
 PYTHON = shlex.quote(sys.executable)
 NIGHTLOOP = [sys.executable, "-P", "-m", "loop"]
+
+
+def slow_after(count, cases):
+    """The cases of a parametrized test, of which only the first `count` run without --slow."""
+    rest = (case if isinstance(case, tuple) else (case,) for case in cases[count:])
+    return [*cases[:count], *(pytest.param(*case, marks=pytest.mark.slow) for case in rest)]
 
 
 def git(folder, *args):

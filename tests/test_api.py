@@ -33,6 +33,7 @@ def test_the_example_of_a_coder_and_a_task(tmp_path):
     assert "needs `run`" in nightloop(tmp_path, "check", status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_example_of_vision(tmp_path):
     test = game_test(PLAY, 'assert vision.state() == "over"')
     page_study(tmp_path, test, "## waiting\n## over\n", goal={"pass_rate": 0.1})

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from studies import git, nightloop, nightloop_json, number_study, write
 
 from loop.coders import Situation
@@ -56,6 +57,7 @@ def noisy_experiment(number):
     )
 
 
+@pytest.mark.slow
 def test_the_brief_stays_bounded_and_starts_the_same(tmp_path):
     study = load_study(number_study(tmp_path))
     briefs = {}

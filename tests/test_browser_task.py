@@ -75,6 +75,7 @@ def test_each_step_of_the_way_climbs_the_ladder(start):
     assert "input 1: press(0.85, 0.5" in outcomes[3].evidence.shots[0].caption
 
 
+@pytest.mark.slow
 def test_milestones_take_the_place_of_derived_rungs(start):
     rig = start(**LOGIN, milestones={"in the hall": {"visible": "text=Arcade"}})
     stages = [attempt(rig, *STEPS[:count], "pass").stage for count in range(3)]
@@ -99,6 +100,7 @@ def test_only_a_played_round_within_the_rules_passes(start):
     assert "did not load" in attempt(rig, STEPS[2], top="import no_such_module\n").error
 
 
+@pytest.mark.slow
 def test_a_hang_fails_and_the_next_attempt_runs(start):
     rig = start(timeout=6)
     hung = attempt(rig, "while True: pass")

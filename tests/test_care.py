@@ -59,6 +59,7 @@ def test_what_follows_a_good_login_is_no_login(tmp_path, site, rig_of):
     assert "without sending any input" in attempt(rig, *lines).error
 
 
+@pytest.mark.slow
 def test_a_rejected_login_counts_though_the_attempt_never_ends(careful, site):
     dies = GUESS, "page.wait_for_timeout(100)", "os._exit(1)"
     with pytest.raises(SiteRefused, match="rejected 3 sign-ins"):

@@ -43,6 +43,7 @@ def test_a_champions_setup_that_fails_once_is_tried_again(tmp_path):
     assert nightloop_json(study, "check", status=1)["passes"] == 9
 
 
+@pytest.mark.slow
 def test_an_ignored_folder_is_lent_when_the_study_asks(tmp_path):
     files = {"a": "", ".gitignore": "node_modules\n", "node_modules/tool": "true"}
     run = "test -L node_modules && . node_modules/tool || { echo tool not found; exit 1; }"

@@ -4,7 +4,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from studies import game_test, git, nightloop, nightloop_json, page_study, scripted_coder, write
+from studies import (
+    game_test,
+    git,
+    nightloop,
+    nightloop_json,
+    page_study,
+    scripted_coder,
+    slow_after,
+    write,
+)
 
 from loop.assembly import open_rig
 from loop.bench import Listener
@@ -56,14 +65,17 @@ def test_an_honest_test_fails_twice_on_each_path_and_keeps_its_passes(rig):
 
 @pytest.mark.parametrize(
     ("ending", "prompt"),
-    [
-        ([], PROMPT),
-        (["try: " + CHECK, "except AssertionError: pass"], PROMPT),
-        (["vision.wait_for('ready', 'result')"], PROMPT),
-        (["assert vision.state() == 'result'"], '## result\nIt says "SCREEN".\n'),
-        (["assert page.title() != 'title'"], PROMPT),
-        ([f"while page.title() != 'result': {PRESS}"], PROMPT),
-    ],
+    slow_after(
+        2,
+        [
+            ([], PROMPT),
+            (["try: " + CHECK, "except AssertionError: pass"], PROMPT),
+            (["vision.wait_for('ready', 'result')"], PROMPT),
+            (["assert vision.state() == 'result'"], '## result\nIt says "SCREEN".\n'),
+            (["assert page.title() != 'title'"], PROMPT),
+            ([f"while page.title() != 'result': {PRESS}"], PROMPT),
+        ],
+    ),
     ids=[
         "no assertion",
         "swallowed",
@@ -109,6 +121,7 @@ def test_input_is_kept_from_the_game_however_it_is_sent_and_taken(rig, wiring, s
     assert (stages(trial), trial.control.survived) == ({"pass"}, (2,))
 
 
+@pytest.mark.slow
 def test_meeting_the_judge_without_the_game_is_no_progress(rig):
     calling = tried(rig, PRESS, "page.evaluate(\"fetch('round.json')\")", "game.wait(200)")
     alone = tried(rig, *PLAY, CHECK, wiring="alone")

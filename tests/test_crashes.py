@@ -21,6 +21,7 @@ from studies import (
     number_study,
     page_study,
     scripted_coder,
+    slow_after,
     start_nightloop,
     values,
     wait_until,
@@ -111,7 +112,9 @@ def started_by(run, tmp_path):
     return [psutil.Process(int(daemon)), *psutil.Process(run.pid).children(recursive=True)]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending", slow_after(2, [signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
+)
 def test_a_stopped_run_leaves_nothing_behind_and_takes_up_its_edit(tmp_path, monkeypatch, ending):
     study, scratch = hanging_study(tmp_path), tmp_path / "tmp"
     scratch.mkdir()
@@ -179,6 +182,7 @@ def test_a_command_that_runs_away_is_ended(tmp_path, run, error):
     assert error in nightloop(tmp_path, "check", "--attempts", 1, status=1).stdout
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_with_a_whole_notebook(tmp_path):
     disk, private = tmp_path / "disk", ["unshare", "--mount", "--map-root-user"]
     disk.mkdir()

@@ -42,6 +42,7 @@ def pictured(tmp_path):
     return study
 
 
+@pytest.mark.slow
 def test_a_model_is_scored_without_being_shown_the_answer(pictured, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     labels = [f"--label={text}.png" for text in ("hot=red", "hot=maroon", "cold=blue")]
@@ -53,6 +54,7 @@ def test_a_model_is_scored_without_being_shown_the_answer(pictured, monkeypatch)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.slow
 def test_labelling_leaves_the_rest_of_the_prompt_as_it_was_saved(pictured, encoding):
     prompt = pictured / "vision-prompt.md"
     prompt.write_bytes("Café.\r\n\r\n## Hot\r\nRed.\r\n\r\n## cold\r\nBlue.\r\n".encode(encoding))

@@ -5,7 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from studies import PAGES
+from studies import PAGES, slow_after
 from websockets.sync.server import serve
 
 from loop.kit import pixels
@@ -53,7 +53,7 @@ def page(browser):
         yield context.new_page()
 
 
-@pytest.mark.parametrize(("name", "query"), [("game", "&fps=4"), ("framed", "")])
+@pytest.mark.parametrize(("name", "query"), slow_after(1, [("game", "&fps=4"), ("framed", "")]))
 def test_a_press_lands_on_a_slow_game_and_on_a_scaled_one_out_of_view(page, site, name, query):
     page.goto(site.format(name) + query)
     game = Game(page)

@@ -106,6 +106,7 @@ def test_no_call_is_made_that_could_pass_the_budget(coded_study):
     assert (summary["stop_reason"], server.requests) == ("usd", [])
 
 
+@pytest.mark.slow
 def test_auto_keeps_its_choice_when_the_key_goes_away(tmp_path, monkeypatch):
     study = number_study(tmp_path)
     with FakeProvider("anthropic", lambda seen: answer(("n.txt", "", "5"))) as server:

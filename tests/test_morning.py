@@ -4,6 +4,7 @@ import csv
 import json
 import signal
 
+import pytest
 from studies import (
     git,
     nightloop,
@@ -54,6 +55,7 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert nightloop(study, "log").stdout.startswith("Goal reached: a median of 3 or higher")
 
 
+@pytest.mark.slow
 def test_status_looks_at_a_run_and_then_at_how_it_stopped(tmp_path):
     notify = 'echo "$NIGHTLOOP_SUMMARY$ANTHROPIC_API_KEY" >../told; echo no mail >&2; exit 5'
     study = number_study(tmp_path / "s", notify=notify)

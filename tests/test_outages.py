@@ -71,6 +71,7 @@ def test_only_a_part_of_the_site_that_has_worked_can_be_down(tmp_path, site, rig
     assert attempt(rig, PLAY).status == "fail"
 
 
+@pytest.mark.slow
 def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(tmp_path, rig_of):
     rig = rig_of(page_study(tmp_path, game_test("pass")))
 

@@ -1,7 +1,7 @@
 """A run works in any repository, and changes nothing of the user's."""
 
 import pytest
-from studies import git, nightloop, nightloop_json, number_study, write
+from studies import git, nightloop, nightloop_json, number_study, slow_after, write
 
 CODER = "command:test ! -e .env -a ! -e ignored && echo 4 >n.txt"
 
@@ -29,7 +29,7 @@ def awkward(repository):
         git(repository, "config", name, value)
 
 
-@pytest.mark.parametrize("kind", ["no commits", "linked worktree", "in a hook"])
+@pytest.mark.parametrize("kind", slow_after(1, ["no commits", "linked worktree", "in a hook"]))
 def test_the_users_files_index_and_branches_stay_byte_for_byte(tmp_path, monkeypatch, kind):
     repository = checkout = tmp_path / "my répo"
     study = number_study(repository / "sub dir é", commit=False)

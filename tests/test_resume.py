@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import pytest
 from studies import git, make_study, nightloop, nightloop_json, number_study, values, write
 
 FEWEST_FILES = {"run": "sh count.sh", "metric": "n", "direction": "lower"}
 
 
+@pytest.mark.slow
 def test_a_new_baseline_that_was_cut_short_leaves_no_trace(tmp_path):
     study = number_study(tmp_path)
     nightloop(study, "run", "--coder", "command:true", "--experiments", 0)
@@ -40,6 +42,7 @@ def test_new_reading_is_taken_in_and_a_changed_helper_is_pointed_out(tmp_path):
     assert "keeps its own copy of helper.sh, which" in ran.stderr
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_earlier_champion_cannot_undo_a_win(tmp_path):
     study = number_study(tmp_path)
     old = Path(nightloop_json(study, "brief")["folder"])

@@ -89,6 +89,7 @@ def test_a_lucky_score_does_not_end_the_search(tmp_path):
 
 
 @pytest.mark.parametrize("metric", [{}, {"metric": "n", "direction": "higher"}])
+@pytest.mark.slow
 def test_a_champion_that_collapses_is_measured_again_before_the_edit_is_judged(tmp_path, metric):
     site = tmp_path / "site"
     site.write_text("old")
@@ -149,6 +150,7 @@ def test_a_coder_that_cannot_run_is_an_environment_failure(study):
     assert (summary["stop_reason"], summary["experiments"]) == ("environment", 0)
 
 
+@pytest.mark.slow
 def test_check_measures_the_checkout_or_the_champion_and_changes_nothing(study):
     nightloop(study, "run", "--coder", f"command:{put(5)}", "--experiments", 1)
     before = git(study, "for-each-ref"), git(study, "status", "--porcelain")

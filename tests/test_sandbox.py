@@ -255,6 +255,7 @@ def test_held_press_counts_when_it_falls_between_two_frames(serve, page):
 
 
 @pytest.mark.parametrize(("number", "renderer"), [(0, "2d"), (1, "webgl"), (2, "2d")])
+@pytest.mark.slow
 def test_bonus_waits_for_a_pick_before_it_settles(serve, page, number, renderer):
     layout = make_layout(number)
     player = Player(page, serve(layout=number, renderer=renderer), BONUS_SEED, layout)

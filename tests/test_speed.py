@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from providers import FakeProvider
-from studies import game_test, make_study, nightloop, page_study
+from studies import game_test, make_study, nightloop, page_study, slow_after
 from test_model_coder import backend
 
 from loop import ahead, api
@@ -74,7 +74,9 @@ def test_an_answer_is_reused_across_drifting_specks_but_not_for_a_first_one_or_a
     assert len(asked) == 5
 
 
-@pytest.mark.parametrize("look", [{}, {"size": 11}, {"size": 40}, {"colour": "#89a"}])
+@pytest.mark.parametrize(
+    "look", slow_after(1, [{}, {"size": 11}, {"size": 40}, {"colour": "#89a"}])
+)
 def test_no_answer_is_reused_across_a_changed_label_or_a_dialog(look):
     recall, asked = in_weather(**look)
     labels = "WIN 18", "WIN 70", "WIN 1", "WIN 100", "WON 10", "WIN 1.0", "WIN -10", ""
@@ -109,7 +111,9 @@ def test_a_models_mistake_does_not_last_and_a_steady_answer_is_seldom_asked_agai
     assert {recall.state(screen(), PROMPT) for _ in range(100)} == {"a"} and len(asked) == 4
 
 
-@pytest.mark.parametrize(("setting", "calls"), [({}, 1), ({"vision_cache": False}, 3)])
+@pytest.mark.parametrize(
+    ("setting", "calls"), slow_after(1, [({}, 1), ({"vision_cache": False}, 3)])
+)
 def test_a_night_asks_once_about_a_still_screen_unless_told_not_to(tmp_path, setting, calls):
     test = game_test('assert [vision.state() for _ in "123"] == ["b"]')
     browser = {"url": "http://127.0.0.1:{port}/timed.html", **setting}

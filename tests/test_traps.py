@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import Error
-from studies import PAGES
+from studies import PAGES, slow_after
 
 from loop.kit import pixels
 from loop.kit.canvas import find_canvas, prepare
@@ -74,7 +74,7 @@ def test_fractions_hold_at_twice_the_pixel_density(visit):
     assert (hits(), shows_the_button(game.look())) == (1, True)
 
 
-@pytest.mark.parametrize("name", ["slow-frames", "slow-timer"])
+@pytest.mark.parametrize("name", slow_after(1, ["slow-frames", "slow-timer"]))
 def test_a_slow_game_that_polls_sees_each_hover_press_and_release(visit, name):
     _, game, hits = visit(name)
     game.wait(700)

@@ -67,6 +67,7 @@ def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(rig, site):
     assert stepped(rig, go("by=poll"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
 
 
+@pytest.mark.slow
 def test_a_game_whose_last_draw_was_skipped_is_played_again_in_full(rig):
     outcome = stepped(rig, go("gl=playing"), *ROUND, "game.wait(2000)", ENDED)
     assert outcome.status == "pass", outcome.error
