@@ -1,4 +1,4 @@
-"""Chooses and connects the parts that a study names."""
+"""Chooses and connects the parts that a study names, and imports only those."""
 
 import json
 import os
@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from loop import own, reaper
 from loop.bench import Bench, Listener
-from loop.cluster.client import open_cluster
 from loop.cluster.parcel import Parcel
 from loop.cluster.purse import Purse
 from loop.coders import Coder, outside
@@ -20,8 +20,6 @@ from loop.coders.model import ModelCoder
 from loop.errors import BadInput
 from loop.files import read_files
 from loop.history import History
-from loop.kit.ocr import Ocr
-from loop.kit.vision import Vision
 from loop.load import Governor, cores
 from loop.models import Ledger, Model, ModelVision, Role, open_model, resolve
 from loop.notebook.reading import read_run
@@ -37,9 +35,12 @@ from loop.settings import Backend, Settings
 from loop.study import Study
 from loop.tasks import Task
 from loop.tasks.browser.site import may_probe, needs_care
-from loop.tasks.browser.task import BrowserTask
 from loop.tasks.opening import open_task
 from loop.text import counted
+
+if TYPE_CHECKING:
+    from loop.kit.ocr import Ocr
+    from loop.kit.vision import Vision
 
 _MOST_WORKERS = 512
 
@@ -59,7 +60,7 @@ class Parts:
 
     coder: Coder | None = None
     task: Task | None = None
-    vision: Vision | None = None
+    vision: "Vision | None" = None
     cluster: str | None = None  # a Dask scheduler's address
 
 
@@ -135,6 +136,8 @@ def open_rig(
         executor = stack.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
         eyes, most = None, workers or _MOST_WORKERS
         if browser:
+            from loop.kit.ocr import Ocr
+
             ocr = Ocr()
             opened = open_vision(study, vision, ledger, ocr, listener)
             eyes = parts.vision or stack.enter_context(opened), ocr
@@ -142,6 +145,8 @@ def open_rig(
         task = parts.task or stack.enter_context(open_task(study, folder, paths, eyes, traces))
         bench = Bench(task, executor, most, listener, governor)
         if parts.cluster is not None:
+            from loop.cluster.client import open_cluster
+
             purse = Purse(ledger, str(vision)) if browser and vision.is_model else None
             parcel = Parcel.of(study, folder, paths, vision)
             cluster = stack.enter_context(open_cluster(parts.cluster, parcel, purse))
@@ -171,8 +176,8 @@ def _traces(study: Study, listener: Listener) -> Path | None:
 
 @contextmanager
 def open_vision(
-    study: Study, backend: Backend, ledger: Ledger, ocr: Ocr, listener: Listener
-) -> Iterator[Vision]:
+    study: Study, backend: Backend, ledger: Ledger, ocr: "Ocr", listener: Listener
+) -> Iterator["Vision"]:
     if backend.is_model:
         with _model(study, backend, "vision", ledger, listener) as model:
             yield ModelVision(model)
@@ -226,19 +231,25 @@ def open_coder(
         listener.say("what the coder command spends is unknown, and not counted in limits.usd")
         with closing(Shell(env, study.privacy.scrub)) as shell:
             yield CommandCoder(backend, shell)
-    elif not isinstance(task, BrowserTask):
+    else:
+        yield _explorer(study, task, listener)
+
+
+def _explorer(study: Study, task: Task, listener: Listener) -> Coder:
+    from loop.tasks.browser.task import BrowserTask
+
+    if not isinstance(task, BrowserTask):
         raise study.error(
             "command:",
             "the explorer serves browser studies only. Set ANTHROPIC_API_KEY, give "
             "--coder command:CMD, or use `nightloop brief` and `nightloop try`",
         )
-    elif not may_probe(task.setup.browser):
+    if not may_probe(task.setup.browser):
         raise study.error(
             "url:",
             "the explorer presses things to learn what they do, and this site is not on your "
             "machine. Allow that with `probe: true` under browser, or choose another coder",
         )
-    else:
-        from loop.coders.explorer.coder import Explorer  # scipy is slow to import
+    from loop.coders.explorer.coder import Explorer
 
-        yield Explorer(task, listener.doing)
+    return Explorer(task, listener.doing)

@@ -36,7 +36,6 @@ from loop.status import Relay
 from loop.story import Story
 from loop.study import Study
 from loop.tasks import Task
-from loop.tasks.browser.task import BrowserTask
 from loop.trial import Trial
 
 
@@ -100,8 +99,13 @@ def _driving(
 
 
 def _situation(study: Study, notebook: Notebook, task: Task, listener: Listener) -> Situation:
+    plain = Situation(study, notebook, task.describe())
+    if not study.settings.browser:
+        return plain
+    from loop.tasks.browser.task import BrowserTask  # Playwright is slow to import
+
     if not isinstance(task, BrowserTask):
-        return Situation(study, notebook, task.describe())
+        return plain
 
     def probed() -> Probed | None:
         from loop.scouting.probing import for_the_brief  # scipy is slow to import

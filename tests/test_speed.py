@@ -226,8 +226,8 @@ def test_on_a_plateau_the_next_edit_is_asked_for_meanwhile_and_dropped_after_a_k
     assert history.usd == pytest.approx(summary.usd, abs=1e-5)
 
 
-@pytest.mark.parametrize("command", ["--help", "log"])
-def test_reading_loads_no_sdk_browser_or_ocr(tmp_path, command):
+@pytest.mark.parametrize("command", ["--help", "log", "check"])
+def test_reading_and_command_studies_load_no_sdk_browser_or_ocr(tmp_path, command):
     study = make_study(tmp_path, {"edit": "a", "command": {"run": "true"}}, {"a": ""})
     if command == "log":
         nightloop(study, "run", "--coder", "command:true", "--experiments", 0)
@@ -240,4 +240,4 @@ def test_reading_loads_no_sdk_browser_or_ocr(tmp_path, command):
     )
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in ran.stderr.splitlines()}
     heavy = {"anthropic", "google", "openai", "playwright", "rapidocr", "onnxruntime", "scipy"}
-    assert "typer" in loaded and not loaded & heavy
+    assert "typer" in loaded and not loaded & {*heavy, "numpy"}

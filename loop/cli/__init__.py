@@ -1,5 +1,7 @@
 """The `nightloop` command. Commands import the heavy layers only when they run."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -39,6 +41,7 @@ app.add_typer(playing.app, name="play")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else a last search for cycles takes a fifth of a short command
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)

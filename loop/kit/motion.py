@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from . import pixels
 from .regions import WHOLE, Edges, edges
 
 _IN_REGION = 0.02
@@ -40,6 +39,8 @@ class Motion:
         """None when the frames do not say."""
         if earlier is None:
             return None
+        from . import pixels  # numpy is slow to import, and reading a prompt needs none
+
         share = pixels.difference(earlier, frame, self.region or WHOLE)
         if self.region:
             return (share > _IN_REGION) == self.moving

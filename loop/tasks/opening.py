@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from loop.kit.ocr import Ocr
-from loop.kit.vision import Vision
 from loop.models import key_variables
 from loop.privacy import without
 from loop.processes import Shell
 from loop.study import Study
 from loop.tasks import Task
-from loop.tasks.browser.task import open_browser_task
 from loop.tasks.command.task import open_command_task
+
+if TYPE_CHECKING:
+    from loop.kit.ocr import Ocr
+    from loop.kit.vision import Vision
 
 
 @contextmanager
@@ -20,7 +22,7 @@ def open_task(
     study: Study,
     folder: Path,
     paths: Sequence[str],
-    eyes: tuple[Vision, Ocr] | None,
+    eyes: "tuple[Vision, Ocr] | None",
     traces: Path | None = None,
     links_from: Path | None = None,
 ) -> Iterator[Task]:
@@ -28,6 +30,8 @@ def open_task(
     keys = key_variables(study.settings.coder, study.settings.vision)
     with closing(Shell(without(keys, study.env), study.privacy.scrub)) as shell:
         if eyes:
+            from loop.tasks.browser.task import open_browser_task  # Playwright is slow to import
+
             fixed = [path for path in paths if not study.may_edit(path)]
             with open_browser_task(study, folder, fixed, *eyes, shell, traces) as browser:
                 yield browser
