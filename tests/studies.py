@@ -13,6 +13,9 @@ from textwrap import dedent
 import psutil
 import pytest
 import yaml
+from typer.testing import CliRunner
+
+from loop.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ROOT / "tests" / "pages"
@@ -74,12 +77,19 @@ def command_line(process):
     return ""
 
 
+def log_rows(folder):
+    """What `log --json` prints. It only reads, so it is spared a process of its own."""
+    ran = CliRunner().invoke(app, ["log", str(folder), "--json"], catch_exceptions=False)
+    assert ran.exit_code == 0, ran.output
+    return json.loads(ran.stdout)
+
+
 def values(folder):
-    return [(row["verdict"], row["value"]) for row in nightloop_json(folder, "log")]
+    return [(row["verdict"], row["value"]) for row in log_rows(folder)]
 
 
 def verdicts(folder):
-    return [row["verdict"] for row in nightloop_json(folder, "log")]
+    return [row["verdict"] for row in log_rows(folder)]
 
 
 def write(folder, files):
