@@ -50,6 +50,23 @@ def test_a_seed_repeats_every_frame_and_every_random_number(rig):
     assert first == again and first[:3] == other[:3] and first[3] != other[3]
 
 
+def test_a_reply_comes_at_the_same_time_and_frame_however_busy_the_machine_is(browser, site):
+    site.pages.update({"/reply": "", "/stall": ""})
+    site.delays.update({"/reply": 0.05, "/stall": 0.2})
+    with browser.new_context() as context:
+        install(context, 1, skip_draws=False)
+        clock = VirtualClock(page := context.new_page())
+
+        def heard(query):
+            page.goto(f"{site.url}/replies.html?{query}")
+            clock.wait(200)
+            return page.evaluate("heard")
+
+        (reply,) = heard("")
+        assert heard("stalls") == [reply]
+        assert heard("files=3") == [reply] * 3 and page.evaluate("mostOpen") == 3
+
+
 def test_time_flows_while_the_test_waits_for_html(rig):
     lines = 'page.get_by_text("Start").click()', *ROUND, 'page.get_by_text("over").wait_for()'
     assert stepped(rig, *lines, ENDED).status == "pass"

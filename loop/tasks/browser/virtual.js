@@ -70,7 +70,7 @@
     for (const entry of timers) if (entry[1].at <= end && !(first?.[1].at <= entry[1].at)) first = entry;
     return first;
   };
-  const frame = async () => {
+  const frame = async (awaitsReplies) => {
     const end = now + frameMs;
     for (let entry; (entry = due(end)); ) {
       const [id, timer] = entry;
@@ -80,6 +80,9 @@
       else timers.delete(id);
       call(timer.run);
       await nextTask();
+      // Before the time moves, or the machine's load would decide which frame gets a reply.
+      // Timers that are due together still make their requests together.
+      if (awaitsReplies && !due(now)) await replies(0);
     }
     [now, depth, reads] = [Math.max(now, end), 0, 0];
     const [ids, time] = [[...animationFrames.keys()], now];
@@ -103,7 +106,7 @@
     if (!may) return rest();
     window.__nightloopDraws?.skip(false);
     for (let next = Math.max(since, realNow() - 250); mine === turn; next += frameMs) {
-      await (queue = queue.then(frame));
+      await (queue = queue.then(() => frame(false)));
       if (next > realNow()) await new Promise((done) => realTimeout(done, next - realNow()));
     }
   };
@@ -129,7 +132,7 @@
       const began = now;
       let ms = 0;
       for (await replies(0); goesOn(ms); ms = Math.round(now - began)) {
-        await frame();
+        await frame(true);
         await replies(frameMs);
       }
       synced += ms;
