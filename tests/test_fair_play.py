@@ -417,6 +417,12 @@ def test_the_scan_finds_a_read_at_any_depth_unless_a_scope_around_it_declares_th
     ("source", "names"),
     [
         ("import math, collections.abc\nfrom loop.api import Option", []),
+        ("from loop import api\ndef f(o: api.Observation): return api.Decision", []),
+        ("import loop.api\nimport loop.api as a\nloop.api.Option, a.Decision", []),
+        ("from loop import api\napi.Option, api.play", ["loop.api"]),
+        ("from loop import api as a\na.Option, getattr(a, 'play')", ["loop.api"]),
+        ("import loop.api\nloop.api.Option, loop.players.session", ["loop.api"]),
+        ("from loop import api", ["loop.api"]),  # another of the player's files may take it
         ("import os\nfrom urllib import request", ["os", "urllib.request"]),
         ("from loop.players.session import Session", ["loop.players.session.Session"]),
         ("def f():\n    open = []\n    return open", []),

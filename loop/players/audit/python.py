@@ -23,7 +23,10 @@ def outside_reads(source: str) -> Iterator[tuple[int, str]]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             home = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
-            for name in (home + alias.name for alias in node.names):
+            for alias in node.names:
+                name = home + alias.name
+                if name == "loop.api" and _takes_only_values(tree, alias.asname or alias.name):
+                    continue
                 if name not in _OURS and name.partition(".")[0] not in _PURE:
                     yield node.lineno, name
         elif isinstance(node, ast.Attribute) and _is_a_way_out(node):
@@ -44,6 +47,15 @@ def without_comments(source: str) -> str:
             tail = lines[last].encode()[node.end_col_offset :].decode()
             lines[first : last + 1] = [f"{head}...{tail}"] + [""] * (last - first)
     return "\n".join(lines)
+
+
+def _takes_only_values(tree: ast.AST, module: str) -> bool:
+    """Whether the module is used, and each use picks a player type from it."""
+    root, values = module.partition(".")[0], {f"{module}.{name}" for name in _VALUES}
+    nodes = list(ast.walk(tree))
+    uses = sum(isinstance(node, ast.Name) and node.id == root for node in nodes)
+    picks = sum(isinstance(node, ast.Attribute) and ast.unparse(node) in values for node in nodes)
+    return 0 < uses == picks
 
 
 def _is_a_way_out(node: ast.Attribute) -> bool:
