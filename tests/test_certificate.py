@@ -146,7 +146,6 @@ def test_the_search_goes_on_when_time_was_kept_back_in_vain():
             driver.run(Proposer(world, night))
 
 
-@pytest.mark.slow
 def test_the_last_try_gets_the_last_chance(tmp_path):
     run = f"cat fix && echo >>{tmp_path}/count && [ $(wc -l <{tmp_path}/count) != 20 ]"
     settings = {"edit": "fix", "command": {"run": run}, "goal": {"pass_rate": 0.9}}

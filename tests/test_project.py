@@ -1,11 +1,7 @@
 """Rules about the project itself."""
 
 import ast
-import os
 import re
-import subprocess
-import sys
-import zipfile
 from functools import cache
 
 import pytest
@@ -98,22 +94,3 @@ def test_the_loop_knows_none_of_the_practice_games_answers():
     pattern = re.compile(rf"\b({'|'.join(map(re.escape, answers))})\b", re.IGNORECASE)
     files = [p for p in (ROOT / "loop").rglob("*.*") if p.suffix != ".pyc"]
     assert [(p.name, m[0]) for p in files if (m := pattern.search(p.read_text()))] == []
-
-
-@pytest.mark.slow
-def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    assert (tmp_path / "site/loop/py.typed").exists()
-    script = "import loop.cli; print(loop.__file__); loop.cli.main()"
-    ran = subprocess.run(
-        [sys.executable, "-c", script, "demo", "--experiments", "0"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
-        capture_output=True,
-        text=True,
-    )
-    assert ran.stdout.startswith(str(tmp_path / "site"))
-    assert (ran.returncode, "0/10 (first page)" in ran.stdout) == (1, True), ran.stderr

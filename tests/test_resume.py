@@ -8,7 +8,6 @@ from studies import git, make_study, nightloop, nightloop_json, number_study, va
 FEWEST_FILES = {"run": "sh count.sh", "metric": "n", "direction": "lower"}
 
 
-@pytest.mark.slow
 def test_a_new_baseline_that_was_cut_short_leaves_no_trace(tmp_path):
     study = number_study(tmp_path)
     nightloop(study, "run", "--coder", "command:true", "--experiments", 0)

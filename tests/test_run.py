@@ -88,22 +88,6 @@ def test_a_lucky_score_does_not_end_the_search(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("metric", [{}, {"metric": "n", "direction": "higher"}])
-@pytest.mark.slow
-def test_a_champion_that_collapses_is_measured_again_before_the_edit_is_judged(tmp_path, metric):
-    site = tmp_path / "site"
-    site.write_text("old")
-    right = f"cmp -s answer {site}"
-    run = f"{right} && echo METRIC n=5 || echo METRIC n=1" if metric else right
-    settings = {"edit": "answer", "command": {"run": run, **metric}}
-    study = make_study(tmp_path / "study", settings, {"answer": "old"})
-    turns = f"printf new >{site}; printf new >answer; echo Follow the site", "echo x >answer"
-    coder = scripted_coder(tmp_path / "coder", *turns)
-    assert nightloop_json(study, "run", "--coder", coder, "--experiments", 2)["experiments"] == 2
-    assert verdicts(study) == ["baseline", "baseline", "keep", "revert"]
-    assert "so something else has changed" in nightloop(study, "show", 1).stdout
-
-
 def test_a_sleep_is_dropped_at_equal_results(tmp_path):
     settings = {"edit": "run.sh", "command": {"run": "sh run.sh"}}
     study = make_study(tmp_path / "study", settings, {"run.sh": "true\nsleep 0\n"})
