@@ -173,7 +173,7 @@ def test_a_night_of_shortcuts_earns_nothing_and_each_brief_says_why(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_edit_that_goes_round_the_game_is_invalid_even_where_its_call_is_allowed(tmp_path):
+def test_check_and_try_are_held_to_the_control_as_a_night_is(tmp_path):
     browser = {"url": URL, "allow": "evaluate"}
     page_study(tmp_path, game_test(*PLAY), browser=browser)
     checked = nightloop(tmp_path, "check", status=1).stdout

@@ -30,7 +30,6 @@ def opened(browser):
         assert [url for url in asked if not url.startswith(("file:", "data:"))] == []
 
 
-@pytest.mark.slow
 def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, site, opened):
     site.pages["/"] = f"<iframe src=game.html width=700 height=400></iframe><img src=/{'a' * 90}>"
     site.pages["/"] += f"<script>throw Error({HOSTILE.replace('</', '< /')!r})</script>"
@@ -69,7 +68,6 @@ def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, sit
     assert "no pictures here" in opened(tmp_path / "clone").locator("#films").inner_text()
 
 
-@pytest.mark.slow
 def test_a_metrics_night_has_its_outage_and_replaces_only_a_report(tmp_path, opened):
     study = number_study(tmp_path / "s")
     coder = scripted_coder(tmp_path / "c", "exit 75", "echo 2.5e9 >n.txt", "echo oops >n.txt")
