@@ -247,6 +247,14 @@ def test_the_browser_night_is_promoted_to_a_new_folder(browser_night):
     assert_kept("files of an export", {"export": names})
 
 
+def test_an_outdated_file_of_the_stored_export_is_replaced(browser_night):
+    settings = unpack("export", browser_night) / "tests/lamp/settings.json"
+    program = browser_night / "program.md"
+    program.write_text(program.read_text().replace("LAMP_PASSWORD", "LAMP_PHRASE"))
+    ask(browser_night, "promote", "--to", "tests/lamp", "--no-certify")
+    assert "LAMP_PHRASE" in settings.read_text()
+
+
 def test_an_edit_to_the_stored_export_is_not_overwritten(browser_night):
     conftest = unpack("export", browser_night) / "tests/lamp/conftest.py"
     conftest.write_text("# Mine\n")
