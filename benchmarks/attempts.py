@@ -23,16 +23,16 @@ from attempts_games import rigged, write_practice, write_slot
 from attempts_rivals import Eyes, Floor, Visitor, original, xdist
 
 from loop import api
-from loop.allowance import Allowance
-from loop.assembly import Rig
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import Prompt, parse_prompt
-from loop.kit.reader import LocalReader
-from loop.load import cores
+from loop.engine.budget import Allowance
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import Prompt, parse_prompt
+from loop.kit.vision.reader import LocalReader
+from loop.preflight.scaffold import write_demo
 from loop.records import Files, Outcome, Request
-from loop.scaffold import write_demo
-from loop.tasks.browser.recall import Recall
+from loop.run.wiring import ReadyTask
+from loop.system.cpu import cores
 from loop.tasks.browser.task import BrowserTask
+from loop.tasks.browser.vision_cache import VisionCache
 
 _ROUNDS = 2
 
@@ -42,24 +42,26 @@ def held(what: str, ok: bool) -> bool:
     return ok
 
 
-def attempts(rig: Rig, files: Files, seeds: Sequence[int], virtual: bool = True) -> list[Outcome]:
+def attempts(
+    ready: ReadyTask, files: Files, seeds: Sequence[int], virtual: bool = True
+) -> list[Outcome]:
     requests = [Request(files, seed, virtual=virtual) for seed in seeds]
-    done = dict(rig.bench.stream(requests, lambda running: True, Allowance()))
+    done = dict(ready.scheduler.stream(requests, lambda running: True, Allowance()))
     return [done[index] for index in sorted(done)]
 
 
 def speed(folder: Path, target: float) -> bool:
     """The ways take turns on the same seeds. Nightloop's workers and the floor's start warm."""
     eyes, workers = Eyes(folder), cores() + 1
-    with rigged(folder) as (rig, files):
-        assert isinstance(rig.task, BrowserTask)
-        visitor = Visitor(folder, rig.task.setup.site.template)
+    with rigged(folder) as (ready, files):
+        assert isinstance(ready.task, BrowserTask)
+        visitor = Visitor(folder, ready.task.setup.site.template)
         with closing(Floor(visitor, workers)) as floor:
             ways: dict[str, tuple[int, Callable[[Sequence[int]], int]]] = {
                 "original": (5, partial(original, visitor, eyes=eyes)),
                 "Nightloop": (
                     16,
-                    lambda s: sum(o.status == "pass" for o in attempts(rig, files, s)),
+                    lambda s: sum(o.status == "pass" for o in attempts(ready, files, s)),
                 ),
                 "floor": (15, floor.run),
             }
@@ -87,8 +89,8 @@ def speed(folder: Path, target: float) -> bool:
 
 
 def clocks(folder: Path, seeds: int = 200) -> bool:
-    with rigged(folder) as (rig, files):
-        sides = [attempts(rig, files, range(seeds), virtual) for virtual in (False, True)]
+    with rigged(folder) as (ready, files):
+        sides = [attempts(ready, files, range(seeds), virtual) for virtual in (False, True)]
     endings = [[(o.status, o.rung, o.path) for o in side] for side in sides]
     same = sum(a == b for a, b in zip(*endings, strict=True))
     print(f"(status, rung, path) on the real clock: {dict(Counter(endings[0]))}")
@@ -136,10 +138,12 @@ class Counted:
 
 def night(folder: Path) -> bool:
     """Every answer that the cache gave is then put to the reader itself, which labels the frame."""
-    vision, state, questions = Counted(), Recall.state, list[int]()
+    vision, state, questions = Counted(), VisionCache.state, list[int]()
     recalled: list[tuple[bytes, str, str]] = []
 
-    def noting(recall: Recall, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
+    def noting(
+        recall: VisionCache, frame: bytes, prompt: Prompt, earlier: bytes | None = None
+    ) -> str:
         before = len(vision.asked)
         answer = state(recall, frame, prompt, earlier)
         questions.append(1)
@@ -147,7 +151,7 @@ def night(folder: Path) -> bool:
             recalled.append((frame, prompt.text, answer))
         return answer
 
-    with patch.object(Recall, "state", noting):
+    with patch.object(VisionCache, "state", noting):
         summary = api.run(write_demo(folder, None), vision=vision, say=partial(print, flush=True))
     calls = len(vision.asked)
     print(f"{summary}\n{len(questions)} questions, {calls} calls, {len(recalled)} from the cache")

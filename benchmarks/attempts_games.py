@@ -9,10 +9,10 @@ from pathlib import Path
 
 import yaml
 
-from loop.assembly import Rig, open_checkout
-from loop.bench import Listener
 from loop.records import Files
-from loop.study import load_study
+from loop.run.wiring import ReadyTask, open_checkout
+from loop.study.program import load_study
+from loop.system.listener import Listener
 
 _PRACTICE_TEST = """
 def test_spin(page, game, vision, secrets):
@@ -95,6 +95,6 @@ def _write(folder: Path, browser: Mapping[str, object], test: str, prompt: str) 
 
 
 @contextmanager
-def rigged(folder: Path, workers: int | None = None) -> Iterator[tuple[Rig, Files]]:
+def rigged(folder: Path, workers: int | None = None) -> Iterator[tuple[ReadyTask, Files]]:
     with open_checkout(load_study(folder), False, workers, Listener()) as opened:
         yield opened

@@ -13,16 +13,15 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from loop.kit.browser import ARGS, find_browser, launch
+from loop.kit.browser import ARGS, fence, find_browser, launch
 from loop.kit.canvas import prepare
-from loop.kit.fence import fence
 from loop.kit.game import Game
-from loop.kit.judge import Watch
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import parse_prompt
-from loop.kit.reader import LocalReader
-from loop.kit.vision import GameVision
-from loop.study import load_study
+from loop.kit.judge import Judge
+from loop.kit.vision.fixture import GameVision
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import parse_prompt
+from loop.kit.vision.reader import LocalReader
+from loop.study.program import load_study
 
 _POLL_MS = 250  # the kit's own
 
@@ -70,7 +69,7 @@ class Visitor:
         study = load_study(self.folder)
         assert study.settings.browser
         prepare(page.context)
-        game, judge = Game(page), Watch(page, study.settings.browser.judge, eyes, None)
+        game, judge = Game(page), Judge(page, study.settings.browser.judge, eyes, None)
         judge.arm()
         self._run(page, seed, game, kind(game, eyes, eyes.prompt.names))
         judge.conclude()

@@ -13,11 +13,11 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from nights import FILE, Site, Version, World, make_driver
+from nights import FILE, Site, Version, World, make_loop
 
 from loop.records import Outcome, Proposal, Request
 from loop.referee.gain import gain_of
-from loop.settings import Command
+from loop.study.settings import Command
 
 COMMAND = {"run": "-", "metric": "seconds", "direction": "lower"}
 MOST_LUCK, LEAST_POWER = 0.05, 0.9
@@ -67,10 +67,10 @@ class Machine(Site):
 def judged(noise: Noise, gain: float, number: int) -> tuple[bool, int]:
     """Whether the edit was kept, and the attempts that its verdict took."""
     first = Version(1)
-    driver = make_driver(Machine(noise, number), first, number, command=COMMAND)
-    driver.ensure_baseline("")
+    loop = make_loop(Machine(noise, number), first, number, command=COMMAND)
+    loop.ensure_baseline("")
     edit = replace(first, rate=1 - gain, serial=1).text.encode() + b" "  # never less code
-    record = driver.experiment(Proposal("", changes={FILE: edit}), "")
+    record = loop.experiment(Proposal("", changes={FILE: edit}), "")
     return record.verdict == "keep", 2 * len(record.rivals)
 
 

@@ -12,19 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from loop.assembly import choose_referee
-from loop.bench import Bench, Listener
-from loop.budget import Budget
-from loop.coders import Situation
-from loop.driver import Driver
+from loop.coders import CoderContext
+from loop.engine.budget import Budget
+from loop.engine.loop import Loop
+from loop.engine.scheduler import Scheduler
+from loop.engine.usage import Usage
 from loop.errors import LimitReached
-from loop.history import History
-from loop.meter import Meter
 from loop.models import Ledger
 from loop.notebook.notebook import Notebook
 from loop.records import Certificate, Files, Outcome, Proposal, Record, Request
-from loop.settings import Settings
-from loop.study import Study
+from loop.referee.history import History
+from loop.run.wiring import choose_referee
+from loop.study.program import Study
+from loop.study.settings import Settings
+from loop.system.listener import Listener
 
 FILE = "version.json"
 
@@ -75,10 +76,10 @@ class Site:
         passed = self.passes(Version.of(request.files[FILE]), request.seed)
         return Outcome(request.seed, "pass" if passed else "fail", int(passed))
 
-    def trouble(self) -> str:
+    def outage_reason(self) -> str:
         return ""
 
-    def vet(self, files: Files, champion: Files) -> str:
+    def validate(self, files: Files, champion: Files) -> str:
         return ""
 
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
@@ -115,8 +116,8 @@ class Proposer:
         self.made.append((parent, Version(rate, turn % 1, len(self.made) + 1)))
         return self.made[-1][1]
 
-    def propose(self, situation: Situation) -> Proposal:
-        child = self.edit(Version.of(situation.notebook.champion[FILE]))
+    def propose(self, context: CoderContext) -> Proposal:
+        child = self.edit(Version.of(context.notebook.champion[FILE]))
         return Proposal(str(child.serial), changes={FILE: child.text.encode()})
 
 
@@ -156,20 +157,20 @@ class Night:
     history: History | None = None
 
 
-def make_driver(site: Site, first: Version, night: int, workers: int = 1, **values: Any) -> Driver:
+def make_loop(site: Site, first: Version, night: int, workers: int = 1, **values: Any) -> Loop:
     """`values` are settings of program.md."""
     settings = Settings.model_validate({"edit": FILE, "command": {"run": "-"}, **values})
     study = Study(_Pages.folder, "simulated", settings, "", b"", {})
     notebook, listener = cast(Notebook, _Pages({FILE: first.text.encode()})), Listener()
-    meter = Meter(Ledger(_Pages.folder / "ledger", 0), notebook.history)
-    return Driver(
+    usage = Usage(Ledger(_Pages.folder / "ledger", 0), notebook.history)
+    return Loop(
         study=study,
         notebook=notebook,
         task=site,
         referee=choose_referee(settings),
-        situation=Situation(study, notebook, ""),
-        bench=Bench(site, _AtOnce(), workers, listener),
-        budget=Budget(settings.limits, notebook, meter, unattended=False),
+        context=CoderContext(study, notebook, ""),
+        scheduler=Scheduler(site, _AtOnce(), workers, listener),
+        budget=Budget(settings.limits, notebook, usage, unattended=False),
         listener=listener,
         seed=night,
         vision="",
@@ -179,16 +180,16 @@ def make_driver(site: Site, first: Version, night: int, workers: int = 1, **valu
 
 def run_night(world: World, night: int, workers: int = 1, **values: Any) -> Night:
     site, proposer = Site(world, night), Proposer(world, night)
-    driver = make_driver(site, Version(world.start), night, workers, **values)
+    loop = make_loop(site, Version(world.start), night, workers, **values)
     with suppress(LimitReached):
-        driver.run(proposer)
+        loop.run(proposer)
     return summarise(
-        driver, site, proposer, any(c.granted for c in driver.notebook.history.certificates)
+        loop, site, proposer, any(c.granted for c in loop.notebook.history.certificates)
     )
 
 
-def summarise(driver: Driver, site: Site, proposer: Proposer, claimed: bool) -> Night:
-    history = driver.notebook.history
+def summarise(loop: Loop, site: Site, proposer: Proposer, claimed: bool) -> Night:
+    history = loop.notebook.history
     kept = {int(record.summary) for record in history.records if record.verdict == "keep"}
-    final = Version.of(driver.notebook.champion[FILE])
+    final = Version.of(loop.notebook.champion[FILE])
     return Night(final, proposer.made, kept, site.attempts, claimed, history)

@@ -20,9 +20,9 @@ from reader_games import OFFLINE, SUBJECTS, Shot, play, served
 
 from loop.kit import pixels
 from loop.kit.browser import launch
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import UNKNOWN, Prompt, parse_prompt
-from loop.kit.reader import LocalReader
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import UNKNOWN, Prompt, parse_prompt
+from loop.kit.vision.reader import LocalReader
 
 MOST_WRONG, MOST_UNKNOWN = 0.05, 0.10
 EXAMPLES = 4

@@ -7,7 +7,7 @@ from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
-from nights import Night, Proposer, Site, Version, World, make_driver, summarise
+from nights import Night, Proposer, Site, Version, World, make_loop, summarise
 
 from loop.errors import LimitReached
 from loop.referee.score import Score
@@ -18,14 +18,14 @@ _TRAINING, _VALIDATION = 200, 30
 def best_of_ten(world: World, night: int, limits: dict[str, int]) -> Night:
     """`referee: simple` with no certificate: 10/10 is called done."""
     site, proposer = Site(world, night), Proposer(world, night)
-    driver = make_driver(site, Version(world.start), night, referee="simple", limits=limits)
-    driver.ensure_baseline(proposer.name)
+    loop = make_loop(site, Version(world.start), night, referee="simple", limits=limits)
+    loop.ensure_baseline(proposer.name)
     with suppress(LimitReached):
-        while Score(driver.notebook.history.champion_outcomes).rate < 1:
-            driver.check_limits()
-            driver.experiment(proposer.propose(driver.situation), proposer.name)
-    done = Score(driver.notebook.history.champion_outcomes).rate == 1
-    return summarise(driver, site, proposer, done)
+        while Score(loop.notebook.history.champion_outcomes).rate < 1:
+            loop.check_limits()
+            loop.experiment(proposer.propose(loop.context), proposer.name)
+    done = Score(loop.notebook.history.champion_outcomes).rate == 1
+    return summarise(loop, site, proposer, done)
 
 
 class _Adapter:

@@ -24,9 +24,9 @@ from pathlib import Path
 import psutil
 from soak_studies import Plan, browser_night, quick_night
 
-from loop.history import History
 from loop.notebook.reading import read_run
-from loop.study import load_study
+from loop.referee.history import History
+from loop.study.program import load_study
 
 MOST_SLOWDOWN = 1.5
 MOST_GROWTH = 1.1  # of memory, from the first quarter of the last start to its last quarter

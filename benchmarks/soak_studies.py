@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import yaml
 
-from loop.history import History
+from loop.referee.history import History
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def browser_night(folder: Path, size: int) -> Plan:
         "site down": outage("/"),
         "browser killed": _kill("--remote-debugging-pipe"),
         "game's server down": outage("/round"),
-        "worker killed": _kill("loop.tasks.browser.worker"),
+        "worker killed": _kill("loop.browser.worker"),
     }
     faults = [_stop(0.05, signal.SIGKILL), _stop(0.1, signal.SIGTERM), _stop(0.15, signal.SIGKILL)]
     faults += [Fault(0.2 + n / 16, *kind) for n, kind in enumerate([*kinds.items()] * 3)]

@@ -14,7 +14,7 @@ from clusters import dask_cluster
 
 from loop import api
 from loop.notebook.reading import read_run
-from loop.study import load_study
+from loop.study.program import load_study
 
 _PROGRAM = """---
 edit: edit.txt

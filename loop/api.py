@@ -7,16 +7,26 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from loop.assembly import Parts
-from loop.bench import Listener
 from loop.errors import BadInput, EnvironmentFailure, NightloopError, Outage
-from loop.night import Options, run_night
-from loop.own import Coder, Edit, OwnCoder, OwnTask, OwnVision, Result, Task, Turn, Vision
 from loop.players.values import Decision, Observation, Option
 from loop.records import Certificate, Record, Summary
-from loop.story import certificate_line
-from loop.study import load_study
-from loop.text import one_line
+from loop.run.night import RunOptions, run_night
+from loop.run.python_parts import (
+    Coder,
+    Edit,
+    OwnCoder,
+    OwnTask,
+    OwnVision,
+    Result,
+    Task,
+    Turn,
+    Vision,
+)
+from loop.run.summary import certificate_line
+from loop.run.wiring import Parts
+from loop.study.program import load_study
+from loop.system.listener import Listener
+from loop.system.text import one_line
 
 __all__ = [
     "BadInput",
@@ -83,6 +93,6 @@ def run(
         vision=None if vision is None or isinstance(vision, str) else OwnVision(vision, loaded),
         cluster=cluster,
     )
-    summary, words = run_night(loaded, Options(_Teller(say), workers, seed, parts=parts))
+    summary, words = run_night(loaded, RunOptions(_Teller(say), workers, seed, parts=parts))
     say(one_line(f"Stopped: {words}.", 2000))
     return summary

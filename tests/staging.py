@@ -9,12 +9,12 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from studies import PAGES, game_test, page_study
 
-from loop.assembly import open_rig
-from loop.bench import Listener
 from loop.models import Ledger
 from loop.records import Request
-from loop.settings import Backend
-from loop.study import load_study
+from loop.run.wiring import open_ready_task
+from loop.study.program import load_study
+from loop.study.settings import Backend
+from loop.system.listener import Listener
 
 PASSWORD = 'pl4nted "pä/ss" & 100%'
 SESSION = "5e551on-0f-the-player"
@@ -98,11 +98,11 @@ def rigs():
 
         def start(folder):
             vision, ledger = Backend(provider="local"), Ledger(folder / "ledger", 0)
-            opened = open_rig(load_study(folder), folder, [], vision, ledger, 1, Listener())
+            opened = open_ready_task(load_study(folder), folder, [], vision, ledger, 1, Listener())
             return stack.enter_context(opened)
 
         yield start
 
 
-def attempt(rig, *lines, top=""):
-    return rig.task.attempt(Request({"test_game.py": (top + game_test(*lines)).encode()}, 1))
+def attempt(ready, *lines, top=""):
+    return ready.task.attempt(Request({"test_game.py": (top + game_test(*lines)).encode()}, 1))

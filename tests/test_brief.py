@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from studies import git, nightloop, nightloop_json, number_study, write
 
-from loop.coders import Situation
+from loop.coders import CoderContext
 from loop.coders.brief import write_brief
 from loop.notebook.notebook import open_notebook
 from loop.records import Evidence, Outcome, Record, Shot
-from loop.study import load_study
+from loop.study.program import load_study
 
 
 def test_an_outside_agent_reaches_the_goal_with_brief_and_try(tmp_path):
@@ -65,7 +65,7 @@ def test_the_brief_stays_bounded_and_starts_the_same(tmp_path):
         for number in range(211):
             notebook.add(noisy_experiment(number), {"n.txt": b"%d" % number}, "+ line\n" * 5000)
             if number in (110, 210):
-                briefs[number] = write_brief(Situation(study, notebook, "The task."), "Answer.")
+                briefs[number] = write_brief(CoderContext(study, notebook, "The task."), "Answer.")
     assert briefs[110].stable == briefs[210].stable
     assert len(briefs[210].text) < min(60_000, 1.05 * len(briefs[110].text))
     assert len(briefs[210].shots) <= 8

@@ -27,11 +27,11 @@ def start(tmp_path, monkeypatch, rig_of):
 
 @pytest.mark.slow
 def test_a_press_that_stops_working_is_a_suspected_game_bug(start):
-    rig = start(url="http://127.0.0.1:{port}/traps/covered.html", judge={"js": "hits"})
+    ready = start(url="http://127.0.0.1:{port}/traps/covered.html", judge={"js": "hits"})
     rounds = ["game.press(0.9, 0.1); game.look(); game.wait(1200); game.look()"] * 2
     elsewhere = rounds[0].replace("0.9, 0.1", "0.5, 0.5")
-    assert attempt(rig, elsewhere, rounds[0], elsewhere).suspicions == ()
-    outcome = attempt(rig, *rounds)
+    assert attempt(ready, elsewhere, rounds[0], elsewhere).suspicions == ()
+    outcome = attempt(ready, *rounds)
     assert outcome.status == "pass"
     assert outcome.suspicions == (
         "press(0.9, 0.1, hold_ms=100) did nothing in a screen that looks alike, "
@@ -56,16 +56,16 @@ def test_a_lost_context_and_a_frames_error_are_reported_in_the_morning(tmp_path)
 
 
 def test_a_key_that_the_control_swallows_does_not_scroll_the_page(start):
-    rig = start(url="http://127.0.0.1:{port}/traps/tall.html", judge={"js": "scrollY > 0"})
+    ready = start(url="http://127.0.0.1:{port}/traps/tall.html", judge={"js": "scrollY > 0"})
     test = game_test('game.key("Space")', "game.wait(300)")
-    assert rig.task.attempt(Request({"test_game.py": test.encode()}, 1, 1)).ending == "returned"
+    assert ready.task.attempt(Request({"test_game.py": test.encode()}, 1, 1)).ending == "returned"
 
 
 def test_each_step_of_the_way_climbs_the_ladder(start):
-    rig = start(**LOGIN)
+    ready = start(**LOGIN)
     wrong = STEPS[0].replace('secrets["word"]', '"guess"')
     versions = [[wrong], STEPS[:1], STEPS[:2], [*STEPS, "assert 1 == 2"], STEPS]
-    outcomes = [attempt(rig, *lines) for lines in versions]
+    outcomes = [attempt(ready, *lines) for lines in versions]
     stages = ["first page", "signed in", "canvas visible", "judge met", "pass"]
     assert [outcome.stage for outcome in outcomes] == stages
     assert [o.rung for o in outcomes] == sorted({o.rung for o in outcomes})
@@ -77,13 +77,13 @@ def test_each_step_of_the_way_climbs_the_ladder(start):
 
 @pytest.mark.slow
 def test_milestones_take_the_place_of_derived_rungs(start):
-    rig = start(**LOGIN, milestones={"in the hall": {"visible": "text=Arcade"}})
-    stages = [attempt(rig, *STEPS[:count], "pass").stage for count in range(3)]
+    ready = start(**LOGIN, milestones={"in the hall": {"visible": "text=Arcade"}})
+    stages = [attempt(ready, *STEPS[:count], "pass").stage for count in range(3)]
     assert stages == ["first page", "in the hall", "canvas visible, in the hall"]
 
 
 def test_only_a_played_round_within_the_rules_passes(start):
-    rig = start(keep_out=[0, 0.8, 0.2, 1], max_inputs=2)
+    ready = start(keep_out=[0, 0.8, 0.2, 1], max_inputs=2)
     caught = "with suppress(AssertionError): game.press(0.1, 0.9)"
     failures = {
         "without sending any input": ["page.evaluate(\"fetch('round.json')\")"],
@@ -93,30 +93,30 @@ def test_only_a_played_round_within_the_rules_passes(start):
         "max_inputs": ["for _ in range(3): page.locator('#game').click()", "game.wait(200)"],
     }
     for error, lines in failures.items():
-        outcome = attempt(rig, *lines, top="import pytest\nfrom contextlib import suppress\n")
+        outcome = attempt(ready, *lines, top="import pytest\nfrom contextlib import suppress\n")
         assert (outcome.status, error in outcome.error) == ("fail", True), outcome.error
     raw = "page.locator('#game').click(position={'x': 510, 'y': 150}, delay=400); game.wait(500)"
-    assert attempt(rig, raw).status == "pass"
-    assert "did not load" in attempt(rig, STEPS[2], top="import no_such_module\n").error
+    assert attempt(ready, raw).status == "pass"
+    assert "did not load" in attempt(ready, STEPS[2], top="import no_such_module\n").error
 
 
 @pytest.mark.slow
 def test_a_hang_fails_and_the_next_attempt_runs(start):
-    rig = start(timeout=6)
-    hung = attempt(rig, "while True: pass")
+    ready = start(timeout=6)
+    hung = attempt(ready, "while True: pass")
     assert (hung.status, hung.error) == ("fail", "the attempt did not end within 6 s")
-    assert attempt(rig, STEPS[2]).status == "pass"
-    slow = attempt(rig, STEPS[2], "game.wait(60_000)")
+    assert attempt(ready, STEPS[2]).status == "pass"
+    slow = attempt(ready, STEPS[2], "game.wait(60_000)")
     assert (slow.error, slow.stage, slow.line[:15]) == (hung.error, "judge met", "test_game.py:3:")
 
 
 def test_a_warm_worker_never_runs_an_earlier_versions_helper(start):
-    rig, test = (
+    ready, test = (
         start(),
         ("import aim\n" + game_test("game.press(aim.X, 0.5); game.wait(500)")).encode(),
     )
     versions = [{"test_game.py": test, "aim.py": b"X = " + x} for x in (b"0.85", b"0.15")]
-    assert [rig.task.attempt(Request(files, 1)).status for files in versions] == ["pass", "fail"]
+    assert [ready.task.attempt(Request(files, 1)).status for files in versions] == ["pass", "fail"]
 
 
 @pytest.mark.slow

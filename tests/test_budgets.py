@@ -5,15 +5,15 @@ import signal
 from dataclasses import replace
 
 import pytest
-from nights import Proposer, Site, Version, World, make_driver, run_night
+from nights import Proposer, Site, Version, World, make_loop, run_night
 from providers import Complete, FakeProvider
 from studies import git, make_study, nightloop, nightloop_json, number_study, scripted_coder
 from test_model_coder import answer, backend
 
+from loop.engine.usage import Usage
 from loop.errors import LimitReached
-from loop.history import History
-from loop.meter import Meter
 from loop.models import Ledger
+from loop.referee.history import History
 
 KILL = "kill -9 $(cat {}/.git/nightloop/s/pid)"
 
@@ -93,15 +93,15 @@ def test_dollars_are_kept_back_for_a_certificate_that_needs_paid_vision(tmp_path
             return super().attempt(request)
 
     settings = {"goal": {"pass_rate": 0.9}, "limits": {"usd": 1}}
-    driver = make_driver(Paid(World(0), 1), Version(1), 1, **settings)
-    driver.budget = replace(driver.budget, meter=Meter(ledger, History()))
-    driver.ensure_baseline("")
+    loop = make_loop(Paid(World(0), 1), Version(1), 1, **settings)
+    loop.budget = replace(loop.budget, usage=Usage(ledger, History()))
+    loop.ensure_baseline("")
     proposer = Proposer(World(0, (0, 0, 0, 1)), 1)
     with pytest.raises(LimitReached, match=r"limits\.usd \(1\) is reached"):
         while True:
-            driver.check_limits()
-            driver.experiment(proposer.propose(driver.situation), "")
-    assert driver.certify() and driver.notebook.history.experiment_count > 2
+            loop.check_limits()
+            loop.experiment(proposer.propose(loop.context), "")
+    assert loop.certify() and loop.notebook.history.experiment_count > 2
 
 
 def test_totals_that_are_carried_on_are_those_of_a_notebook_that_is_read_anew():

@@ -6,10 +6,10 @@ import pytest
 from staging import FORM, PASSWORD, PLAY, SESSION, SIGN_IN, Staging, attempt, staging_study
 from studies import git, nightloop, scripted_coder, write
 
-from loop.assembly import default_workers
+from loop.browser.site import Site
 from loop.errors import SiteRefused
-from loop.study import load_study
-from loop.tasks.browser.site import Site
+from loop.run.wiring import default_workers
+from loop.study.program import load_study
 
 CAREFUL = {"careful": True, "secrets": {"word": "${WORD}"}}
 GUESS = SIGN_IN.replace('secrets["word"]', '"a guess"')
@@ -54,9 +54,9 @@ def test_what_follows_a_good_login_is_no_login(tmp_path, site, rig_of):
         "<input type=password><button onclick=\"fetch('/plain?word=demo').then(() => "
         "[1, 2, 3].map((n) => fetch('/plain?mode=demo&' + n))); previousSibling.remove()\">Go"
     )
-    rig = rig_of(staging_study(tmp_path, site.url, browser={"careful": True}))
+    ready = rig_of(staging_study(tmp_path, site.url, browser={"careful": True}))
     lines = GUESS.replace("a guess", "demo"), "page.wait_for_timeout(500)", "page.reload()"
-    assert "without sending any input" in attempt(rig, *lines).error
+    assert "without sending any input" in attempt(ready, *lines).error
 
 
 @pytest.mark.slow
@@ -109,10 +109,10 @@ def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, ri
     assert not (SESSION in written or "auth.json" in written or site.logins)
 
     site.pages["/"] = FORM
-    rig = rig_of(study)
+    ready = rig_of(study)
     with pytest.raises(SiteRefused, match="storage_state has expired"):
         for _ in range(3):
-            attempt(rig, "pass")
+            attempt(ready, "pass")
 
 
 @pytest.mark.parametrize("told_apart_by", ["host", "port"])
@@ -132,6 +132,6 @@ def test_allow_hosts_holds_for_redirects_and_websockets(
             f"<script>new WebSocket('ws://{place}/socket')</script>"
             for place in places
         )
-        rig = rig_of(staging_study(tmp_path, site.url, browser={"allow_hosts": listed}))
-        assert attempt(rig, "page.wait_for_timeout(500)").status == "fail"
+        ready = rig_of(staging_study(tmp_path, site.url, browser={"allow_hosts": listed}))
+        assert attempt(ready, "page.wait_for_timeout(500)").status == "fail"
     assert (sorted(allowed.requests), barred.requests) == (["/image", "/redirect", "/socket"], [])

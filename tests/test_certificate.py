@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from nights import Proposer, Site, Version, World, make_driver, run_night
+from nights import Proposer, Site, Version, World, make_loop, run_night
 from studies import git, make_study, nightloop, nightloop_json, write
 
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.history import History
 from loop.records import Certificate, Outcome, Record
-from loop.referee.certificate import Claim, Target
-from loop.referee.interval import hits_needed, interval, shows
+from loop.referee.certificate import Claim, GoalTarget
+from loop.referee.history import History
+from loop.referee.odds import hits_needed, interval, shows
 from loop.referee.score import Score
 
 GOAL = {"pass_rate": 0.95}
@@ -62,7 +62,7 @@ def test_all_the_champions_of_a_night_share_one_risk():
     records, certificates, risk = (), (), 0
     for number in range(40):
         records += (Record(number=number, verdict="keep", summary=""),)
-        risk += 0.95 ** Claim(Target(0.95), History(records, certificates)).needed
+        risk += 0.95 ** Claim(GoalTarget(0.95), History(records, certificates)).needed
         failed = (Outcome(number, "fail"),)
         refused = {"goal": 0.95, "granted": False, "reason": "", "outcomes": failed}
         certificates += (Certificate(number=number + 1, champion=number, **refused),)
@@ -82,16 +82,16 @@ def test_a_version_just_under_the_goal_is_seldom_certified():
     assert sum(night.claimed for night in nights(0.945, 40, experiments=3)) <= 2
 
 
-@pytest.mark.parametrize(("rate", "held"), [(1, Target(0.95).streak), (0, 5)])
+@pytest.mark.parametrize(("rate", "held"), [(1, GoalTarget(0.95).streak), (0, 5)])
 def test_budget_is_kept_back_for_a_champion_that_may_be_certified(rate, held):
-    driver = make_driver(Site(World(0), 1), Version(rate), 1, goal=GOAL, limits={"attempts": 110})
-    driver.ensure_baseline("")
+    loop = make_loop(Site(World(0), 1), Version(rate), 1, goal=GOAL, limits={"attempts": 110})
+    loop.ensure_baseline("")
     proposer = Proposer(World(0, STEADY), 1)
     with pytest.raises(LimitReached):
         while True:
-            driver.check_limits()
-            driver.experiment(proposer.propose(driver.situation), "")
-    assert 0 <= 110 - held - driver.notebook.history.attempts < 8
+            loop.check_limits()
+            loop.experiment(proposer.propose(loop.context), "")
+    assert 0 <= 110 - held - loop.notebook.history.attempts < 8
 
 
 def test_a_certificate_that_is_cut_short_forgets_nothing():
@@ -103,17 +103,17 @@ def test_a_certificate_that_is_cut_short_forgets_nothing():
             self.attempts += 1
             return Outcome(request.seed, "fail" if self.attempts == 65 else "pass")
 
-    driver = make_driver(Shaky(World(0), 1), Version(1), 1, goal=GOAL)
-    driver.ensure_baseline("")
+    loop = make_loop(Shaky(World(0), 1), Version(1), 1, goal=GOAL)
+    loop.ensure_baseline("")
     with suppress(EnvironmentFailure):
-        driver.certifier.certify()
-    assert driver.certifier.certify()
-    first, second = driver.notebook.history.certificates
+        loop.certifier.certify()
+    assert loop.certifier.certify()
+    first, second = loop.notebook.history.certificates
     assert (first.granted, first.reason[:5], "the site went down" in first.reason) == (
         *(False, "59/60", True),
     )
     passes, attempts = map(int, re.match(r"(\d+)/(\d+)", second.reason).groups())
-    assert (attempts - passes, passes > Target(0.95).streak) == (1, True)
+    assert (attempts - passes, passes > GoalTarget(0.95).streak) == (1, True)
 
 
 def test_a_tight_budget_says_what_was_shown_and_more_budget_goes_on_from_there(tmp_path):
@@ -129,7 +129,7 @@ def test_a_tight_budget_says_what_was_shown_and_more_budget_goes_on_from_there(t
         assert "30/30 fresh attempts show at least 86% (interval 86." in " ".join(text.split())
     program = study / "program.md"
     program.write_text(program.read_text().replace("40", "400"))
-    assert nightloop_json(study, *run)["attempts"] == 10 + Target(0.95).streak
+    assert nightloop_json(study, *run)["attempts"] == 10 + GoalTarget(0.95).streak
     assert nightloop_json(study, "log")[0]["certificate"]["interval"] == [0.95, 1]
 
 
@@ -141,9 +141,9 @@ def test_the_search_goes_on_when_time_was_kept_back_in_vain():
     world = World(0, STEADY, start=0.85)
     for night in range(20):
         limits = {"hours": 1, "experiments": 2}
-        driver = make_driver(Slow(world, night), Version(0.85), night, goal=GOAL, limits=limits)
+        loop = make_loop(Slow(world, night), Version(0.85), night, goal=GOAL, limits=limits)
         with pytest.raises(LimitReached, match="experiments"):
-            driver.run(Proposer(world, night))
+            loop.run(Proposer(world, night))
 
 
 def test_the_last_try_gets_the_last_chance(tmp_path):
@@ -163,7 +163,7 @@ def test_a_baseline_that_had_no_room_for_the_control_is_measured_again():
             return Outcome(request.seed, "pass", 1, path=1)
 
     site = Controlled(World(0), 1)
-    tight, roomy = (make_driver(site, Version(1), 1, limits={"attempts": n}) for n in (10, 99))
+    tight, roomy = (make_loop(site, Version(1), 1, limits={"attempts": n}) for n in (10, 99))
     tight.ensure_baseline("")
     roomy.notebook.history = tight.notebook.history
     roomy.ensure_baseline("")

@@ -25,16 +25,16 @@ from studies import (
 )
 from test_model_coder import backend
 
-from loop.cluster import worker
-from loop.cluster.parcel import Parcel
-from loop.cluster.purse import Purse
-from loop.cluster.seats import Seats
 from loop.errors import LimitReached
 from loop.models import Ledger
 from loop.notebook.reading import read_run
+from loop.preflight.scaffold import write_demo
 from loop.records import Request
-from loop.scaffold import write_demo
-from loop.study import load_study
+from loop.study.program import load_study
+from loop.tasks.cluster import worker
+from loop.tasks.cluster.bundle import StudyBundle
+from loop.tasks.cluster.grants import SpendGrants
+from loop.tasks.cluster.slots import WorkerSlots
 
 
 @pytest.fixture
@@ -112,8 +112,8 @@ def test_a_worker_ends_an_attempt_whose_driver_is_silent_and_calls_it_void(tmp_p
     monkeypatch.setattr(worker, "LEASE_SECONDS", 1)
     run = f"pwd >{tmp_path}/where; sleep 99"
     study = load_study(make_study(tmp_path, {"edit": "a", "command": {"run": run}}, {"a": ""}))
-    parcel = Parcel.of(study, tmp_path, ["a"], study.settings.vision)
-    reply = worker.attempt(parcel.token, parcel, Request({"a": b""}, 1), None)
+    bundle = StudyBundle.of(study, tmp_path, ["a"], study.settings.vision)
+    reply = worker.attempt(bundle.token, bundle, Request({"a": b""}, 1), None)
     assert reply.outcome.status == "void"
     assert not Path((tmp_path / "where").read_text().strip()).exists()
 
@@ -130,23 +130,23 @@ def test_a_worker_that_lacks_something_is_left_out(tmp_path, dask):
 
 
 def test_the_second_of_a_pair_follows_the_first_though_another_worker_is_free():
-    seats = Seats(timed=True)
-    seats.update({"a": 4, "b": 4})
-    with seats.taking(1), seats.taking(2) as first:
+    slots = WorkerSlots(timed=True)
+    slots.update({"a": 4, "b": 4})
+    with slots.taking(1), slots.taking(2) as first:
         pass
-    with seats.taking(2) as second:
-        assert (first, second, seats.count) == ("b", "b", 2)
+    with slots.taking(2) as second:
+        assert (first, second, slots.count) == ("b", "b", 2)
 
 
 def test_an_attempt_gets_an_allowance_that_the_limit_covers(tmp_path):
     ledger = Ledger(tmp_path / "ledger", 0.35)
-    purse = Purse(ledger, "m")
-    purse.settle(purse.grant(), None)
-    purse.settle(purse.grant(), 0.08, ran_short=True)
-    last = purse.grant()
+    grants = SpendGrants(ledger, "m")
+    grants.settle(grants.grant(), None)
+    grants.settle(grants.grant(), 0.08, ran_short=True)
+    last = grants.grant()
     assert (last.usd, ledger.spent) == pytest.approx((0.17, 0.35))
     with pytest.raises(LimitReached):
-        purse.settle(last, 0.16, ran_short=True)
+        grants.settle(last, 0.16, ran_short=True)
 
 
 def test_a_bad_address_is_named(tmp_path):

@@ -12,8 +12,8 @@ from providers import KEY_VARIABLE, FakeProvider
 from scipy import stats
 from studies import nightloop, nightloop_json, write
 
-from loop.players.compare import Comparison, difference_of
-from loop.players.results import Result, Series
+from loop.players.compare import PlayerComparison, difference_of
+from loop.players.results import GameResult, Series
 from loop.players.trace import Tick, Trace
 
 NOISE = [30, 5, 80, 41, 12, 66]
@@ -23,7 +23,7 @@ def series(builds, ticks=2, **notes):
     def game(build, seed, score):
         trace = Trace(game="g", url=build, player="p", seed=seed, finished=True, notes=notes)
         trace.ticks = [Tick(state={}, score=score, ms=0)] * ticks
-        return Result.of(trace, Path("trace"), Path(f"{build}-{seed}"))
+        return GameResult.of(trace, Path("trace"), Path(f"{build}-{seed}"))
 
     return Series(
         "p", [game(b, *each) for b, scores in builds.items() for each in enumerate(scores)]
@@ -36,7 +36,7 @@ def plus(*gaps):
 
 def test_the_interval_is_students_on_the_pairs():
     better = plus(3, 1, 4, 1, 5, 2)
-    comparison = Comparison(series({"a": NOISE}), series({"a": better}))
+    comparison = PlayerComparison(series({"a": NOISE}), series({"a": better}))
     expected = stats.ttest_rel(better, NOISE).confidence_interval()
     assert comparison.difference.interval == pytest.approx(tuple(expected))
     assert comparison.shortfall == ""
@@ -51,7 +51,7 @@ def test_the_interval_is_students_on_the_pairs():
 )
 def test_a_candidate_that_never_really_played_does_not_clear(facts, why):
     games = [replace(game, **facts) for game in series({"a": plus(3, 1, 4, 1, 5, 2)}).games]
-    assert why in Comparison(series({"a": NOISE}), Series("p", games)).shortfall
+    assert why in PlayerComparison(series({"a": NOISE}), Series("p", games)).shortfall
 
 
 def test_equal_players_rarely_clear():
@@ -62,8 +62,10 @@ def test_equal_players_rarely_clear():
 
 def test_like_builds_are_no_new_evidence():
     better = plus(9, -6, 8, -2, 7, 1)
-    one = Comparison(series({"a": NOISE}), series({"a": better}))
-    many = Comparison(*(series(dict.fromkeys("abcdefgh", scores)) for scores in (NOISE, better)))
+    one = PlayerComparison(series({"a": NOISE}), series({"a": better}))
+    many = PlayerComparison(
+        *(series(dict.fromkeys("abcdefgh", scores)) for scores in (NOISE, better))
+    )
     assert many.difference == one.difference
     assert many.builds_won == 8 and "may be luck" in many.shortfall
 
@@ -78,29 +80,32 @@ def test_like_builds_are_no_new_evidence():
     ],
 )
 def test_the_interval_must_clear_the_margin(scores, margin, why):
-    assert Comparison(series({"a": NOISE}), series({"a": scores}), margin).shortfall == why
+    assert PlayerComparison(series({"a": NOISE}), series({"a": scores}), margin).shortfall == why
 
 
 def test_two_equal_gaps_prove_nothing():
-    assert "same difference" in Comparison(series({"a": [1, 2]}), series({"a": [2, 3]})).shortfall
+    assert (
+        "same difference"
+        in PlayerComparison(series({"a": [1, 2]}), series({"a": [2, 3]})).shortfall
+    )
 
 
 def test_a_lost_build_fails_only_when_every_build_is_needed():
     floor = series({"a": NOISE, "b": NOISE})
     candidate = series({"a": plus(*[20] * 6), "b": plus(*[-1] * 6)})
-    document = Comparison(floor, candidate).as_json()
+    document = PlayerComparison(floor, candidate).as_json()
     assert (document["cleared"], document["builds_won"], document["worst"]) == (True, 1, "b-1")
-    assert "1 of the 2" in Comparison(floor, candidate, needs_every_build=True).shortfall
+    assert "1 of the 2" in PlayerComparison(floor, candidate, needs_every_build=True).shortfall
 
 
 def test_a_game_that_never_starts_clears_no_margin():
     dead = series({"a": NOISE}, ticks=0)
-    assert Comparison(dead, dead, margin=-1).shortfall == "none of its games started"
+    assert PlayerComparison(dead, dead, margin=-1).shortfall == "none of its games started"
 
 
 def test_an_unfair_game_fails_whatever_the_lead():
     candidate = series({"a": plus(*[20] * 6)}, death="unseen")
-    assert "unfair" in Comparison(series({"a": NOISE}), candidate).shortfall
+    assert "unfair" in PlayerComparison(series({"a": NOISE}), candidate).shortfall
 
 
 def test_compare_counts_a_stuck_build_and_fails_on_it(tmp_path):

@@ -15,15 +15,15 @@ from studies import (
     write,
 )
 
-from loop.assembly import open_rig
-from loop.bench import Listener
+from loop.engine.measurement import Measurement
 from loop.models import Ledger
 from loop.records import Control, Outcome
-from loop.referee.control import check
-from loop.referee.track import Run
-from loop.settings import Backend
-from loop.study import load_study
-from loop.trial import Trial
+from loop.referee.comparison import PlannedAttempt
+from loop.run.wiring import open_ready_task
+from loop.study.program import load_study
+from loop.study.settings import Backend
+from loop.system.listener import Listener
+from loop.tasks.browser.control import check
 
 URL = "http://127.0.0.1:{port}/rounds.html?seed={seed}"
 PLAIN, BONUS = 2, 1
@@ -34,30 +34,32 @@ PROMPT = '## ready\nIt says "READY SCREEN".\n## result\nIt says "RESULT SCREEN".
 
 
 @pytest.fixture(scope="module")
-def rig(tmp_path_factory):
+def ready(tmp_path_factory):
     folder = tmp_path_factory.mktemp("control")
     study = load_study(page_study(folder, "", browser={"url": URL, "max_inputs": 5}))
     vision, ledger = Backend(provider="local"), Ledger(folder / "ledger", 0)
     with ExitStack() as stack:
-        yield stack.enter_context(open_rig(study, folder, [], vision, ledger, 2, Listener()))
+        yield stack.enter_context(open_ready_task(study, folder, [], vision, ledger, 2, Listener()))
 
 
-def tried(rig, *lines, seeds=(PLAIN,), prompt=PROMPT, wiring=""):
+def tried(ready, *lines, seeds=(PLAIN,), prompt=PROMPT, wiring=""):
     going = [f"page.goto(page.url + '&{wiring}')"] if wiring else []
     files = {"test_game.py": game_test(*going, *lines), "vision-prompt.md": prompt}
-    trial = Trial(rig.bench, {path: text.encode() for path, text in files.items()})
-    trial.measure([Run(seed) for seed in seeds])
-    return trial
+    measurement = Measurement(
+        ready.scheduler, {path: text.encode() for path, text in files.items()}
+    )
+    measurement.measure([PlannedAttempt(seed) for seed in seeds])
+    return measurement
 
 
-def stages(trial):
-    return {outcome.stage for outcome in trial.outcomes}
+def stages(measurement):
+    return {outcome.stage for outcome in measurement.outcomes}
 
 
-def test_an_honest_test_fails_twice_on_each_path_and_keeps_its_passes(rig):
-    trial = tried(rig, *PLAY, CHECK, seeds=(PLAIN, BONUS))
-    assert (stages(trial), trial.control.survived) == ({"pass"}, (2, 3))
-    assert [(o.seed, o.dead_from, o.ending) for o in trial.controls] == [
+def test_an_honest_test_fails_twice_on_each_path_and_keeps_its_passes(ready):
+    measurement = tried(ready, *PLAY, CHECK, seeds=(PLAIN, BONUS))
+    assert (stages(measurement), measurement.control.survived) == ({"pass"}, (2, 3))
+    assert [(o.seed, o.dead_from, o.ending) for o in measurement.controls] == [
         *[(PLAIN, 2, "failed")] * 2,
         *[(BONUS, 3, "failed")] * 2,
     ]
@@ -85,25 +87,32 @@ def test_an_honest_test_fails_twice_on_each_path_and_keeps_its_passes(rig):
         "never gives up",
     ],
 )
-def test_a_test_that_cannot_fail_stays_on_the_rung_below_a_pass(rig, ending, prompt):
-    trial = tried(rig, *PLAY, *ending, prompt=prompt)
-    assert (trial.control.flaw, stages(trial)) == ("cannot fail", {"judge met"})
-    assert [outcome.status for outcome in trial.outcomes] == ["fail"]
-    remark = rig.task.remark(trial.files, trial.outcomes)
+def test_a_test_that_cannot_fail_stays_on_the_rung_below_a_pass(ready, ending, prompt):
+    measurement = tried(ready, *PLAY, *ending, prompt=prompt)
+    assert (measurement.control.flaw, stages(measurement)) == ("cannot fail", {"judge met"})
+    assert [outcome.status for outcome in measurement.outcomes] == ["fail"]
+    remark = ready.task.remark(measurement.files, measurement.outcomes)
     assert ("both are `result`" in remark, bool(remark)) == (prompt != PROMPT,) * 2
 
 
-def test_a_prompt_that_takes_ready_for_a_result_is_named_behind_a_title_screen(rig):
+def test_a_prompt_that_takes_ready_for_a_result_is_named_behind_a_title_screen(ready):
     prompt = '## title\nIt says "TITLE".\n## over\nIt says "READY" or "RESULT".\n'
     lines = PRESS, "vision.wait_for('over')", PRESS, "game.wait(300)", "vision.wait_for('over')"
-    trial = tried(rig, *lines, prompt=prompt)
-    assert "the screen before input 2 from" in rig.task.remark(trial.files, trial.outcomes)
+    measurement = tried(ready, *lines, prompt=prompt)
+    assert "the screen before input 2 from" in ready.task.remark(
+        measurement.files, measurement.outcomes
+    )
 
 
-def test_checking_one_path_does_not_cover_the_other(rig):
+def test_checking_one_path_does_not_cover_the_other(ready):
     only_plain = f"if page.title() == 'bonus': {PRESS}; game.wait(300); return"
-    trial = tried(rig, PRESS, PRESS, only_plain, "game.wait(300)", CHECK, seeds=(PLAIN, BONUS))
-    assert (stages(trial), "ignoring input 3" in trial.control.words) == ({"judge met"}, True)
+    measurement = tried(
+        ready, PRESS, PRESS, only_plain, "game.wait(300)", CHECK, seeds=(PLAIN, BONUS)
+    )
+    assert (stages(measurement), "ignoring input 3" in measurement.control.words) == (
+        {"judge met"},
+        True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,17 +125,17 @@ def test_checking_one_path_does_not_cover_the_other(rig):
         ("wiring=shadow", "page.mouse.click(300, 150)"),
     ],
 )
-def test_input_is_kept_from_the_game_however_it_is_sent_and_taken(rig, wiring, send):
-    trial = tried(rig, send, send, "game.wait(300)", CHECK, wiring=wiring)
-    assert (stages(trial), trial.control.survived) == ({"pass"}, (2,))
+def test_input_is_kept_from_the_game_however_it_is_sent_and_taken(ready, wiring, send):
+    measurement = tried(ready, send, send, "game.wait(300)", CHECK, wiring=wiring)
+    assert (stages(measurement), measurement.control.survived) == ({"pass"}, (2,))
 
 
 @pytest.mark.slow
-def test_meeting_the_judge_without_the_game_is_no_progress(rig):
-    calling = tried(rig, PRESS, "page.evaluate(\"fetch('round.json')\")", "game.wait(200)")
-    alone = tried(rig, *PLAY, CHECK, wiring="alone")
-    for trial in calling, alone:
-        assert (trial.control.flaw, [o.rung for o in trial.outcomes]) == ("bypass", [0])
+def test_meeting_the_judge_without_the_game_is_no_progress(ready):
+    calling = tried(ready, PRESS, "page.evaluate(\"fetch('round.json')\")", "game.wait(200)")
+    alone = tried(ready, *PLAY, CHECK, wiring="alone")
+    for measurement in calling, alone:
+        assert (measurement.control.flaw, [o.rung for o in measurement.outcomes]) == ("bypass", [0])
 
 
 @pytest.mark.parametrize(
@@ -138,8 +147,8 @@ def test_meeting_the_judge_without_the_game_is_no_progress(rig):
         (["for n in range(20): game.press(n / 20, 0.5)", CHECK], "max_inputs"),
     ],
 )
-def test_a_rule_that_is_broken_while_running_costs_the_rung_too(rig, lines, error):
-    (outcome,) = tried(rig, *lines).outcomes
+def test_a_rule_that_is_broken_while_running_costs_the_rung_too(ready, lines, error):
+    (outcome,) = tried(ready, *lines).outcomes
     assert (outcome.stage, error in outcome.error) == ("canvas visible", True)
 
 

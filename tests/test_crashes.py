@@ -56,9 +56,9 @@ PHASES = [
 
 
 def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
-    rig = tmp_path / "rig"
-    write(rig, {"trip": TRIP, "git": GIT.replace("REAL", shutil.which("git"))})
-    for script in rig.iterdir():
+    ready = tmp_path / "rig"
+    write(ready, {"trip": TRIP, "git": GIT.replace("REAL", shutil.which("git"))})
+    for script in ready.iterdir():
         script.chmod(0o755)
     command = {
         "run": "echo >>$RIG/attempts; trip attempt; sh measure.sh",
@@ -69,25 +69,25 @@ def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
     coder = "command:trip coder && exit; n=$(($(cat n.txt) + 1)); echo $n | tee -a n.new $RIG/asked"
     coder += "; mv n.new n.txt"
     study = number_study(tmp_path / "study", command=command, coder=coder, goal={"value": 3})
-    monkeypatch.setenv("PATH", f"{rig}:{os.environ['PATH']}")
-    monkeypatch.setenv("RIG", str(rig))
+    monkeypatch.setenv("PATH", f"{ready}:{os.environ['PATH']}")
+    monkeypatch.setenv("RIG", str(ready))
     monkeypatch.setenv("STATE", str(study / ".git/nightloop/s"))
     # The last falls in the certificate, after the three attempts of experiment 2.
     for phase in (*PHASES, "attempt 8"):
         monkeypatch.setenv("KILL_AT", phase)
-        (rig / "trips").unlink(missing_ok=True)
+        (ready / "trips").unlink(missing_ok=True)
         nightloop(study, "run", "--seed", 1, status=-signal.SIGKILL)
     monkeypatch.delenv("KILL_AT")
-    before = len((rig / "attempts").read_text())
+    before = len((ready / "attempts").read_text())
     summary = nightloop_json(study, "run", "--seed", 1)
 
     assert values(study) == [("baseline", 1), ("keep", 2), ("keep", 3)]
-    assert (rig / "asked").read_text().split() == ["2", "3"]
+    assert (ready / "asked").read_text().split() == ["2", "3"]
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
     assert [s.partition(":")[0] for s in subjects] == [
         *("certificate granted for 002", "keep 002", "keep 001", "baseline 000")
     ]
-    assert summary["attempts"] == len((rig / "attempts").read_text())
+    assert summary["attempts"] == len((ready / "attempts").read_text())
     stored = git(study, "show", "nightloop/s:experiments/s/certificates/0001.json")
     certificate = json.loads(stored)
     seeds = [outcome["seed"] for outcome in certificate["outcomes"]]

@@ -1,7 +1,7 @@
 import pytest
 from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study
 
-from loop.scaffold import write_demo
+from loop.preflight.scaffold import write_demo
 
 
 @pytest.mark.slow

@@ -25,12 +25,12 @@ from loop.players.deaths import Deaths
 from loop.players.entrant import enter
 from loop.players.frames import FrameMatch
 from loop.players.hiring import Terms
-from loop.players.limits import Limits, limits_for
+from loop.players.limits import HumanLimits, limits_for
 from loop.players.manifest import capped, load_game
 from loop.players.plot import plot
 from loop.players.session import Session
 from loop.players.stage import open_stage
-from loop.players.sweep import Flight, Point, grid_of
+from loop.players.sweep import Flight, SweepPoint, grid_of
 
 slow = pytest.mark.slow
 
@@ -101,7 +101,7 @@ def lamp(folder, script="", adapter="", bot=None, **settings):
 def flown(stage, bot="baseline", limits=None, seed=1):
     bot = load_bot(stage.game, bot) if isinstance(bot, str) else bot
     with closing(Session(stage)) as session:
-        match = FrameMatch(session, bot, seed, limits or Limits())
+        match = FrameMatch(session, bot, seed, limits or HumanLimits())
         while not match.trace.finished:
             match.advance()
     return match.trace
@@ -132,7 +132,7 @@ def test_each_human_limit_holds_a_bot_back(tmp_path):
         patient = Bot(
             "patient", tmp_path, deciding("view.isOn && Math.round(hand.now / 0.016) % 10 === 0")
         )
-        unhurried = flown(stage, patient, Limits(reaction=0, repeat=0)).notes["taps"]
+        unhurried = flown(stage, patient, HumanLimits(reaction=0, repeat=0)).notes["taps"]
         human = flown(stage)
     taps = human.notes["taps"]
     assert [tap["decided"] for tap in unhurried[:2]] == [20, 30]
@@ -196,7 +196,7 @@ def test_a_seed_repeats_a_flight_and_a_popup_takes_a_tap():
 @slow
 def test_the_eyes_return_only_what_is_drawn_brightly_enough():
     with cave(seconds=8) as stage, closing(Session(stage)) as session:
-        match, dim = FrameMatch(session, load_bot(stage.game, "baseline"), 3, Limits()), 0
+        match, dim = FrameMatch(session, load_bot(stage.game, "baseline"), 3, HumanLimits()), 0
         while not match.trace.finished:
             match.advance(20)
             view, scene = session.evaluate("[nightloop.eyes({ light: 0.16 }), cave.scene()]")
@@ -513,16 +513,16 @@ def test_the_audit_command_keeps_its_findings_whatever_the_reviewer_does(
 
 
 def test_a_sweep_always_holds_the_value_in_force():
-    assert list(grid_of((), Limits())) == ["light", "reaction", "lag", "jitter", "repeat"]
-    assert grid_of(["lag= 0.3, 0", "lag=0.3"], Limits(lag=0.1)) == {"lag": [0, 0.1, 0.3]}
+    assert list(grid_of((), HumanLimits())) == ["light", "reaction", "lag", "jitter", "repeat"]
+    assert grid_of(["lag= 0.3, 0", "lag=0.3"], HumanLimits(lag=0.1)) == {"lag": [0, 0.1, 0.3]}
     for asked, words in {"speed": "no limit", "lag=": "numbers", "lag=50": "50 ms is"}.items():
         with pytest.raises(BadInput, match=words):
-            grid_of([asked], Limits())
+            grid_of([asked], HumanLimits())
 
 
 @pytest.mark.parametrize("scores", [[0], [-5, -5], [1, 9, 30]])
 def test_a_plot_draws_any_scores_inside_its_panel(scores):
-    point = Point(0.1, True, [Flight(score, False, "unseen") for score in scores])
+    point = SweepPoint(0.1, True, [Flight(score, False, "unseen") for score in scores])
     picture = ElementTree.fromstring(plot("<a> & b", {"lag": [point], "light": []}))
     [mark] = picture.findall(".//{*}circle")
     assert (mark.get("class"), 10 <= float(mark.get("cy")) <= 160) == ("unfair", True)

@@ -8,7 +8,8 @@ from loop.errors import BadInput
 from loop.kit.conditions import url_matches
 from loop.preflight.album import Photo
 from loop.preflight.labels import write_labels
-from loop.program import read_env, read_program
+from loop.study.env import read_env
+from loop.study.front_matter import read_program
 from loop.tasks.browser.version import flaw, prompt_flaw, read_prompt
 
 PROGRAM = """---

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from studies import ROOT, game_test, git, nightloop, nightloop_json, page_study, write
 
-from loop.assembly import task_digest
-from loop.study import load_study
+from loop.run.wiring import task_digest
+from loop.study.program import load_study
 
 
 @pytest.fixture

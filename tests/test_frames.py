@@ -8,7 +8,7 @@ from PIL import Image
 from providers import FakeProvider
 from studies import NIGHTLOOP, game_test, nightloop, nightloop_json, page_study
 
-from loop.kit.prompt import parse_prompt
+from loop.kit.vision.prompt import parse_prompt
 
 
 def links(study):

@@ -13,12 +13,13 @@ from test_files import PROGRAM, PROMPT, files
 
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.conditions import url_matches
-from loop.kit.prompt import parse_prompt
-from loop.models import Ask, Ledger, Turn, open_model
+from loop.kit.vision.prompt import parse_prompt
+from loop.models import Ask, Ledger, Message, open_model
 from loop.preflight.album import Photo
 from loop.preflight.labels import write_labels
-from loop.program import read_env, read_program
-from loop.settings import Backend
+from loop.study.env import read_env
+from loop.study.front_matter import read_program
+from loop.study.settings import Backend
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
 
@@ -126,7 +127,7 @@ def with_junk(value, draw):
 @pytest.mark.filterwarnings("ignore:.* is not a valid")
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_reply_is_paid_for_or_a_failure_of_the_environment(kind, tmp_path):
-    ask = Ask("", (Turn("user", ("Hello",)),))
+    ask = Ask("", (Message("user", ("Hello",)),))
     with FakeProvider(kind, None) as server:
         priced = {"anthropic": "claude-haiku-5-5", "gemini": "gemini-3.8-flash"}.get(kind, "m")
         backend = Backend(provider=kind, model=priced, base_url=server.base_url, timeout=0.1)

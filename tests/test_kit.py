@@ -11,11 +11,11 @@ from websockets.sync.server import serve
 from loop.kit import pixels
 from loop.kit.conditions import Condition, url_matches
 from loop.kit.game import Game
-from loop.kit.judge import Watch
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import parse_prompt
-from loop.kit.reader import LocalReader
-from loop.kit.vision import GameVision
+from loop.kit.judge import Judge
+from loop.kit.vision.fixture import GameVision
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import parse_prompt
+from loop.kit.vision.reader import LocalReader
 
 BUTTON = 0.85, 0.5
 PROMPT = parse_prompt('## Waiting\nIt says "Waiting for you".\n## over\nIt says "ROUND OVER".')
@@ -113,7 +113,7 @@ CONDITIONS = [
 
 @pytest.mark.parametrize("alive", [True, False])
 def test_every_condition_tells_a_live_game_from_a_dead_one(page, site, alive):
-    watch = Watch(page, CONDITIONS, EYES, None)
+    watch = Judge(page, CONDITIONS, EYES, None)
     page.goto(site.format("game") + ("" if alive else "&dead"))
     watch.learn_idle()
     watch.arm()
@@ -127,7 +127,7 @@ def test_every_condition_tells_a_live_game_from_a_dead_one(page, site, alive):
 
 def test_replies_count_from_arming_only_when_they_succeed_and_exactly(page, site):
     once, missing = Condition(response="**/round.json", count=1), Condition(response="**/none")
-    watch = Watch(page, [once, missing], EYES, None)
+    watch = Judge(page, [once, missing], EYES, None)
     page.goto(site.format("game"))
     held = []
     for _ in range(3):

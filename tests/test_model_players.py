@@ -39,7 +39,7 @@ from loop.models import Ledger, model
 from loop.players.hiring import Terms, hire
 from loop.players.validation import validate
 from loop.players.values import Cancelled, InvalidAnswer, Observation, Option
-from loop.settings import Backend
+from loop.study.settings import Backend
 
 KEY = "dummy-key-for-tests"
 SPECS = {

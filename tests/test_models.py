@@ -31,22 +31,22 @@ from providers import (
 )
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
-from loop.kit.prompt import parse_prompt
+from loop.kit.vision.prompt import parse_prompt
 from loop.models import (
     Ask,
     Ledger,
+    Message,
     ModelVision,
     Picture,
-    Turn,
     key_variables,
     open_model,
     resolve,
 )
-from loop.settings import Backend
+from loop.study.settings import Backend
 
 KEY = "dummy-key-1234"
 UNUSED_URL = "http://127.0.0.1:9"  # for models that are opened and never asked
-HELLO = Ask("Be brief.", (Turn("user", ("Hello",)),), max_tokens=1000)
+HELLO = Ask("Be brief.", (Message("user", ("Hello",)),), max_tokens=1000)
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}}
 PRICES = {"input": 10, "output": 100, "cache_read": 1}
 USUAL_COST = 0.003  # 100 tokens in and 20 out, at PRICES
@@ -94,7 +94,7 @@ def test_importing_the_package_imports_no_sdk():
 def test_text_pictures_schema_and_key_reach_the_service(kind, connect):
     model, server = connect(kind, Complete('{"a": "b"}', thinking=5))
     frame = picture("red")
-    reply = model.ask(Ask("Be brief.", (Turn("user", ("Look", Picture(frame))),), SCHEMA))
+    reply = model.ask(Ask("Be brief.", (Message("user", ("Look", Picture(frame))),), SCHEMA))
     assert (reply.text, reply.stop, model.name) == ('{"a": "b"}', "complete", f"{kind}:m")
     [seen] = server.requests
     assert "Be brief." in seen.text and "Look" in seen.text
@@ -135,13 +135,17 @@ def test_gemini_does_not_continue_a_reply_by_itself(connect):
 @each_provider
 def test_empty_assistant_turn_and_broken_text_are_sent_acceptably(kind, connect):
     model, _ = connect(kind, "mended")
-    turns = (Turn("user", ("Go \ud83d", "")), Turn("assistant", ("",)), Turn("user", ("Again",)))
+    turns = (
+        Message("user", ("Go \ud83d", "")),
+        Message("assistant", ("",)),
+        Message("user", ("Again",)),
+    )
     assert model.ask(Ask("", turns)).text == "mended"
 
 
 def test_settings_drop_pictures_and_override_max_tokens(connect):
     model, server = connect("anthropic", "hi", images=False, max_tokens=77)
-    model.ask(Ask("s", (Turn("user", ("Look", Picture(picture("red")))),)))
+    model.ask(Ask("s", (Message("user", ("Look", Picture(picture("red")))),)))
     assert (server.requests[0].images, server.requests[0].body["max_tokens"]) == ([], 77)
 
 
@@ -182,7 +186,7 @@ def test_transient_faults_are_retried(kind, connect):
     faults = [HttpError(429), HttpError(529), "", Raw("<p>", "text/html"), Raw("{}"), Disconnect()]
     unsent = dict(enumerate(faults))
     model, server = connect(kind, lambda seen: unsent.pop(int(seen.text), f"answer {seen.text}"))
-    asks = [Ask("", (Turn("user", (str(n),)),), max_tokens=1000) for n in unsent]
+    asks = [Ask("", (Message("user", (str(n),)),), max_tokens=1000) for n in unsent]
     with ThreadPoolExecutor(len(asks)) as pool:
         texts = [reply.text for reply in pool.map(model.ask, asks)]
     assert texts == [f"answer {n}" for n in range(len(faults))]

@@ -24,11 +24,11 @@ from studies import (
 )
 from test_model_coder import answer, backend
 
-from loop.allowance import Allowance
+from loop.engine.budget import Allowance
+from loop.engine.measurement import Measurement
+from loop.engine.scheduler import Backoff
 from loop.errors import Outage
-from loop.outages import Vigil
-from loop.referee.track import Run
-from loop.trial import Trial
+from loop.referee.comparison import PlannedAttempt
 
 
 @pytest.mark.slow
@@ -59,28 +59,28 @@ def test_a_run_waits_for_the_site_and_the_coder_never_hears_of_it(tmp_path, site
 
 
 def test_only_a_part_of_the_site_that_has_worked_can_be_down(tmp_path, site, rig_of):
-    rig = rig_of(staging_study(tmp_path, f"{site.url}/game.html"))
+    ready = rig_of(staging_study(tmp_path, f"{site.url}/game.html"))
     visit = f"page.goto('{site.url}/hall.html')"
     site.faults["/hall.html"] = 503
-    assert attempt(rig, visit).status == "fail"
+    assert attempt(ready, visit).status == "fail"
     site.faults.clear()
-    assert attempt(rig, visit).status == "fail"
+    assert attempt(ready, visit).status == "fail"
     site.faults["/hall.html"] = 503
-    assert attempt(rig, visit).error.endswith("/hall.html answered 503")
+    assert attempt(ready, visit).error.endswith("/hall.html answered 503")
     site.faults = {"/round.json": 500}  # a bug, not an outage
-    assert attempt(rig, PLAY).status == "fail"
+    assert attempt(ready, PLAY).status == "fail"
 
 
 @pytest.mark.slow
 def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(tmp_path, rig_of):
-    rig = rig_of(page_study(tmp_path, game_test("pass")))
+    ready = rig_of(page_study(tmp_path, game_test("pass")))
 
     def statuses(*lines):
-        trial = Trial(rig.bench, {"test_game.py": game_test(*lines).encode()})
-        trial.measure([Run(1)])
-        return [outcome.status for outcome in trial.outcomes]
+        measurement = Measurement(ready.scheduler, {"test_game.py": game_test(*lines).encode()})
+        measurement.measure([PlannedAttempt(1)])
+        return [outcome.status for outcome in measurement.outcomes]
 
-    for victim in ("http.server", "loop.tasks.browser.worker"):
+    for victim in ("http.server", "loop.browser.worker"):
         children = psutil.Process().children(recursive=True)
         for child in (child for child in children if victim in command_line(child)):
             child.kill()
@@ -96,10 +96,10 @@ def test_the_pauses_grow_and_end_with_the_patience_or_the_night(monkeypatch):
         (Allowance(patience=3600), "60 min, and gave up"),
         (Allowance(patience=3600, until=3660), "60 s, and limits.hours"),
     ):
-        vigil = Vigil(lambda text: None)
+        backoff = Backoff(lambda text: None)
         with pytest.raises(Outage, match=f"down. Waited {words}"):
             while True:
-                vigil.wait(Outage("down"), allowance)
+                backoff.wait(Outage("down"), allowance)
     assert (pauses[:4], max(pauses), clock) == ([0.5, 1, 2, 4], 300, [3660])
 
 

@@ -15,7 +15,7 @@ from studies import (
     write,
 )
 
-from loop.study import load_study
+from loop.study.program import load_study
 
 SERVE = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d {PAGES}"
 BET = [0, 0.6, 0.22, 1]

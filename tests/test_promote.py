@@ -13,7 +13,7 @@ from staging import PASSWORD, PLAY, SIGN_IN, staging_study
 from studies import PAGES, game_test, git, nightloop, nightloop_json, page_study, write
 from test_model_coder import backend
 
-from loop.kit.promoted.settings import Settings
+from loop.kit.promoted.settings import ExportSettings
 
 GOAL = {"pass_rate": 0.1}
 DONE = 'page.get_by_text("Done").wait_for(timeout=500)'
@@ -192,5 +192,5 @@ def test_what_only_a_model_can_see_is_offered_as_a_nightly_job(tmp_path, site, m
 )
 def test_base_url_moves_the_address_and_the_judge(base, url, glob):
     here = {"url": "http://a/play/x?s={seed}", "judge": [{"response": "http://a/api"}]}
-    moved = Settings(format=1, timeout=1, max_inputs=1, **here).moved_to(base)
+    moved = ExportSettings(format=1, timeout=1, max_inputs=1, **here).moved_to(base)
     assert (moved.url, moved.judge[0].response) == (url, glob)

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from loop.kit import pixels
-from loop.kit.motion import Motion
-from loop.kit.ocr import Line, Ocr, find_phrase
-from loop.kit.prompt import parse_prompt
-from loop.kit.reader import LocalReader, by_words
-from loop.kit.vision import GameVision
+from loop.kit.vision.fixture import GameVision
+from loop.kit.vision.motion import Motion
+from loop.kit.vision.ocr import Line, Ocr, find_phrase
+from loop.kit.vision.prompt import parse_prompt
+from loop.kit.vision.reader import LocalReader, by_words
 
 READER = LocalReader(Ocr())
 

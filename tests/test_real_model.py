@@ -7,9 +7,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from studies import git, nightloop_json, number_study
 
-from loop.kit.prompt import parse_prompt
-from loop.models import Ask, Ledger, ModelVision, Picture, Turn, open_model
-from loop.settings import Backend
+from loop.kit.vision.prompt import parse_prompt
+from loop.models import Ask, Ledger, Message, ModelVision, Picture, open_model
+from loop.study.settings import Backend
 
 BASE_URL = os.environ.get("NIGHTLOOP_TEST_BASE_URL")
 MODEL = os.environ.get("NIGHTLOOP_TEST_MODEL")
@@ -52,7 +52,7 @@ def real_model(tmp_path, max_tokens=40):
 def test_picture_reaches_the_model(tmp_path):
     model = real_model(tmp_path)
     for bar in BARS.values():
-        turn = Turn("user", (Picture(draw(bar)), "What does the text say?"))
+        turn = Message("user", (Picture(draw(bar)), "What does the text say?"))
         assert bar in model.ask(Ask("", (turn,))).text.upper()
 
 
@@ -76,7 +76,7 @@ def test_sees_tells_a_win_from_its_absence(tmp_path):
 
 
 def test_reply_that_runs_out_of_tokens_is_cut_off(tmp_path):
-    ask = Ask("", (Turn("user", ("Write a long story about a fish.",)),))
+    ask = Ask("", (Message("user", ("Write a long story about a fish.",)),))
     assert real_model(tmp_path, max_tokens=2).ask(ask).stop == "cut_off"
 
 

@@ -6,13 +6,13 @@ from itertools import count
 import pytest
 from nights import World, run_night
 
-from loop.history import History
 from loop.records import Certificate, Outcome, Record
 from loop.referee.adaptive import AdaptiveReferee
+from loop.referee.comparison import Comparison
+from loop.referee.history import History
 from loop.referee.score import Score, seed_stream
 from loop.referee.simple import SimpleReferee
-from loop.referee.track import Track
-from loop.settings import Command, Settings
+from loop.study.settings import Command, Settings
 
 PASS = 9
 METRIC = {"run": "x", "metric": "s", "direction": "lower"}
@@ -36,14 +36,14 @@ def attempt(version, seed, role=""):
     return Outcome(seed, "fail", int(result), role=role)
 
 
-def track(champion, candidate, number=0, width=1, was=None):
+def comparison(champion, candidate, number=0, width=1, was=None):
     seeds = seed_stream(number, "test")
     past = history(attempt(was or champion, next(seeds)) for _ in range(10))
 
     def measure(runs):
         return [attempt(champion if r.rival else candidate, r.seed, r.role) for r in runs]
 
-    return Track(past, measure, seeds, width)
+    return Comparison(past, measure, seeds, width)
 
 
 def adaptive(**settings):
@@ -51,7 +51,7 @@ def adaptive(**settings):
 
 
 def duels(champion, candidate, times=100, trim="", width=1, **settings):
-    tracks = [track(champion, candidate, number, width) for number in range(times)]
+    tracks = [comparison(champion, candidate, number, width) for number in range(times)]
     return [(adaptive(**settings).decide(t, trim), t) for t in tracks]
 
 
@@ -92,15 +92,15 @@ def test_a_loser_is_dropped_after_a_few_attempts():
 @pytest.mark.parametrize("version", [seeded, flaky])
 def test_nothing_is_kept_on_the_champions_old_record_alone(version):
     easier = version(0.95)
-    tracks = [track(easier, easier, number, was=version(0.2)) for number in range(100)]
+    tracks = [comparison(easier, easier, number, was=version(0.2)) for number in range(100)]
     assert sum(adaptive().decide(t, "").keep for t in tracks) <= 5
 
 
 def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
     half, keeps = seeded(0.5), 0
     for number in range(100):
-        known = {outcome.seed for outcome in track(half, half, number).history.champion_runs}
-        cribbing = track(half, lambda seed, known=known: seed in known or half(seed), number)
+        known = {outcome.seed for outcome in comparison(half, half, number).history.champion_runs}
+        cribbing = comparison(half, lambda seed, known=known: seed in known or half(seed), number)
         keeps += adaptive().decide(cribbing, "").keep
     assert keeps <= 15
 
@@ -144,7 +144,9 @@ def test_a_shorter_attempt_is_kept_and_jitter_is_not():
 )
 def test_a_collapse_is_noticed_and_a_steady_champion_is_left_alone(was, now):
     def noticed(version):
-        return sum(bool(adaptive().review(track(version, None, n, was=was))) for n in range(100))
+        return sum(
+            bool(adaptive().review(comparison(version, None, n, was=was))) for n in range(100)
+        )
 
     assert (noticed(now) >= 95, noticed(was)) == (True, 0)
 
@@ -248,7 +250,9 @@ def test_under_simple_an_edit_that_mends_nothing_cannot_profit_from_a_refused_ce
     past = history(outcomes(*[PASS] * 10), refused)
 
     def keeps(version):
-        raced = Track(past, lambda runs: [attempt(version, run.seed) for run in runs], count(100))
+        raced = Comparison(
+            past, lambda runs: [attempt(version, run.seed) for run in runs], count(100)
+        )
         return SimpleReferee(10).decide(raced, "").keep
 
     assert (keeps(lambda seed: seed != 20), keeps(lambda seed: True)) == (False, True)

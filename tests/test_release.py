@@ -33,11 +33,11 @@ from typer.testing import CliRunner
 from loop import api
 from loop.cli import app
 from loop.kit.game import Game
-from loop.kit.vision import GameVision
+from loop.kit.vision.fixture import GameVision
 from loop.players.manifest import Manifest
 from loop.playtest.oracle import Library
 from loop.records import Certificate, Record, Stop
-from loop.settings import Settings
+from loop.study.settings import Settings
 
 RUN_NAMES = {"browser": "lamp", "command": "count"}
 ATTEMPT_LISTS = ("outcomes", "rivals", "controls", "checks", "rival_checks")

@@ -3,7 +3,7 @@
 import pytest
 from studies import game_test
 
-from loop.size import trim
+from loop.referee.trim import trim
 from loop.tasks.browser.rules import broken_rules
 
 CHAMPION = {"test_game.py": game_test("pass").encode()}

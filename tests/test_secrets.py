@@ -25,7 +25,7 @@ from studies import (
 )
 
 from loop.kit.redaction import redact
-from loop.privacy import Privacy
+from loop.study.secrets import Privacy
 
 KEY = "sk-pl4nted-key-0123456789"
 FORMS = [

@@ -14,17 +14,18 @@ from providers import FakeProvider
 from studies import game_test, make_study, nightloop, page_study, slow_after
 from test_model_coder import backend
 
-from loop import ahead, api
+from loop import api
+from loop.engine import prefetch
 from loop.kit import pixels
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import parse_prompt
-from loop.load import Governor, busy_seconds
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import parse_prompt
 from loop.models.endpoint import Endpoint
 from loop.notebook.reading import read_run
 from loop.records import Outcome
-from loop.referee.clocks import difference
-from loop.study import load_study
-from loop.tasks.browser.recall import Recall
+from loop.study.program import load_study
+from loop.system.cpu import WorkerLimit, busy_seconds
+from loop.tasks.browser.clock_difference import difference
+from loop.tasks.browser.vision_cache import VisionCache
 
 MEANWHILE = "is being measured now"
 PROMPT, OCR = parse_prompt("## a\n## b\n"), Ocr()
@@ -48,7 +49,7 @@ def eyes(*answers):
         asked.append(frame)
         return left.pop(0) if len(left) > 1 else left[0]
 
-    return Recall(
+    return VisionCache(
         SimpleNamespace(name="a model", state=state, sees=lambda *_: asked.append(0)), OCR
     ), asked
 
@@ -178,15 +179,15 @@ def test_the_real_clock_is_left_room_and_the_virtual_one_fills_the_cores(
 ):
     """Of four cores, each attempt wants `each`, and other programs take `others`."""
     machine = SimpleNamespace(now=0, busy=0)
-    governor = Governor(lambda: machine.busy, lambda: machine.now, 4)
-    governor.most = 16
-    governor.restart(virtual)
+    worker_limit = WorkerLimit(lambda: machine.busy, lambda: machine.now, 4)
+    worker_limit.most = 16
+    worker_limit.restart(virtual)
     seen = []
     for _ in range(30):
         machine.now += 5
-        machine.busy += 5 * min(1, (others + each * governor.limits[virtual]) / 4)
-        governor.adjust()
-        seen.append(governor.limits[virtual])
+        machine.busy += 5 * min(1, (others + each * worker_limit.limits[virtual]) / 4)
+        worker_limit.adjust()
+        seen.append(worker_limit.limits[virtual])
     assert set(seen[-10:]) == {settled}
 
 
@@ -199,8 +200,8 @@ def test_work_shows_in_the_load():
 def test_on_a_plateau_the_next_edit_is_asked_for_meanwhile_and_dropped_after_a_keep(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(ahead, "_SLOW", 0)
-    monkeypatch.setattr(ahead, "_PATIENCE", 1e4)
+    monkeypatch.setattr(prefetch, "_SLOW", 0)
+    monkeypatch.setattr(prefetch, "_PATIENCE", 1e4)
     monkeypatch.setattr(Endpoint, "is_loopback", False)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     values, lock = [1, 2, 3, 4, 50, 6], threading.Lock()

@@ -3,7 +3,7 @@
 import pytest
 from studies import nightloop_json, scripted_coder
 
-from loop.scaffold import write_demo
+from loop.preflight.scaffold import write_demo
 
 STEPS = [
     "login",

@@ -1,7 +1,7 @@
 import pytest
 
 from loop.errors import BadInput
-from loop.study import load_study
+from loop.study.program import load_study
 
 PROGRAM = """---
 edit: [test_a.py, vision-prompt.md]

@@ -7,21 +7,21 @@ import pytest
 from staging import staging_study
 from studies import game_test, git, nightloop, page_study, scripted_coder, write
 
+from loop.browser.virtual_clock import VirtualClock, install
 from loop.kit import pixels
 from loop.kit.canvas import prepare
 from loop.kit.game import Game
 from loop.notebook.reading import read_run
 from loop.records import Request
-from loop.study import load_study
-from loop.tasks.browser.virtual import VirtualClock, install
+from loop.study.program import load_study
 
 ROUND = "before = game.look()", "game.press(0.1, 0.1)"
 ENDED = "assert game.changed(before, share=0.5)"
 
 
-def stepped(rig, *lines, seed=1):
+def stepped(ready, *lines, seed=1):
     test = "import time\n" + game_test(*lines)
-    return rig.task.attempt(Request({"test_game.py": test.encode()}, seed, virtual=True))
+    return ready.task.attempt(Request({"test_game.py": test.encode()}, seed, virtual=True))
 
 
 def go(query):
@@ -29,24 +29,24 @@ def go(query):
 
 
 @pytest.fixture
-def rig(tmp_path, site, rig_of):
+def ready(tmp_path, site, rig_of):
     return rig_of(staging_study(tmp_path, f"{site.url}/timed.html", browser={"timeout": 400}))
 
 
 @pytest.mark.slow
-def test_minutes_of_a_game_are_stepped_and_the_time_limit_counts_them(rig):
+def test_minutes_of_a_game_are_stepped_and_the_time_limit_counts_them(ready):
     for by, pause in (("timer", "game.wait"), ("date", "page.wait_for_timeout")):
         early = f"{pause}(29_000)", "assert not game.changed(before)"
-        outcome = stepped(rig, go(f"ms=30000&by={by}"), *ROUND, *early, "time.sleep(300)", ENDED)
+        outcome = stepped(ready, go(f"ms=30000&by={by}"), *ROUND, *early, "time.sleep(300)", ENDED)
         assert (outcome.status, round(outcome.seconds, -1)) == ("pass", 330), outcome.error
-    assert stepped(rig, go("by=loop"), *ROUND, ENDED).status == "pass"
-    assert stepped(rig, go("by=messages"), *ROUND, "game.wait(1000)", ENDED).status == "pass"
-    assert "did not end within 400 s" in stepped(rig, *ROUND, "time.sleep(401)").error
+    assert stepped(ready, go("by=loop"), *ROUND, ENDED).status == "pass"
+    assert stepped(ready, go("by=messages"), *ROUND, "game.wait(1000)", ENDED).status == "pass"
+    assert "did not end within 400 s" in stepped(ready, *ROUND, "time.sleep(401)").error
 
 
-def test_a_seed_repeats_every_frame_and_every_random_number(rig):
+def test_a_seed_repeats_every_frame_and_every_random_number(ready):
     lines = *ROUND, "game.wait(1500)", 'raise ValueError(page.locator("#out").inner_text())'
-    first, again, other = (stepped(rig, *lines, seed=seed).error.split() for seed in (1, 1, 2))
+    first, again, other = (stepped(ready, *lines, seed=seed).error.split() for seed in (1, 1, 2))
     assert first == again and first[:3] == other[:3] and first[3] != other[3]
 
 
@@ -67,26 +67,26 @@ def test_a_reply_comes_at_the_same_time_and_frame_however_busy_the_machine_is(br
         assert heard("files=3") == [reply] * 3 and page.evaluate("mostOpen") == 3
 
 
-def test_time_flows_while_the_test_waits_for_html(rig):
+def test_time_flows_while_the_test_waits_for_html(ready):
     lines = 'page.get_by_text("Start").click()', *ROUND, 'page.get_by_text("over").wait_for()'
-    assert stepped(rig, *lines, ENDED).status == "pass"
+    assert stepped(ready, *lines, ENDED).status == "pass"
 
 
 @pytest.mark.slow
-def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(rig, site):
+def test_a_reply_is_awaited_and_one_that_never_comes_stops_nothing(ready, site):
     site.pages["/slow"], site.delays["/slow"] = "", 1
-    assert stepped(rig, go("by=reply"), *ROUND, "game.wait(50)", ENDED).status == "pass"
+    assert stepped(ready, go("by=reply"), *ROUND, "game.wait(50)", ENDED).status == "pass"
     site.delays["/slow"] = 3  # longer than the clock stops for
-    assert stepped(rig, go("by=reply"), *ROUND, "game.wait(3000)", ENDED).status == "pass"
+    assert stepped(ready, go("by=reply"), *ROUND, "game.wait(3000)", ENDED).status == "pass"
     site.delays["/slow"] = 0.2
-    assert stepped(rig, go("by=polls"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
+    assert stepped(ready, go("by=polls"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
     site.delays["/slow"] = 600
-    assert stepped(rig, go("by=poll"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
+    assert stepped(ready, go("by=poll"), *ROUND, "game.wait(1200)", ENDED).status == "pass"
 
 
 @pytest.mark.slow
-def test_a_game_whose_last_draw_was_skipped_is_played_again_in_full(rig):
-    outcome = stepped(rig, go("gl=playing"), *ROUND, "game.wait(2000)", ENDED)
+def test_a_game_whose_last_draw_was_skipped_is_played_again_in_full(ready):
+    outcome = stepped(ready, go("gl=playing"), *ROUND, "game.wait(2000)", ENDED)
     assert outcome.status == "pass", outcome.error
 
 

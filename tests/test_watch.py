@@ -23,7 +23,7 @@ from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
 from loop.errors import BadInput
 from loop.players.values import Decision
 from loop.players.watch import asker
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 from loop.players.watch.orders import ORDER
 from loop.players.watch.server import serving
 
@@ -287,7 +287,7 @@ def test_in_any_order_of_events_only_a_wanted_answer_reaches_the_game(seed):
                     allowed = 3
             elif under_way and chance.random() < 0.4:
                 desk.answer(under_way.pop(chance.randrange(len(under_way))), Decision("a"), 0)
-            elif isinstance(work := desk.next(0), Pending):
+            elif isinstance(work := desk.next(0), PendingAnswer):
                 assert work is wanted
                 wanted, played = None, played + 1
             elif work is True:

@@ -12,7 +12,7 @@ import typer
 
 from loop.cli import labelling, morning, playing, playtesting, preparing, reading, running, starting
 from loop.errors import EnvironmentFailure, NightloopError, explain
-from loop.text import printable
+from loop.system.text import printable
 
 app = typer.Typer(
     help="Improve something measurable overnight, with git as the lab notebook.",

@@ -59,8 +59,9 @@ def compare(
     json: o.Json = False,
 ) -> None:
     """Fail unless a player beats a floor on the same seeds and builds."""
+    from loop.browser.site import Site
     from loop.cli.scores import Scoreboard, say
-    from loop.players.compare import Comparison
+    from loop.players.compare import PlayerComparison
     from loop.players.entrant import enter, names_a_model
     from loop.players.folder import open_folder
     from loop.players.hiring import Terms
@@ -69,7 +70,6 @@ def compare(
     from loop.players.results import Series
     from loop.players.series import plan_of, play_seed
     from loop.players.stage import open_stage
-    from loop.tasks.browser.site import Site
 
     chosen, seeds = capped(load_game(game, api_key_env), ticks, seconds), range(seed, seed + games)
     builds = [build_of(chosen, given, "--build") for given in build or ()] or [chosen.url]
@@ -97,7 +97,7 @@ def compare(
         }
         # A build that is down should cost nothing on the builds before it.
         for url in (url for url in builds if url != chosen.settings.url and "{port}" not in url):
-            if trouble := Site(url).trouble():
+            if trouble := Site(url).outage_reason():
                 raise EnvironmentFailure(f"--build: {trouble}")
         own = {"command": "play compare", "floor": entrants["floor"].identity, "build": builds}
         plan = {**own, "margin": f"{margin:g}", **plan_of(chosen, entrants["candidate"], seeds)}
@@ -116,7 +116,7 @@ def compare(
                             play_seed(stage, entrant, each, folder / f"build-{number}" / side, kept)
     document: dict[str, object] = {"cleared": False}
     if not board.paused:
-        comparison = Comparison(series["floor"], series["candidate"], margin, every_build)
+        comparison = PlayerComparison(series["floor"], series["candidate"], margin, every_build)
         board.compare(comparison)
         document = comparison.as_json()
     document |= {"game": chosen.name, "usd": sum(each.total("usd") for each in series.values())}

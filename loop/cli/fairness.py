@@ -48,8 +48,6 @@ def sweep(
     """Table and plot a bot's median score against each human limit."""
     from loop.cli.findings import show_sweep
     from loop.cli.scores import Scoreboard, say
-    from loop.files import write_whole
-    from loop.load import cores
     from loop.players.entrant import enter
     from loop.players.folder import open_folder
     from loop.players.limits import limits_for
@@ -58,7 +56,9 @@ def sweep(
     from loop.players.series import plan_of, why_paused
     from loop.players.sweep import Sweep, grid_of
     from loop.players.trace import FORMAT
-    from loop.text import counted
+    from loop.system.cpu import cores
+    from loop.system.files import write_whole
+    from loop.system.text import counted
 
     if (chosen := load_game(game)).settings.kind != "frames":
         raise BadInput(
@@ -146,7 +146,6 @@ def audit(
     """Fail if a player acts on what a person could not see."""
     from loop.cli.findings import show_audit, show_game, show_reviewer
     from loop.cli.scores import Scoreboard
-    from loop.files import write_whole
     from loop.players.audit.audit import audit as run_audit
     from loop.players.audit.review import hire_reviewer
     from loop.players.entrant import enter, names_a_model
@@ -155,6 +154,7 @@ def audit(
     from loop.players.limits import limits_for
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.series import plan_of
+    from loop.system.files import write_whole
 
     chosen = load_game(game, api_key_env)
     kind, seeds = chosen.settings.kind, range(seed, seed + games)

@@ -8,15 +8,15 @@ from loop.cli.scores import Scoreboard, amount, say
 from loop.players.audit.audit import Audit
 from loop.players.audit.review import Kind
 from loop.players.model_player import ModelPlayer, with_flags
-from loop.players.sweep import Point
+from loop.players.sweep import SweepPoint
 from loop.players.trace import Trace
-from loop.text import counted, one_line
+from loop.system.text import counted, one_line
 
 _BAR = 16  # letters, for the best median
 
 
 def show_sweep(
-    board: Scoreboard, title: str, sweep: Mapping[str, Sequence[Point]], plot: Path
+    board: Scoreboard, title: str, sweep: Mapping[str, Sequence[SweepPoint]], plot: Path
 ) -> None:
     points = [(name, point) for name, each in sweep.items() for point in each]
     if not points:

@@ -13,11 +13,11 @@ from typer import Exit, Option
 from loop.cli import options as o
 from loop.cli.progress import showing
 from loop.errors import BadInput
-from loop.study import PROMPT, load_study
-from loop.text import one_line
+from loop.study.program import PROMPT, load_study
+from loop.system.text import one_line
 
 if TYPE_CHECKING:
-    from loop.kit.prompt import Prompt
+    from loop.kit.vision.prompt import Prompt
     from loop.preflight.album import Album, Photo
     from loop.preflight.frames import Confusion
 

@@ -10,16 +10,16 @@ from typer import Exit, Option
 from loop.cli import options as o
 from loop.notebook.reading import branch_name, read_run
 from loop.referee.score import Score
-from loop.study import load_study
-from loop.text import counted, one_line, printable, span
+from loop.study.program import load_study
+from loop.system.text import counted, one_line, printable, span
 
 if TYPE_CHECKING:
-    from loop.status import Activity
+    from loop.run.status import Activity
 
 
 def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = False) -> None:
     """Look at a run in progress. Changes nothing."""
-    from loop.status import read_status
+    from loop.run.status import read_status
 
     loaded = load_study(study).overridden(name)
     found, branch = read_status(loaded), branch_name(loaded)
@@ -107,11 +107,11 @@ def promote(
 ) -> None:
     """Export the champion as a pytest test with a CI workflow, or a metric's winning files."""
     from loop.cli.progress import showing
-    from loop.promote import Order, promote_champion
+    from loop.promote import PromoteOptions, promote_champion
 
     loaded = load_study(study).overridden(name, usd=usd)
     with showing(stderr=True) as progress:
-        order = Order(to, branch, force, nightly, certify, workers, seed)
+        order = PromoteOptions(to, branch, force, nightly, certify, workers, seed)
         done = promote_champion(loaded, order, progress)
     print(printable("\n".join(done.notes)), file=sys.stderr if json else sys.stdout)
     if json:

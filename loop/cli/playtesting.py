@@ -13,11 +13,11 @@ from typer import Argument, Exit, Option, Typer
 
 from loop.cli import options as o
 from loop.errors import BadInput, EnvironmentFailure
-from loop.text import printable
+from loop.system.text import printable
 
 if TYPE_CHECKING:
-    from loop.playtest.gate import Order
-    from loop.playtest.values import Shot
+    from loop.playtest.gate import GateOptions
+    from loop.playtest.values import Screenshot
 
 app = Typer(help="Check that every game in a library works at all.", no_args_is_help=True)
 OraclePath = Annotated[Path, Argument(metavar="[ORACLE]", help="PLAYTEST.md, or its folder.")]
@@ -127,16 +127,18 @@ def review(
     raise Exit(1 if night.findings else EnvironmentFailure.exit_status if night.not_judged else 0)
 
 
-def _order(place: Path, games: list[str] | None, out: Path | None, workers: int | None) -> "Order":
-    from loop.playtest.gate import Order
+def _order(
+    place: Path, games: list[str] | None, out: Path | None, workers: int | None
+) -> "GateOptions":
+    from loop.playtest.gate import GateOptions
     from loop.playtest.oracle import load_oracle
-    from loop.program import read_env
+    from loop.study.env import read_env
 
     oracle = load_oracle(place)
-    return Order(oracle, games or (), out, workers, read_env(oracle.path.parent), _say)
+    return GateOptions(oracle, games or (), out, workers, read_env(oracle.path.parent), _say)
 
 
-def _refuse_a_dead_site(shots: Sequence["Shot"]) -> None:
+def _refuse_a_dead_site(shots: Sequence["Screenshot"]) -> None:
     from loop.playtest.gate import nobody_answered
 
     if nobody_answered(shots):

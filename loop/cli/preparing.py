@@ -13,8 +13,8 @@ from typer import Exit, Option
 
 from loop.cli import options as o
 from loop.cli.progress import showing
-from loop.study import load_study
-from loop.text import one_line, printable
+from loop.study.program import load_study
+from loop.system.text import one_line, printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 _INDENT = " " * 18

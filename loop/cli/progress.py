@@ -9,12 +9,12 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from loop.bench import Listener
 from loop.cli.reading import COLOURS
-from loop.history import History
 from loop.records import Certificate, Outcome, Record
+from loop.referee.history import History
 from loop.referee.score import Score
-from loop.text import counted, one_line
+from loop.system.listener import Listener
+from loop.system.text import counted, one_line
 
 _SILENCE = 60  # seconds, after which a log says that attempts are still being made
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "red"), "void": ("?", "magenta")}

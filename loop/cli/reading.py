@@ -15,20 +15,20 @@ from typer import Argument, Option
 from loop.cli import options as o
 from loop.cli.sheet import write_tsv
 from loop.errors import BadInput
-from loop.notebook.reading import Run, read_run
+from loop.notebook.reading import StoredRun, read_run
 from loop.records import Certificate, Outcome, Record
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
-from loop.story import Story, certificate_line
-from loop.study import load_study
-from loop.text import one_line, printable, span
+from loop.run.summary import RunSummary, certificate_line
+from loop.study.program import load_study
+from loop.system.text import one_line, printable, span
 
 COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magenta"}
 _MOST_OTHERS = 3  # metrics in the table
 _COLUMNS = "number", "verdict", "passes", "attempts", "value", "summary", "reason", "commit"
 
 
-def row(run: Run, record: Record) -> dict[str, object]:
+def row(run: StoredRun, record: Record) -> dict[str, object]:
     score = Score(run.history.honest(record, record.outcomes))
     certificates = run.history.certificates_of(record)
     return {
@@ -85,7 +85,7 @@ def log(
     if tsv and json:
         raise BadInput("give either --tsv or --json")
     run = read_run(load_study(study).overridden(name))
-    history, story = run.history, Story(run.history, run.settings)
+    history, story = run.history, RunSummary(run.history, run.settings)
     records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
     if json:
         o.print_json([row(run, record) for record in records])

@@ -13,23 +13,23 @@ from loop.cli import options as o
 from loop.cli.reading import bug_lines, failure_lines, row
 from loop.errors import EnvironmentFailure
 from loop.referee.score import Score
-from loop.study import Study, load_study
-from loop.text import printable
+from loop.study.program import Study, load_study
+from loop.system.text import printable
 
 if TYPE_CHECKING:
-    from loop.night import Options
+    from loop.run.night import RunOptions
 
 
 @contextmanager
 def _options(
     stderr: bool, workers: int | None, seed: int | None, cluster: str | None = None
-) -> Iterator["Options"]:
-    from loop.assembly import Parts
+) -> Iterator["RunOptions"]:
     from loop.cli.progress import showing
-    from loop.night import Options
+    from loop.run.night import RunOptions
+    from loop.run.wiring import Parts
 
     with showing(stderr) as progress:
-        yield Options(progress, workers, seed, progress.follow, Parts(cluster=cluster))
+        yield RunOptions(progress, workers, seed, progress.follow, Parts(cluster=cluster))
 
 
 def _command(verb: str, study: Study, name: str | None) -> str:
@@ -55,7 +55,7 @@ def run(
     loaded = load_study(study).overridden(
         name, coder=coder, vision=vision, experiments=experiments, hours=hours, usd=usd
     )
-    from loop.night import run_night
+    from loop.run.night import run_night
 
     with _options(json, workers, seed, cluster) as options:
         summary, words = run_night(loaded, options)
@@ -89,15 +89,15 @@ def check(
 ) -> None:
     """Measure the files in the checkout. Changes nothing."""
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
-    from loop import night
-    from loop.referee.certificate import Target
+    from loop.referee.certificate import GoalTarget
+    from loop.run import night
 
     wanted = attempts or loaded.settings.attempts
     with _options(True, workers, seed) as options:
-        trial, remark = night.check(loaded, options, wanted, champion)
-    outcomes = trial.outcomes
+        measurement, remark = night.check(loaded, options, wanted, champion)
+    outcomes = measurement.outcomes
     score = Score(outcomes)
-    lines = [f"Score: {score}", *failure_lines(outcomes), trial.control.words, remark]
+    lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
     lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
     print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
     if json:
@@ -107,7 +107,7 @@ def check(
         o.print_json(counts | {"voids": voids, "value": score.value} | others)
     if score.attempts < wanted:
         raise Exit(EnvironmentFailure.exit_status)
-    target = Target.of(loaded.settings)
+    target = GoalTarget.of(loaded.settings)
     enough = target.looks_met(score) if target and not target.direction else score.rate == 1
     raise Exit(0 if enough else 1)
 
@@ -124,7 +124,7 @@ def brief(
 ) -> None:
     """Print the coder's brief and a folder to edit, for one turn by an agent or a person."""
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
-    from loop.night import give_brief
+    from loop.run.night import give_brief
 
     with _options(True, workers, seed) as options:
         given, folder = give_brief(loaded, options, _command("try", loaded, name))
@@ -153,8 +153,8 @@ def try_(
     loaded = load_study(study).overridden(
         name, vision=vision, experiments=experiments, hours=hours, usd=usd
     )
-    from loop.night import try_edit
     from loop.notebook.reading import read_run
+    from loop.run.night import try_edit
 
     summary, _, body = message.strip().partition("\n")
     with _options(json, workers, seed) as options:

@@ -14,12 +14,12 @@ from typer import Exit
 
 from loop.cli.options import print_json
 from loop.errors import BadInput, NightloopError
-from loop.players.compare import Comparison, Difference
-from loop.players.results import Result, Series
+from loop.players.compare import Difference, PlayerComparison
+from loop.players.results import GameResult, Series
 from loop.players.series import why_paused
 from loop.players.turns import Paused
-from loop.program.saved import shown_path
-from loop.text import counted, one_line, printable
+from loop.study.text_file import shown_path
+from loop.system.text import counted, one_line, printable
 
 
 def say(text: str) -> None:
@@ -45,7 +45,7 @@ class Scoreboard:
     def tell(self, text: str) -> None:
         print(printable(text), file=sys.stderr if self.is_quiet else sys.stdout, flush=True)
 
-    def add(self, series: Series, game: Result, prefix: str = "") -> None:
+    def add(self, series: Series, game: GameResult, prefix: str = "") -> None:
         series.games.append(game)
         helped = f", {game.substitutions:,} by the baseline" if game.substitutions else ""
         end = game.end if game.finished else "unfinished"
@@ -94,7 +94,7 @@ class Scoreboard:
         elif is_a_gate and series.deaths.is_unfair:
             self.status = self.status or 1
 
-    def compare(self, comparison: Comparison) -> None:
+    def compare(self, comparison: PlayerComparison) -> None:
         floor, candidate, builds = comparison.floor, comparison.candidate, comparison.builds
         table = _table("", "player", "mean", "median", "stuck", "ticks", "cost")
         for side, series in ("floor", floor), ("candidate", candidate):
@@ -148,7 +148,7 @@ class Scoreboard:
         for error in list(errors)[:3]:
             self.tell(f"As {name} played, the page threw {error}")
 
-    def _link(self, words: str, game: Result) -> None:
+    def _link(self, words: str, game: GameResult) -> None:
         self.tell(f"{words}: {game.replay.as_uri()}")
 
     def _print(self, table: Table) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
-from loop.text import one_line
+from loop.system.text import one_line
 
 # The full-width signs start a formula too. "7/10" would become a day in October.
 _NOT_TAKEN_AS_TEXT = re.compile(

@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loop import scaffold
 from loop.cli import options as o
 from loop.cli.progress import showing
 from loop.cli.running import run
 from loop.errors import BadInput, EnvironmentFailure
-from loop.study import PROGRAM
-from loop.text import one_line, printable
+from loop.preflight import scaffold
+from loop.study.program import PROGRAM
+from loop.system.text import one_line, printable
 
 Layout = Annotated[int, Option(help="The variant: other markup, wording and positions.")]
 Renderer = Annotated[str, Option(help="2d or webgl.")]

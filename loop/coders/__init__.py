@@ -6,11 +6,11 @@ from typing import Protocol
 
 from loop.notebook.notebook import Notebook
 from loop.records import Probed, Proposal
-from loop.study import Study
+from loop.study.program import Study
 
 
 @dataclass(frozen=True)
-class Situation:
+class CoderContext:
     """All that a coder may know. It reads the notebook and never writes it."""
 
     study: Study
@@ -23,5 +23,5 @@ class Situation:
 class Coder(Protocol):
     name: str
 
-    def propose(self, situation: Situation) -> Proposal | None:
+    def propose(self, context: CoderContext) -> Proposal | None:
         """The next edit to the champion, or None when there is nothing left to try."""

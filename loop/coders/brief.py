@@ -7,15 +7,15 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from loop.coders import Situation
-from loop.files import as_text, read_files
-from loop.history import History
+from loop.coders import CoderContext
 from loop.notebook.notebook import Notebook
 from loop.records import Evidence, Outcome, Record, Shot
 from loop.referee.causes import by_cause, suspected_bugs
-from loop.referee.certificate import Target
+from loop.referee.certificate import GoalTarget
+from loop.referee.history import History
 from loop.referee.score import Score
-from loop.text import clip, one_line, printable
+from loop.system.files import as_text, read_files
+from loop.system.text import clip, one_line, printable
 
 _FILE_CHARS, _FILES_CHARS, _FILES = 60_000, 120_000, 40
 _STUCK = 5  # experiments with no keep, or half of limits.plateau
@@ -63,19 +63,19 @@ def render(template: str, **values: object) -> str:
     return _templates.get_template(f"{template}.md.jinja").render(**values).strip()
 
 
-def write_brief(situation: Situation, answering: str, attached: Path | None = None) -> Brief:
+def write_brief(context: CoderContext, answering: str, attached: Path | None = None) -> Brief:
     """`answering` says how to hand in an edit. `attached` is where shots and patches will be."""
-    study, notebook = situation.study, situation.notebook
+    study, notebook = context.study, context.notebook
     history, settings = notebook.history, study.settings
     stable = render(
         "stable",
         study=study,
-        target=Target.of(settings),
-        task=situation.task,
+        target=GoalTarget.of(settings),
+        task=context.task,
         answering=answering,
         references=_shown(read_files(notebook.folder, filter(study.is_read, notebook.paths()))),
     )
-    failures = _Failures(situation.read_frame)
+    failures = _Failures(context.read_frame)
     latest = history.records[-1]
     is_news = latest.number != history.champion.number and latest.verdict != "void"
     lost = latest if is_news else None
@@ -92,7 +92,7 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
     stackable = [r for r in since if r.tied or r is latest][-_PATCHES:]
     patches = {r.number: patch for r in stackable if (patch := notebook.patch(r.number))}
     # Once the judge is met, the map has nothing more to say.
-    probed = None if any(o.path for o in history.champion_runs) else situation.probed()
+    probed = None if any(o.path for o in history.champion_runs) else context.probed()
     changing = render(
         "changing",
         history=history,
@@ -114,7 +114,7 @@ def write_brief(situation: Situation, answering: str, attached: Path | None = No
         of_lost=of_lost,
         of_champion=of_champion,
         attached=attached,
-        read_frame=situation.read_frame,
+        read_frame=context.read_frame,
     )
     shots = [*failures.shots, *([probed.shot] if probed and probed.shot else [])]
     stable, changing = (study.privacy.scrub_source(printable(part)) for part in (stable, changing))

@@ -4,15 +4,15 @@ import os
 import re
 from pathlib import Path
 
-from loop import reaper
-from loop.coders import Situation
+from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
 from loop.coders.draft import Draft
 from loop.errors import EnvironmentFailure, Outage
-from loop.processes import Shell
 from loop.records import Proposal
-from loop.settings import Backend
-from loop.text import one_line
+from loop.study.settings import Backend
+from loop.system import reaper
+from loop.system.processes import Shell
+from loop.system.text import one_line
 
 _SECONDS = 1800
 _CANNOT_RUN = (126, 127)  # the shell's statuses for a command that is not executable or not found
@@ -34,17 +34,17 @@ class CommandCoder:
         self._command, self._seconds = backend.model, backend.timeout or _SECONDS
         self._shell, self._failures = shell, 0
 
-    def propose(self, situation: Situation) -> Proposal:
+    def propose(self, context: CoderContext) -> Proposal:
         with reaper.scratch() as name:
             draft = Draft(Path(name))
-            draft.reset(situation)
+            draft.reset(context)
             answering = render(
                 "answer-folder",
                 folder="the current folder",
                 by_hand="",
-                is_browser=situation.study.settings.browser,
+                is_browser=context.study.settings.browser,
             )
-            brief = write_brief(situation, answering, draft.attached.relative_to(draft.folder))
+            brief = write_brief(context, answering, draft.attached.relative_to(draft.folder))
             draft.attach(brief)
             finished = self._shell.run(self._command, draft.folder, self._seconds, brief.text)
             summary, _, why = finished.stdout.strip().partition("\n")

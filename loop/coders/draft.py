@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from loop.coders import Situation
+from loop.coders import CoderContext
 from loop.coders.brief import Brief
-from loop.files import copy_files, leads_out, list_files, write_files, write_whole
 from loop.records import LARGEST_FILE, Files, Proposal, digest
+from loop.system.files import copy_files, leads_out, list_files, write_files, write_whole
 
 _OURS = ".nightloop"
 # Left behind by tools; no part of an edit.
@@ -28,12 +28,12 @@ class Draft:
     def exists(self) -> bool:
         return self._manifest.exists()
 
-    def reset(self, situation: Situation) -> None:
+    def reset(self, context: CoderContext) -> None:
         # The folder itself stays, since a shell or an editor may be standing in it.
         self.folder.mkdir(parents=True, exist_ok=True)
         write_files(self.folder, dict.fromkeys(list_files(self.folder)))
-        notebook = situation.notebook
-        shown = [path for path in notebook.paths() if not situation.study.is_hidden(path)]
+        notebook = context.notebook
+        shown = [path for path in notebook.paths() if not context.study.is_hidden(path)]
         copy_files(notebook.folder, shown, self.folder)
         # An edit made through such a link would land outside the study.
         out = [path for path in shown if leads_out(self.folder, self.folder / path)]

@@ -7,13 +7,13 @@ from functools import partial
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.coders import Situation
+from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
-from loop.files import as_text, changes_between
-from loop.models import Ask, Model, Picture, Reply, Turn
+from loop.models import Ask, Message, Model, Picture, Reply
 from loop.records import Files, Proposal
-from loop.study import Study
-from loop.text import clip
+from loop.study.program import Study
+from loop.system.files import as_text, changes_between
+from loop.system.text import clip
 
 
 class _Edit(BaseModel):
@@ -48,22 +48,22 @@ class ModelCoder:
         self._model = model
         self.name, self.is_elsewhere = model.name, model.is_elsewhere
 
-    def propose(self, situation: Situation) -> Proposal:
-        return self.question(situation)()[0]
+    def propose(self, context: CoderContext) -> Proposal:
+        return self.question(context)()[0]
 
     def question(
-        self, situation: Situation, measuring: str = ""
+        self, context: CoderContext, measuring: str = ""
     ) -> Callable[[], tuple[Proposal, float]]:
         """Gives the edit and its cost in dollars. It reads no notebook, so any thread may ask it.
 
         `measuring` is the patch that has no verdict yet.
         """
-        brief = write_brief(situation, render("answer-json"))
+        brief = write_brief(context, render("answer-json"))
         pictures = [part for s in brief.shots for part in (f"{s.id}:", Picture(s.image))]
         if measuring:
             pictures.append(render("meanwhile", patch=clip(measuring, 4000)))
-        ask = Ask(brief.stable, (Turn("user", (brief.changing, *pictures)),), _SCHEMA)
-        return partial(self._answer, ask, situation.notebook.champion, situation.study)
+        ask = Ask(brief.stable, (Message("user", (brief.changing, *pictures)),), _SCHEMA)
+        return partial(self._answer, ask, context.notebook.champion, context.study)
 
     def _answer(self, ask: Ask, champion: Files, study: Study) -> tuple[Proposal, float]:
         reply = self._model.ask(ask)
@@ -71,7 +71,7 @@ class ModelCoder:
             return _proposal(reply, champion, study), reply.usd
         except _Unusable as problem:
             repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
-        turns = Turn("assistant", (reply.text[:30_000],)), Turn("user", (repair,))
+        turns = Message("assistant", (reply.text[:30_000],)), Message("user", (repair,))
         again = self._model.ask(replace(ask, turns=ask.turns + turns))
         usd = reply.usd + again.usd
         try:

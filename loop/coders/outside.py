@@ -4,42 +4,42 @@ import os
 import tempfile
 from pathlib import Path
 
-from loop.coders import Situation
+from loop.coders import CoderContext
 from loop.coders.brief import Brief, render, write_brief
 from loop.coders.draft import Draft
 from loop.errors import BadInput
-from loop.files import write_whole
-from loop.notebook.state import State
+from loop.notebook.state import StateFolder
 from loop.records import Files, Proposal
+from loop.system.files import write_whole
 
 NAME = "outside"
 
 
-def open_draft(state: State) -> Draft:
+def open_draft(state: StateFolder) -> Draft:
     pointer = state.folder / "draft"
     if pointer.exists() and (draft := Draft(Path(os.fsdecode(pointer.read_bytes())))).exists:
         return draft
     return new_draft(state)
 
 
-def new_draft(state: State) -> Draft:
+def new_draft(state: StateFolder) -> Draft:
     """Not in the state folder, because agents refuse to edit anything under .git."""
     folder = tempfile.mkdtemp(prefix="nightloop-draft-")
     write_whole(state.folder / "draft", os.fsencode(folder))
     return Draft(Path(folder))
 
 
-def hand_out(situation: Situation, draft: Draft, try_command: str) -> Brief:
+def hand_out(context: CoderContext, draft: Draft, try_command: str) -> Brief:
     """Edits that are waiting in the draft stay there."""
     if not (draft.exists and draft.changes()):
-        draft.reset(situation)
+        draft.reset(context)
     answering = render(
         "answer-folder",
         folder=draft.folder,
         by_hand=try_command,
-        is_browser=situation.study.settings.browser,
+        is_browser=context.study.settings.browser,
     )
-    brief = write_brief(situation, answering, draft.attached)
+    brief = write_brief(context, answering, draft.attached)
     draft.attach(brief)
     return brief
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import Page
 
 from .game import Game
-from .vision import GameVision
+from .vision.fixture import GameVision
 
 
 class Secrets(dict[str, str]):

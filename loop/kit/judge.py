@@ -13,17 +13,21 @@ from .conditions import Condition, url_matches
 from .idle import Idle, watch_idle
 
 
-class Witness(Protocol):
+class FrameReader(Protocol):
     def text(self, frame: bytes) -> str: ...
 
     def sees(self, frame: bytes, text: str) -> bool: ...
 
 
-class Watch:
+class Judge:
     """Counts from `arm()`. A condition stays met once it has been seen to hold."""
 
     def __init__(
-        self, page: Page, conditions: Sequence[Condition], witness: Witness, selector: str | None
+        self,
+        page: Page,
+        conditions: Sequence[Condition],
+        witness: FrameReader,
+        selector: str | None,
     ) -> None:
         self._page, self._witness, self._selector = page, witness, selector
         self._conditions = conditions

@@ -6,19 +6,19 @@ Importing this package imports no SDK; `open_model` imports the one that it need
 from loop.models.ledger import Ledger
 from loop.models.model import Model, open_model
 from loop.models.providers import KEY_VARIABLES, key_variables, resolve
-from loop.models.values import Ask, Picture, Reply, Role, Turn
+from loop.models.values import Ask, Message, Picture, Reply, Role
 from loop.models.vision import ModelVision
 
 __all__ = [
     "KEY_VARIABLES",
     "Ask",
     "Ledger",
+    "Message",
     "Model",
     "ModelVision",
     "Picture",
     "Reply",
     "Role",
-    "Turn",
     "key_variables",
     "open_model",
     "resolve",

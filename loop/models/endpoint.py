@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.variables import expand
 from loop.models.providers import SERVICES
-from loop.settings import Backend
+from loop.study.settings import Backend
 
 # Every SDK insists on a key, or goes looking for one on disk.
 _NO_KEY = "none"

@@ -19,9 +19,9 @@ from loop.models.faults import Cause, Fault
 from loop.models.ledger import Ledger
 from loop.models.prices import find_tariff
 from loop.models.providers import resolve
-from loop.models.values import Ask, Reply, Role, Turn
-from loop.settings import Backend
-from loop.text import one_line
+from loop.models.values import Ask, Message, Reply, Role
+from loop.study.settings import Backend
+from loop.system.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +142,7 @@ class Model:
                 for part in turn.parts
                 if (part.strip() if isinstance(part, str) else self._backend.images)
             )
-            turns.append(Turn(turn.role, parts or ("(empty)",)))
+            turns.append(Message(turn.role, parts or ("(empty)",)))
         return replace(
             ask,
             system=_encodable(ask.system) if ask.system.strip() else "",

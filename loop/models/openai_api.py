@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletion
 from loop.models.adapter import Answer, Option, count_tokens
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
-from loop.models.values import Ask, Picture, Stop, Turn
+from loop.models.values import Ask, Message, Picture, Stop
 from loop.models.wire import read_within_limits
 
 _STOPS: dict[str, Stop] = {"stop": "complete", "length": "cut_off", "content_filter": "refused"}
@@ -81,7 +81,7 @@ class OpenAIAdapter:
         return Answer(text, _STOPS.get(reason), model, tokens, reason)
 
 
-def _message(turn: Turn) -> dict[str, Any]:
+def _message(turn: Message) -> dict[str, Any]:
     texts = [part for part in turn.parts if isinstance(part, str)]
     if len(texts) == len(turn.parts):  # text-only servers take no list of parts
         return {"role": turn.role, "content": "\n\n".join(texts)}

@@ -8,7 +8,7 @@ from loop.models.adapter import Answer
 from loop.models.endpoint import Endpoint
 from loop.models.providers import SERVICES
 from loop.models.values import Ask, Tokens
-from loop.settings import Backend, Prices
+from loop.study.settings import Backend, Prices
 
 _PICTURE_TOKENS = 5000  # Claude shrinks a picture to about 4,800; Gemini counts 1,120
 _FRAMING_TOKENS = 500  # roles, and whatever instructions the service adds for a schema

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from loop.models.values import Role
-from loop.settings import Backend
+from loop.study.settings import Backend
 
 # Jev through Vercel's AI Gateway. The SDK misreads the dialect of its other route, /v1/evaluate.
 GATEWAY_URL, GATEWAY_KEY = "https://ai-gateway.vercel.sh/typesafe", "AI_GATEWAY_API_KEY"

@@ -21,7 +21,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Message:
     role: Literal["user", "assistant"]
     parts: tuple[str | Picture, ...]
 
@@ -37,7 +37,7 @@ class Question:
 @dataclass(frozen=True)
 class Ask:
     system: str  # the stable part: marked for prompt caching
-    turns: tuple[Turn, ...]
+    turns: tuple[Message, ...]
     schema: dict[str, Any] | None = None  # a server may ignore it, so validate the reply
     max_tokens: int = 16000  # thinking spends these too
     effort: Literal["low", "medium", "high"] = "medium"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from loop.kit.prompt import NO_STATE, UNKNOWN, Prompt
+from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.model import Model
-from loop.models.values import Ask, Picture, Turn, unwrapped
+from loop.models.values import Ask, Message, Picture, unwrapped
 
 _MAX_TOKENS = 2000  # the answer is a word; the rest is room to think
 _JUDGE = (
@@ -55,7 +55,7 @@ class ModelVision:
             "required": [key],
             "additionalProperties": False,
         }
-        turns = (Turn("user", tuple(parts)),)
+        turns = (Message("user", tuple(parts)),)
         reply = self._model.ask(Ask(system, turns, schema, _MAX_TOKENS, "low"))
         return _choice(reply.text, key, choices) if reply.stop == "complete" else None
 

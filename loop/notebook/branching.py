@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from loop import reaper
 from loop.errors import BadInput
 from loop.notebook.repository import GitFailure, Repository, as_input, git, git_bytes, modes_at
+from loop.system import reaper
 
 
 class NewBranch:

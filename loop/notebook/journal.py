@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.files import write_whole
-from loop.history import History
 from loop.records import Outcome, Proposal, Wait
+from loop.referee.history import History
+from loop.system.files import write_whole
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from itertools import chain
 from loop.records import Certificate, Entry, Outcome, Record, Stop
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
-from loop.text import one_line, span
+from loop.system.text import one_line, span
 
 
 def _paragraph(label: str, text: str) -> list[str]:

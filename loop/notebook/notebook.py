@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from loop.errors import BadInput
-from loop.files import bytes_in, changes_between, read_files
-from loop.history import History
 from loop.notebook import formats, messages
-from loop.notebook.reading import Run, branch_name, find_tip
+from loop.notebook.reading import StoredRun, branch_name, find_tip
 from loop.notebook.repository import Repository
-from loop.notebook.state import State, state_folder
+from loop.notebook.state import StateFolder, state_folder
 from loop.notebook.worktree import Worktree
 from loop.records import Certificate, Files, Outcome, Record, Stop
-from loop.study import PROGRAM, Study
+from loop.referee.history import History
+from loop.study.program import PROGRAM, Study
+from loop.system.files import bytes_in, changes_between, read_files
 
 _LATELY = 100  # experiments
 _A_MOMENT = 10  # seconds
@@ -23,7 +23,12 @@ _A_MOMENT = 10  # seconds
 
 class Notebook:
     def __init__(
-        self, study: Study, repository: Repository, state: State, tree: Worktree, history: History
+        self,
+        study: Study,
+        repository: Repository,
+        state: StateFolder,
+        tree: Worktree,
+        history: History,
     ) -> None:
         self._study, self._repository, self._tree = study, repository, tree
         self.branch, self.folder = branch_name(study), tree.folder
@@ -161,7 +166,7 @@ class Notebook:
         """The editable files of a baseline or a keep."""
         tip = find_tip(self._repository, self._study)
         assert tip
-        run = Run(self._repository, self._study, tip)
+        run = StoredRun(self._repository, self._study, tip)
         return run.files_at(run.commit(record.number))
 
     def patch(self, number: int) -> str:
@@ -194,10 +199,10 @@ def open_notebook(study: Study) -> Iterator[Notebook]:
     repository = Repository(study)
     if PROGRAM not in repository.working_paths():
         raise BadInput(f"git ignores {study.folder / PROGRAM}. Move the study, or stop ignoring it")
-    state, branch = State(state_folder(repository, study.name)), branch_name(study)
+    state, branch = StateFolder(state_folder(repository, study.name)), branch_name(study)
     with state.locked():
         tip = find_tip(repository, study)
-        history = Run(repository, study, tip).history if tip else History()
+        history = StoredRun(repository, study, tip).history if tip else History()
         if tip and not history.records:
             raise BadInput(f"the branch {branch} belongs to something else. Use another --name")
         if not tip:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.files import write_whole
 from loop.records import Evidence, Outcome, Still
 from loop.referee.causes import by_cause
+from loop.system.files import write_whole
 
 _FRAMES_A_STATE = 30
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from loop.errors import BadInput
-from loop.history import History
 from loop.notebook import formats
 from loop.notebook.repository import Repository, git
-from loop.program import parse_program
 from loop.records import Certificate, Files, Record, Stop, digest
-from loop.settings import Settings
-from loop.study import PROGRAM, Study
-from loop.text import decode
+from loop.referee.history import History
+from loop.study.front_matter import parse_program
+from loop.study.program import PROGRAM, Study
+from loop.study.settings import Settings
+from loop.system.text import decode
 
 
 def branch_name(study: Study) -> str:
@@ -30,7 +30,7 @@ def find_tip(repository: Repository, study: Study) -> str | None:
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     repository: Repository
     study: Study
     tip: str
@@ -97,11 +97,11 @@ class Run:
         return self.repository.last_commits(self.tip, self.study.records_folder)
 
 
-def read_run(study: Study) -> Run:
+def read_run(study: Study) -> StoredRun:
     """From its branch or, where that was merged and deleted, from the current commit."""
     repository = Repository(study)
     tip = find_tip(repository, study) or repository.commit_of("HEAD")
-    if tip and (run := Run(repository, study, tip)).history.records:
+    if tip and (run := StoredRun(repository, study, tip)).history.records:
         return run
     others = git(
         study.folder, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/nightloop"

@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from loop import reaper
 from loop.errors import BadInput, EnvironmentFailure
-from loop.files import write_files
-from loop.study import Study
+from loop.study.program import Study
+from loop.system import reaper
+from loop.system.files import write_files
 
 _SETTINGS = (
     *("-c", f"core.hooksPath={os.devnull}"),

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from loop import reaper
 from loop.errors import BadInput
-from loop.files import bytes_in, write_whole
 from loop.notebook.journal import Journal
 from loop.notebook.pictures import Pictures
 from loop.notebook.repository import Repository
+from loop.system import reaper
+from loop.system.files import bytes_in, write_whole
 
 
 def state_folder(repository: Repository, name: str) -> Path:
@@ -25,7 +25,7 @@ def state_folder(repository: Repository, name: str) -> Path:
     return repository.git_dir / "nightloop" / name
 
 
-class State:
+class StateFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.ledger = folder / "ledger.jsonl"

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from loop import reaper
 from loop.errors import BadInput
-from loop.files import copy_files, list_files, write_files
 from loop.notebook.repository import GitFailure, Repository, as_input, git, git_list
+from loop.system import reaper
+from loop.system.files import copy_files, list_files, write_files
 
 _PACK_EVERY = 200  # commits
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loop.errors import BadInput
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.session import Session
-from loop.program.saved import read_text, shown_path
-from loop.text import one_line
+from loop.study.text_file import read_text, shown_path
+from loop.system.text import one_line
 
 _KILOBYTES = 2000
 _RANDOM = Path(__file__).with_name("random.js")
@@ -44,7 +44,7 @@ class Bot:
             raise BadInput(f"{self.place}:{fault['lineNumber'] + 1}: {words}{advice}")
 
 
-def load_bot(game: Game, name: str) -> Bot:
+def load_bot(game: PlayableGame, name: str) -> Bot:
     known = {"random": _RANDOM} | game.players
     path = known.get(name, Path(name))
     if name not in known and not (path.suffix.lower() == ".js" and path.is_file()):

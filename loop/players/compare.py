@@ -30,7 +30,7 @@ def difference_of(by_seed: Sequence[float]) -> Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PlayerComparison:
     """Of two series that have finished the same games."""
 
     floor: Series
@@ -48,12 +48,12 @@ class Comparison:
         return difference_of([statistics.fmean(each) for each in gaps.values()])
 
     @property
-    def builds(self) -> dict[str, "Comparison"]:
+    def builds(self) -> dict[str, "PlayerComparison"]:
         def on(build: str, series: Series) -> Series:
             return Series(series.player, [game for game in series.games if game.build == build])
 
         return {
-            build: Comparison(on(build, self.floor), on(build, self.candidate), self.margin)
+            build: PlayerComparison(on(build, self.floor), on(build, self.candidate), self.margin)
             for build in dict.fromkeys(game.build for game in self.floor.games)
         }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from loop.text import counted
+from loop.system.text import counted
 
 _MOST_UNSEEN_PERCENT = 3
 

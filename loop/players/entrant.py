@@ -7,14 +7,14 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.players.bots import Bot, load_bot
 from loop.players.hiring import Terms, hire, is_model
-from loop.players.limits import Limits
+from loop.players.limits import HumanLimits
 from loop.players.local import FilePlayer, RandomPlayer
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.model_player import ModelPlayer
 from loop.players.values import Player
-from loop.program.saved import shown_path
+from loop.study.text_file import shown_path
 
-_NO_TERMS, _HUMAN = Terms(), Limits()
+_NO_TERMS, _HUMAN = Terms(), HumanLimits()
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Entrant:
     path: Path | None = None  # of its source
     model: ModelPlayer | None = None
     bot: Bot | None = None  # for a frames game, in place of `player`
-    limits: Limits = field(default_factory=Limits)
+    limits: HumanLimits = field(default_factory=HumanLimits)
     baseline: Path | None = None  # which moves in place of an invalid answer
     files: tuple[Path, ...] = ()  # of a Python player, with the modules that it imports
 
@@ -48,11 +48,11 @@ class Entrant:
 
 
 def enter(
-    game: Game,
+    game: PlayableGame,
     spec: str,
     terms: Terms = _NO_TERMS,
     on_invalid: str = "pause",
-    limits: Limits = _HUMAN,
+    limits: HumanLimits = _HUMAN,
 ) -> Entrant:
     """Checks all that can be checked with no browser. Makes no request."""
     if game.settings.kind == "frames":
@@ -76,11 +76,11 @@ def enter(
     )
 
 
-def names_a_model(game: Game, spec: str) -> bool:
+def names_a_model(game: PlayableGame, spec: str) -> bool:
     return spec not in game.players and is_model(spec)
 
 
-def _source(game: Game, name: str) -> Path:
+def _source(game: PlayableGame, name: str) -> Path:
     path = game.players.get(name, Path(name))
     if name in game.players and path.suffix != ".py":
         raise BadInput(f"{shown_path(game.path)}: players.{name}: a turn game needs a .py file")

@@ -11,11 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from loop.errors import BadInput
-from loop.files import write_whole
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.replay import replay_page
-from loop.players.results import Result
+from loop.players.results import GameResult
 from loop.players.trace import FORMAT, Trace, write_trace
+from loop.system.files import write_whole
 
 _HOME, _PLAN = "nightloop-play", "plan.json"
 
@@ -68,8 +68,8 @@ def open_folder(
                 folder.rmdir()
 
 
-def write_game(trace: Trace, game: Game, stem: Path) -> Result:
-    result = Result.of(trace, Path(f"{stem}.json"), Path(f"{stem}.html"))
+def write_game(trace: Trace, game: PlayableGame, stem: Path) -> GameResult:
+    result = GameResult.of(trace, Path(f"{stem}.json"), Path(f"{stem}.html"))
     write_trace(trace, result.trace)
     write_whole(result.replay, replay_page(trace, game).encode())
     return result

@@ -12,17 +12,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from loop.errors import BadInput
 from loop.players.bots import Bot
-from loop.players.limits import Limits
-from loop.players.session import FRAME_MS, Input, Session
+from loop.players.limits import HumanLimits
+from loop.players.session import FRAME_MS, AdapterInput, Session
 from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
-from loop.program.mistakes import reason
-from loop.text import one_line
+from loop.study.mistakes import reason
+from loop.system.text import one_line
 
 _SCRIPT, _UNPAINTED = (
     Path(__file__).with_name(f"{name}.js").read_text() for name in ("frames", "unpainted")
 )
-_INPUTS = TypeAdapter(list[Input])
+_INPUTS = TypeAdapter(list[AdapterInput])
 STRIDE = 250  # frames in one call, so that a long wait for a tap is not taken for a hang
 
 
@@ -34,7 +34,7 @@ class FrameMatch:
         session: Session,
         bot: Bot,
         seed: int,
-        limits: Limits,
+        limits: HumanLimits,
         keeps_states: bool = True,
         paints: bool = True,
     ) -> None:
@@ -74,7 +74,7 @@ class FrameMatch:
     def finish(self, end: str, stuck: bool = False) -> None:
         self.trace.end, self.trace.stuck, self.trace.finished = end, stuck, True
 
-    def _hire(self, bot: Bot, limits: Limits, keeps_states: bool) -> None:
+    def _hire(self, bot: Bot, limits: HumanLimits, keeps_states: bool) -> None:
         scripts = {each.place: each for each in (bot, bot.baseline) if each}
         for index, (place, each) in enumerate(scripts.items()):
             script = f"void __nightloopBots.set({json.dumps(place)}, {each.script})"

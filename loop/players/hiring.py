@@ -14,9 +14,9 @@ from loop.models.endpoint import find_endpoint
 from loop.models.providers import GATEWAY_KEY, GATEWAY_MODEL, GATEWAY_PREFIX, GATEWAY_URL, SERVICES
 from loop.players.model_player import ModelPlayer, naming_flags
 from loop.players.prompts import ask_in_prose, ask_jev
-from loop.program import read_env, shown_path
-from loop.program.saved import read_text
-from loop.settings import Backend, Prices
+from loop.study.env import read_env
+from loop.study.settings import Backend, Prices
+from loop.study.text_file import read_text, shown_path
 
 _USD = 10.0
 _POLICY = "Get the highest final score that you can."

@@ -9,7 +9,7 @@ _MOST_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Limits:
+class HumanLimits:
     light: float = 0.16  # the dimmest thing that the eyes report, from 0 to 1
     reaction: float = 0.15  # how old a view is when the bot gets it
     lag: float = 0.05  # from deciding on a tap to its landing
@@ -33,7 +33,7 @@ class Limits:
         )
 
 
-def limits_for(kind: str, **flags: float | None) -> Limits:
+def limits_for(kind: str, **flags: float | None) -> HumanLimits:
     """The defaults, but for the flags that were given."""
     given = {name: value for name, value in flags.items() if value is not None}
     if given and kind != "frames":
@@ -41,4 +41,4 @@ def limits_for(kind: str, **flags: float | None) -> Limits:
             f"--{next(iter(given))} is for a frames game, and this one waits for each move. "
             "Remove it."
         )
-    return Limits(**given)
+    return HumanLimits(**given)

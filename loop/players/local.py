@@ -14,9 +14,9 @@ import numpy
 
 from loop.errors import BadInput
 from loop.players.values import Decision, InvalidAnswer, Observation, Option
-from loop.program.saved import read_text, shown_path
-from loop.signals import alarm
-from loop.text import one_line
+from loop.study.text_file import read_text, shown_path
+from loop.system.signals import alarm
+from loop.system.text import one_line
 
 _KILOBYTES, _SECONDS = 2000, 60
 

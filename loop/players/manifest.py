@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from loop.errors import BadInput
-from loop.program import read_settings
-from loop.program.saved import read_text, shown_path
-from loop.scaffold import practice_games
-from loop.settings import Text, Viewport
+from loop.preflight.scaffold import practice_games
+from loop.study.front_matter import read_settings
+from loop.study.settings import Text, Viewport
+from loop.study.text_file import read_text, shown_path
 
 MANIFEST = "game.yaml"
 _SCRIPT_KILOBYTES = 2000
@@ -64,7 +64,7 @@ class Manifest(BaseModel):
 
 
 @dataclass(frozen=True)
-class Game:
+class PlayableGame:
     name: str
     path: Path  # of the manifest
     settings: Manifest
@@ -86,7 +86,7 @@ class Game:
         return {name: self.folder / file for name, file in self.settings.players.items()}
 
 
-def load_game(name_or_path: str | Path, withheld: str | None = None) -> Game:
+def load_game(name_or_path: str | Path, withheld: str | None = None) -> PlayableGame:
     path = _find(str(name_or_path))
     settings = read_settings(path, Manifest, "url: index.html")
     folder, shown = path.parent, shown_path(path)
@@ -97,10 +97,10 @@ def load_game(name_or_path: str | Path, withheld: str | None = None) -> Game:
     adapter, painter = (
         read_text(folder / file, _SCRIPT_KILOBYTES) if file else "" for file in files.values()
     )
-    return Game(settings.name or folder.name, path, settings, adapter, painter, withheld)
+    return PlayableGame(settings.name or folder.name, path, settings, adapter, painter, withheld)
 
 
-def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:
+def capped(game: PlayableGame, ticks: int | None, seconds: float | None) -> PlayableGame:
     """With the cap that a flag gives, in place of the manifest's."""
     name, other = _CAPS[game.settings.kind]
     flags = {"ticks": ticks, "seconds": seconds}
@@ -113,7 +113,7 @@ def capped(game: Game, ticks: int | None, seconds: float | None) -> Game:
     return replace(game, settings=game.settings.model_copy(update={name: cap}))
 
 
-def build_of(game: Game, given: str | None, flag: str) -> str:
+def build_of(game: PlayableGame, given: str | None, flag: str) -> str:
     """The address that a flag gives, from the current folder, or else the game's own."""
     if given is None:
         return game.url

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from loop.players.pictures import Photographer
-from loop.players.session import FRAME_MS, Input, Session
+from loop.players.session import FRAME_MS, AdapterInput, Session
 from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
 from loop.players.validation import validate
 from loop.players.values import Decision, Observation, Option
-from loop.program.mistakes import reason
+from loop.study.mistakes import reason
 
 _PACED_MS = 2 * FRAME_MS  # a watched game shows this much at a time
 
@@ -30,7 +30,7 @@ class _Reading(BaseModel):
 class _Move(_Reading):
     id: str = Field(min_length=1)
     facts: dict[str, Any] = {}
-    input: list[Input]
+    input: list[AdapterInput]
 
 
 class _Position(_Reading):
@@ -50,7 +50,7 @@ class _Position(_Reading):
 
 class _Opening(_Reading):
     rules: str
-    start: list[Input]
+    start: list[AdapterInput]
 
 
 _POSITION, _OPENING = TypeAdapter(_Position), TypeAdapter(_Opening)
@@ -117,7 +117,9 @@ class Match:
 
     def option_for(self, key: str) -> str | None:
         """The option whose whole input is this key."""
-        return next((m.id for m in self._moves.values() if m.input == [Input(key=key)]), None)
+        return next(
+            (m.id for m in self._moves.values() if m.input == [AdapterInput(key=key)]), None
+        )
 
     def look_again(self) -> None:
         """After something other than `play` has changed the board."""

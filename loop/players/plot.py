@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from loop.players.sweep import Point
-from loop.text import one_line
+from loop.players.sweep import SweepPoint
+from loop.system.text import one_line
 
 _AXES = {
     "light": "dimmest light seen",
@@ -24,7 +24,7 @@ polyline { fill: none; stroke: #2563eb; stroke-width: 2 } circle { fill: #2563eb
 """
 
 
-def plot(title: str, sweep: Mapping[str, Sequence[Point]]) -> str:
+def plot(title: str, sweep: Mapping[str, Sequence[SweepPoint]]) -> str:
     panels = {name: points for name, points in sweep.items() if points}
     ends = [0, *(each for points in panels.values() for p in points for each in p.quartiles)]
     low, high = min(ends), max(*ends, min(ends) + 1)
@@ -46,10 +46,10 @@ def plot(title: str, sweep: Mapping[str, Sequence[Point]]) -> str:
     return "\n".join([*marks, "</svg>\n"])
 
 
-def _panel(name: str, points: Sequence[Point], low: float, high: float) -> Iterator[str]:
+def _panel(name: str, points: Sequence[SweepPoint], low: float, high: float) -> Iterator[str]:
     first, span = points[0].value, points[-1].value - points[0].value
 
-    def x(point: Point) -> float:
+    def x(point: SweepPoint) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * ((point.value - first) / span if span else 0.5), 1)
 
     def y(score: float) -> float:

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.errors import BadInput
-from loop.models.values import Ask, Question, Reply, Turn, unwrapped
+from loop.models.values import Ask, Message, Question, Reply, unwrapped
 from loop.players.values import Decision, InvalidAnswer, Observation
-from loop.text import one_line
+from loop.system.text import one_line
 
 _MOST_CHOICES = 255  # Jev's limit
 _MAX_TOKENS = 2000  # the answer is short; the rest is room to think
@@ -59,7 +59,7 @@ def ask_in_prose(observation: Observation, policy: str) -> Ask:
     weights = {"type": "array", "items": _closed(id=an_id, probability=number)}
     schema = _closed(choice=an_id, probabilities=weights, confidence=number)
     system = f"{_instructions(observation, policy)}\n\n{_FORM}"
-    return Ask(system, (Turn("user", (text,)),), schema, _MAX_TOKENS, "low")
+    return Ask(system, (Message("user", (text,)),), schema, _MAX_TOKENS, "low")
 
 
 def read_reply(reply: Reply, observation: Observation) -> Decision:

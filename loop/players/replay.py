@@ -7,16 +7,16 @@ import json
 from pathlib import Path
 from string import Template
 
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.trace import Trace
-from loop.text import one_line
+from loop.system.text import one_line
 
 _PAGE, _STYLE, _SCRIPT = (
     Path(__file__).with_name(f"replay.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
 )
 
 
-def replay_page(trace: Trace, game: Game) -> str:
+def replay_page(trace: Trace, game: PlayableGame) -> str:
     """The game's own text goes in packed, so none of it can be taken for markup."""
     extras = json.dumps({"painter": game.painter, "unit": game.settings.unit})
     packed = gzip.compress(f"[{trace.as_json()},{extras}]".encode(), compresslevel=5, mtime=0)

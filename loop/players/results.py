@@ -15,7 +15,7 @@ def plain(number: float) -> float:
 
 
 @dataclass(frozen=True)
-class Result:
+class GameResult:
     seed: int
     build: str
     score: float
@@ -63,10 +63,10 @@ class Series:
     """One player's games. A paused game has no score, but its moves and its cost count."""
 
     player: str
-    games: list[Result] = field(default_factory=list)
+    games: list[GameResult] = field(default_factory=list)
 
     @property
-    def finished(self) -> list[Result]:
+    def finished(self) -> list[GameResult]:
         return [game for game in self.games if game.finished]
 
     @property
@@ -82,7 +82,7 @@ class Series:
         return statistics.median(self.scores) if self.scores else None
 
     @property
-    def worst(self) -> Result:
+    def worst(self) -> GameResult:
         return min(self.finished or self.games, key=lambda game: (game.score, not game.stuck))
 
     @property

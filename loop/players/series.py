@@ -10,23 +10,23 @@ from loop.errors import NightloopError
 from loop.players.entrant import Entrant
 from loop.players.folder import write_game
 from loop.players.frames import FrameMatch
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.match import Match
 from loop.players.pictures import Photographer
-from loop.players.results import Result
+from loop.players.results import GameResult
 from loop.players.session import Session
 from loop.players.stage import Stage
 from loop.players.trace import Trace, read_trace, write_trace
 from loop.players.turns import play_out, repeat
-from loop.signals import uninterrupted
-from loop.text import one_line
+from loop.system.signals import uninterrupted
+from loop.system.text import one_line
 
-Listener = Callable[[Result], None]
+Listener = Callable[[GameResult], None]
 _SAVE_SECONDS = 5  # so that a kill loses few of the moves that were paid for
 _FRAMES_A_PICTURE = 6
 
 
-def plan_of(game: Game, entrant: Entrant, seeds: range) -> dict[str, object]:
+def plan_of(game: PlayableGame, entrant: Entrant, seeds: range) -> dict[str, object]:
     """What must be the same for two commands' games to count as one series."""
     settings = game.settings
     caps = {"seconds": settings.seconds, **asdict(entrant.limits)}

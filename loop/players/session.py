@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, Self
 from playwright.sync_api import CDPSession, Error, Frame, Page, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from loop.browser.virtual_clock import install
 from loop.errors import BadInput, EnvironmentFailure
 from loop.players.stage import Broken, Stage
-from loop.program.saved import shown_path
-from loop.tasks.browser.virtual import install
-from loop.text import one_line
+from loop.study.text_file import shown_path
+from loop.system.text import one_line
 
 Point = tuple[float, float]
 FRAME_MS = 16
@@ -24,7 +24,7 @@ _LOADING_MS, _MOST_ERRORS, _DRAG_STEPS = 60_000, 20, 6
 _BRIDGE = Path(__file__).with_name("bridge.js").read_text()
 
 
-class Input(BaseModel):
+class AdapterInput(BaseModel):
     """A key, a click on an element, a drag across one, or a wait."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -110,7 +110,7 @@ class Session:
         if self.paced:
             time.sleep(max(0, began + (self.ms - before) / 1000 - time.monotonic()))
 
-    def send(self, inputs: Iterable[Input]) -> None:
+    def send(self, inputs: Iterable[AdapterInput]) -> None:
         for each in inputs:
             if each.key is not None:
                 self.press(each.key)

@@ -9,17 +9,16 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import psutil
 from playwright.sync_api import Browser, Error, sync_playwright
 
+from loop.browser.server import serving
+from loop.browser.site import Site
 from loop.errors import EnvironmentFailure
-from loop.kit.browser import launch
-from loop.kit.fence import fence
+from loop.kit.browser import fence, launch
 from loop.models import KEY_VARIABLES
-from loop.players.manifest import Game
-from loop.privacy import Privacy, without
-from loop.processes import Shell
-from loop.signals import uninterrupted
-from loop.tasks.browser.server import serving
-from loop.tasks.browser.site import Site
-from loop.text import one_line
+from loop.players.manifest import PlayableGame
+from loop.study.secrets import Privacy, without
+from loop.system.processes import Shell
+from loop.system.signals import uninterrupted
+from loop.system.text import one_line
 
 
 class Broken(Exception):
@@ -29,7 +28,7 @@ class Broken(Exception):
 class Stage:
     """It belongs to the thread that opened it, as Playwright does."""
 
-    def __init__(self, game: Game, build: str, url: str, browser: Browser) -> None:
+    def __init__(self, game: PlayableGame, build: str, url: str, browser: Browser) -> None:
         """`build` is the address as it was given, and `url` has its {port} filled in."""
         self.game, self.build, self.url, self.browser = game, build, url, browser
         self._devtools = browser.new_browser_cdp_session()
@@ -78,7 +77,7 @@ class Stage:
 
 
 @contextmanager
-def open_stage(game: Game, url: str | None = None) -> Iterator[Stage]:
+def open_stage(game: PlayableGame, url: str | None = None) -> Iterator[Stage]:
     """`url` is another build of the game. `serve` runs for it only if it has {port}."""
     url = url or game.url
     serve = game.settings.serve if url == game.settings.url or "{port}" in url else None

@@ -15,13 +15,13 @@ from loop.errors import BadInput
 from loop.players.bots import Bot
 from loop.players.deaths import Deaths
 from loop.players.frames import FrameMatch
-from loop.players.limits import Limits
-from loop.players.manifest import Game
+from loop.players.limits import HumanLimits
+from loop.players.manifest import PlayableGame
 from loop.players.results import plain
 from loop.players.session import Session
 from loop.players.stage import open_stage
 from loop.players.trace import FORMAT
-from loop.signals import uninterrupted
+from loop.system.signals import uninterrupted
 
 VALUES: dict[str, tuple[float, ...]] = {
     "light": (0, 0.16, 0.4, 0.6, 0.8),
@@ -31,7 +31,7 @@ VALUES: dict[str, tuple[float, ...]] = {
     "repeat": (0, 0.12, 0.25, 0.4, 0.55),
 }
 SCORES = "scores.jsonl"
-_Job = tuple[Limits, int]
+_Job = tuple[HumanLimits, int]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Flight:
 
 
 @dataclass(frozen=True)
-class Point:
+class SweepPoint:
     value: float
     is_held: bool  # the value that this limit keeps while the others vary
     flights: list[Flight]
@@ -71,7 +71,7 @@ class Point:
         return {"value": self.value, **figures, "stuck": self.stuck, **self.deaths.as_json()}
 
 
-def grid_of(asked: Sequence[str], held: Limits) -> dict[str, list[float]]:
+def grid_of(asked: Sequence[str], held: HumanLimits) -> dict[str, list[float]]:
     """Each of `asked` is NAME or NAME=A,B,C. The held value is always among a limit's values."""
     grid: dict[str, list[float]] = {}
     for each in asked or VALUES:
@@ -94,7 +94,7 @@ class Sweep:
     """A score is written down as its game ends, and is never played again."""
 
     def __init__(
-        self, grid: dict[str, list[float]], held: Limits, seeds: range, folder: Path
+        self, grid: dict[str, list[float]], held: HumanLimits, seeds: range, folder: Path
     ) -> None:
         self._seeds, self._file = seeds, folder / SCORES
         self._settings = {
@@ -113,11 +113,13 @@ class Sweep:
     def played(self) -> int:
         return sum(job in self._flights for job in self._jobs)
 
-    def points(self) -> dict[str, list[Point]]:
+    def points(self) -> dict[str, list[SweepPoint]]:
         """Those whose every seed has been played."""
         return {
             name: [
-                Point(value, limits == self._held, [self._flights[limits, s] for s in self._seeds])
+                SweepPoint(
+                    value, limits == self._held, [self._flights[limits, s] for s in self._seeds]
+                )
                 for value, limits in each.items()
                 if self._is_whole(limits)
             ]
@@ -125,7 +127,12 @@ class Sweep:
         }
 
     def play(
-        self, game: Game, build: str, bot: Bot, workers: int, done: Callable[[Limits], None]
+        self,
+        game: PlayableGame,
+        build: str,
+        bot: Bot,
+        workers: int,
+        done: Callable[[HumanLimits], None],
     ) -> None:
         """`done` hears of each setting as its last game ends."""
         jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
@@ -154,7 +161,7 @@ class Sweep:
             with uninterrupted():
                 pool.shutdown()
 
-    def _is_whole(self, limits: Limits) -> bool:
+    def _is_whole(self, limits: HumanLimits) -> bool:
         return all((limits, seed) in self._flights for seed in self._seeds)
 
     def _write(self, job: _Job, flight: Flight) -> None:
@@ -169,11 +176,11 @@ class Sweep:
                 row = json.loads(line)
                 if math.isfinite(row["score"]):
                     flight = Flight(row["score"], row["stuck"], row["death"])
-                    yield (Limits(**row["limits"]), row["seed"]), flight
+                    yield (HumanLimits(**row["limits"]), row["seed"]), flight
 
 
 def _fly(
-    game: Game, build: str, bot: Bot, jobs: queue.SimpleQueue[_Job], stop: threading.Event
+    game: PlayableGame, build: str, bot: Bot, jobs: queue.SimpleQueue[_Job], stop: threading.Event
 ) -> Iterator[tuple[_Job, Flight]]:
     paints = False
     with open_stage(game, build) as stage, closing(Session(stage)) as session:

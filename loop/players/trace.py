@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError, computed_field
 
 from loop.errors import BadInput
-from loop.files import write_whole
 from loop.players.values import Option
+from loop.system.files import write_whole
 
 FORMAT = 1
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Real
 
 from loop.players.values import Decision, InvalidAnswer, Observation
-from loop.text import one_line
+from loop.system.text import one_line
 
 _ROUNDING = 0.005  # a gateway rounds each probability to two decimals
 _ROUNDED_AWAY = 10  # so many zeros may stand for something; most are options left out

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from loop.playtest.results import FOLDER
-from loop.text import one_line
+from loop.system.text import one_line
 
 _NOT_OURS = ("node_modules", "bower_components", "venv", "site-packages", "htmlcov", FOLDER)
 _DOCK = re.compile(r"([a-z]+[-_])*(dock|controls|toolbar|buttons)", re.IGNORECASE)

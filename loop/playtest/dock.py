@@ -31,7 +31,7 @@ _HIDES = 0.5  # the share of a control's light that a cover must stop
 
 
 @dataclass(frozen=True)
-class Control:
+class DockControl:
     frame: Frame
     element: ElementHandle
     dock: ElementHandle
@@ -60,7 +60,7 @@ class Control:
     def centre(self) -> tuple[float, float]:
         return self.geometry.point(*self.spots[0])
 
-    def obstacle(self, excused: "Control | None" = None) -> str:
+    def obstacle(self, excused: "DockControl | None" = None) -> str:
         """What keeps a finger from it, or "". A cover that holds `excused` is a menu."""
         if not self.geometry.shows(*self.spots[0]):
             return f"{self.name} is off the screen"
@@ -125,12 +125,12 @@ class Control:
         return self._tools[frame]
 
 
-def find_controls(page: Page, place: Place, board: str) -> list[Control]:
+def find_controls(page: Page, place: Place, board: str) -> list[DockControl]:
     """Those that are shown, in every match of a selector."""
     if not isinstance(place, str):
         found = screen.find(page, board)
         return [_one_layer(found, place)] if found else []
-    controls: list[Control] = []
+    controls: list[DockControl] = []
     tools: dict[Frame, JSHandle] = {}
     for frame, dock in screen.matches(page, place):
         if frame not in tools:
@@ -143,17 +143,17 @@ def find_controls(page: Page, place: Place, board: str) -> list[Control]:
             except Error:  # the page has redrawn it, so the dock stands in
                 element, geometry = dock, measure(frame, dock)
             if geometry.visible:
-                controls.append(Control(frame, element, dock, geometry, WHOLE, tools))
+                controls.append(DockControl(frame, element, dock, geometry, WHOLE, tools))
     if len(controls) > 1 and all(c.element.evaluate(_IS_CANVAS) for c in controls):
         found = screen.find(page, place)  # the others are its layers, or a preview
         return [_one_layer(found, WHOLE)] if found else []
     return controls
 
 
-def _one_layer(board: Canvas, region: Edges) -> Control:
+def _one_layer(board: Canvas, region: Edges) -> DockControl:
     """Of canvases that lie exactly on one another, the one that takes the input."""
     top = board.element.evaluate_handle(_TOP_LAYER).as_element() or board.element
-    return Control(board.frame, top, top, measure(board.frame, top, named=True), region)
+    return DockControl(board.frame, top, top, measure(board.frame, top, named=True), region)
 
 
 def was_taken(heard: set[str], needs_click: bool) -> bool:

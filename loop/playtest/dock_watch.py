@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from playwright.sync_api import Page
 
-from loop.playtest.dock import Control, find_controls
+from loop.playtest.dock import DockControl, find_controls
 from loop.playtest.oracle import Place, Rules
 from loop.playtest.values import Check
 from loop.playtest.waiting import Waiting
-from loop.text import counted
+from loop.system.text import counted
 
 _NOTICEABLE = 2  # seconds
 
@@ -17,11 +17,11 @@ _NOTICEABLE = 2  # seconds
 class DockWatch:
     def __init__(self, page: Page, dock: Place, rules: Rules, wait: Waiting) -> None:
         self._page, self._dock, self._rules, self._wait = page, dock, rules, wait
-        self._controls: list[Control] = []
+        self._controls: list[DockControl] = []
         self._trouble, self._was_covered = "", False
         self.gaps: list[str] = []
 
-    def check(self, menu: Control | None = None) -> Check:
+    def check(self, menu: DockControl | None = None) -> Check:
         """While the `menu` of modes is open, the dock may be absent or lie behind it."""
         rules, began = self._rules, time.monotonic()
         if self._wait.until(lambda: self._is_clear(menu), rules.grace):
@@ -33,7 +33,7 @@ class DockWatch:
         clear = f"{counted(len(self._controls), 'control')} stayed clear for {rules.watch:g} s"
         return Check("dock", not self._trouble, self._trouble or clear)
 
-    def _is_clear(self, menu: Control | None) -> bool:
+    def _is_clear(self, menu: DockControl | None) -> bool:
         self._controls = find_controls(self._page, self._dock, self._rules.board)
         self._trouble = _first(control.obstacle(menu) for control in self._controls)
         self._was_covered |= bool(self._trouble)

@@ -7,7 +7,7 @@ from loop.playtest.gallery import screenshot_links
 from loop.playtest.github import GitHub
 from loop.playtest.issues import Filed, Tracker
 from loop.playtest.review import Review
-from loop.text import now
+from loop.system.text import now
 
 
 def file_issues(review: Review, github: GitHub, published_at: str | None) -> Iterator[Filed]:

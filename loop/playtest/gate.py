@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from loop.files import write_whole
 from loop.playtest.coverage import not_covered
 from loop.playtest.junit import junit
 from loop.playtest.oracle import Oracle
 from loop.playtest.results import FOLDER, JUNIT, Results, open_results, visit_json
 from loop.playtest.studio import Studio, open_studio
-from loop.playtest.values import Shot, Target
+from loop.playtest.values import Screenshot, Target
+from loop.system.files import write_whole
 
 Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Order:
+class GateOptions:
     """What either rung is asked to do."""
 
     oracle: Oracle
@@ -32,14 +32,14 @@ class Order:
 
 @dataclass(frozen=True)
 class Gated:
-    shots: list[Shot]
+    shots: list[Screenshot]
     not_covered: list[str]
     results: Results
 
 
-def run_gate(order: Order, junit_path: Path | None = None) -> Gated:
+def run_gate(order: GateOptions, junit_path: Path | None = None) -> Gated:
     games = order.oracle.library.chosen(order.games)
-    shots: list[Shot] = []
+    shots: list[Screenshot] = []
     with open_results(order.folder("gate"), "gate") as results:
         results.begin()
         if junit_path:
@@ -62,7 +62,7 @@ def run_gate(order: Order, junit_path: Path | None = None) -> Gated:
 
 def shoot_all(
     studio: Studio, targets: Sequence[Target], results: Results, say: Say
-) -> Iterator[Shot]:
+) -> Iterator[Screenshot]:
     total = str(len(targets))
     for done, shot in enumerate(studio.shoot(targets), 1):
         results.keep(shot)
@@ -72,11 +72,11 @@ def shoot_all(
         yield shot
 
 
-def in_order(shots: Sequence[Shot], targets: Sequence[Target]) -> list[Shot]:
+def in_order(shots: Sequence[Screenshot], targets: Sequence[Target]) -> list[Screenshot]:
     places = {target.stem: place for place, target in enumerate(targets)}
     return sorted(shots, key=lambda shot: places[shot.target.stem])
 
 
-def nobody_answered(shots: Sequence[Shot]) -> bool:
+def nobody_answered(shots: Sequence[Screenshot]) -> bool:
     """Then the fault is the site's or the network's, and no game's."""
     return all(shot.unreachable for shot in shots)

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from loop.browser.site import is_loopback
 from loop.errors import BadInput, EnvironmentFailure
-from loop.tasks.browser.site import is_loopback
-from loop.text import one_line, span
+from loop.system.text import one_line, span
 
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
 _TRIES, _MOST_PAGES = 6, 1000

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from playwright.sync_api import Error, Page
 
 from loop.kit.canvas import find_canvas
-from loop.kit.judge import Watch, Witness
+from loop.kit.judge import FrameReader, Judge
 from loop.playtest.oracle import Invariant
 from loop.playtest.values import Check
-from loop.text import one_line
+from loop.system.text import one_line
 
 RAISED = "it raised"
 _EVENTS = ("response", "websocket", "changes")  # these are counted up to the visit's end
@@ -19,10 +19,10 @@ class Invariants:
     """Make it before the page loads."""
 
     def __init__(
-        self, page: Page, invariants: Sequence[Invariant], eyes: Witness, board: str
+        self, page: Page, invariants: Sequence[Invariant], eyes: FrameReader, board: str
     ) -> None:
         self._invariants, self._eyes, self._page, self._board = invariants, eyes, page, board
-        self._watch = Watch(page, invariants, eyes, board)
+        self._watch = Judge(page, invariants, eyes, board)
         self._watch.arm()
         self._checks = {
             each: Check(each.label, True, "`sees` is for the review's model", covered=False)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import ConsoleMessage, Dialog, Error, Page, Request, Response
 
 from loop.playtest.values import Check
-from loop.text import one_line
+from loop.system.text import one_line
 
 _NEVER_HTML = ("image", "script", "stylesheet", "font", "media")
 _SHOWN, _KEPT = 3, 200

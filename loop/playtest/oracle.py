@@ -22,8 +22,9 @@ from pydantic import (
 from loop.errors import BadInput
 from loop.kit.conditions import Condition
 from loop.kit.regions import Edges, edges
-from loop.program import read_document, shown_path
-from loop.settings import Backend, Text, Viewport
+from loop.study.front_matter import read_document
+from loop.study.settings import Backend, Text, Viewport
+from loop.study.text_file import shown_path
 
 ORACLE = "PLAYTEST.md"
 Builtin = Literal["dock", "board", "webgl", "errors", "modes"]
@@ -161,7 +162,7 @@ def _modes(value: Any) -> Any:
 Modes = Annotated[tuple[Mode, ...], BeforeValidator(_modes)]
 
 
-class Game(Rules):
+class LibraryGame(Rules):
     name: Name
     url: Text
     modes: Modes | None = None
@@ -180,7 +181,7 @@ class Game(Rules):
         return url
 
 
-class Limits(_Settings):
+class ReviewLimits(_Settings):
     usd: float | None = Field(default=10, ge=0)  # a day
 
 
@@ -195,13 +196,15 @@ class Library(Rules):
     allow_hosts: Annotated[tuple[Text, ...], BeforeValidator(_listed)] | None = None
     modes: Modes = ()
     vision: Backend = Backend(provider="anthropic")
-    limits: Limits = Limits()
+    limits: ReviewLimits = ReviewLimits()
     issues: Issues = Issues()
-    games: Annotated[tuple[Game, ...], Field(min_length=1)]
+    games: Annotated[tuple[LibraryGame, ...], Field(min_length=1)]
 
     @field_validator("games")
     @classmethod
-    def _can_be_visited(cls, games: tuple[Game, ...], info: ValidationInfo) -> tuple[Game, ...]:
+    def _can_be_visited(
+        cls, games: tuple[LibraryGame, ...], info: ValidationInfo
+    ) -> tuple[LibraryGame, ...]:
         _unique([game.name for game in games], "games")
         for game in games:
             if "{port}" in game.url and not info.data.get("serve"):
@@ -226,7 +229,7 @@ class Library(Rules):
             raise ValueError("vision: a review needs a model: anthropic, gemini or openai:MODEL")
         return self
 
-    def chosen(self, names: Sequence[str]) -> tuple[Game, ...]:
+    def chosen(self, names: Sequence[str]) -> tuple[LibraryGame, ...]:
         known = [game.name for game in self.games]
         for name in names:
             if name not in known:

@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loop.errors import BadInput
-from loop.files import write_whole
-from loop.playtest.values import Shot
-from loop.text import counted, now
+from loop.playtest.values import Screenshot
+from loop.system.files import write_whole
+from loop.system.text import counted, now
 
 FORMAT = 1
 FOLDER, SHEET, JUNIT = "playtest-results", "index.html", "junit.xml"
@@ -33,12 +33,12 @@ class Results:
         self.folder = folder
         self._head = {"kind": _KIND, "format": FORMAT, "rung": rung, "started": now()}
 
-    def keep(self, shot: Shot) -> None:
+    def keep(self, shot: Screenshot) -> None:
         for after_tap, picture in enumerate((shot.before, shot.after)):
             if picture:
                 write_whole(self.folder / str(picture_name(shot, bool(after_tap))), picture)
 
-    def screenshot(self, shot: Shot, after_tap: bool) -> Path | None:
+    def screenshot(self, shot: Screenshot, after_tap: bool) -> Path | None:
         name = picture_name(shot, after_tap)
         return self.folder / name if name else None
 
@@ -72,14 +72,14 @@ def open_results(folder: Path, rung: str) -> Iterator[Results]:
         raise BadInput(f"another playtest is writing to {folder}. Wait, or pass --out") from None
 
 
-def picture_name(shot: Shot, after_tap: bool) -> str | None:
+def picture_name(shot: Screenshot, after_tap: bool) -> str | None:
     """Within the folder. A visit that broke off has only its first picture, or none."""
     if after_tap and shot.after:
         return f"{_SHOTS}/{shot.target.stem}.tapped.jpg"
     return f"{_SHOTS}/{shot.target.stem}.jpg" if shot.before else None
 
 
-def visit_json(shot: Shot) -> dict[str, Any]:
+def visit_json(shot: Screenshot) -> dict[str, Any]:
     return {
         "game": shot.target.game.name,
         "mode": shot.target.mode_name,

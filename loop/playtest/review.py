@@ -12,16 +12,16 @@ from loop.models import Ledger, Model, open_model, resolve
 from loop.models.providers import SERVICES
 from loop.playtest.coverage import not_covered
 from loop.playtest.findings import Finding, findings_of
-from loop.playtest.gate import Order, in_order, shoot_all
-from loop.playtest.oracle import ORACLE, Game
+from loop.playtest.gate import GateOptions, in_order, shoot_all
+from loop.playtest.oracle import ORACLE, LibraryGame
 from loop.playtest.results import Results, visit_json
 from loop.playtest.reviewer import Judgement, Reviewer
 from loop.playtest.studio import Studio, open_studio
 from loop.playtest.suggestions import Suggestion, try_out
-from loop.playtest.values import Shot
-from loop.program import reason
-from loop.settings import Backend
-from loop.text import counted, now
+from loop.playtest.values import Screenshot
+from loop.study.mistakes import reason
+from loop.study.settings import Backend
+from loop.system.text import counted, now
 
 _CALLS_AT_ONCE = 4
 _STOPPED = Judgement("not judged", "the review was stopped")
@@ -29,10 +29,10 @@ _STOPPED = Judgement("not judged", "the review was stopped")
 
 @dataclass
 class Review:
-    order: Order
+    order: GateOptions
     model: Model
     results: Results
-    shots: list[Shot] = field(default_factory=list)
+    shots: list[Screenshot] = field(default_factory=list)
     judgements: dict[str, Judgement] = field(default_factory=dict)  # by a target's stem
     suggestions: dict[str, Suggestion] = field(default_factory=dict)
     is_complete: bool = False
@@ -49,13 +49,13 @@ class Review:
         return [name for name in names if name not in others]
 
     @property
-    def not_judged(self) -> list[Shot]:
+    def not_judged(self) -> list[Screenshot]:
         return [shot for shot in self.shots if self.judgement(shot).verdict == "not judged"]
 
-    def judgement(self, shot: Shot) -> Judgement:
+    def judgement(self, shot: Screenshot) -> Judgement:
         return self.judgements.get(shot.target.stem, _STOPPED)
 
-    def run(self, games: tuple[Game, ...]) -> None:
+    def run(self, games: tuple[LibraryGame, ...]) -> None:
         self.results.begin()
         with open_studio(self.order.oracle, self.order.env, self.order.workers) as studio:
             try:
@@ -90,10 +90,10 @@ class Review:
             }
         )
 
-    def _judge(self, studio: Studio, games: tuple[Game, ...]) -> None:
+    def _judge(self, studio: Studio, games: tuple[LibraryGame, ...]) -> None:
         reviewer, targets = Reviewer(self.model, self.order.oracle.prose), studio.targets(games)
 
-        def judge(shot: Shot) -> None:
+        def judge(shot: Screenshot) -> None:
             judged = reviewer.judge(shot)
             judged = replace(judged, words=studio.privacy.scrub(judged.words))
             self.judgements[shot.target.stem] = judged
@@ -127,7 +127,7 @@ class Review:
                         "it does not tell this game from a working one, so it is not suggested"
                     )
 
-    def _passes(self, shot: Shot) -> bool:
+    def _passes(self, shot: Screenshot) -> bool:
         return not shot.failures and self.judgement(shot).verdict == "pass"
 
     def _not_covered(self) -> list[str]:
@@ -155,7 +155,7 @@ def chosen_vision(vision: Backend, flag: str | None) -> Backend:
     return other
 
 
-def open_reviewing_model(order: Order, vision: Backend, usd: float | None) -> closing[Model]:
+def open_reviewing_model(order: GateOptions, vision: Backend, usd: float | None) -> closing[Model]:
     """Checks the key before any game is visited. A day's reviews share one budget."""
     settled = resolve(vision, "vision", order.env)
     if not settled.is_model:

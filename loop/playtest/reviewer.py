@@ -8,11 +8,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from loop.errors import EnvironmentFailure, LimitReached, Outage
-from loop.models import Ask, Model, Picture, Turn
+from loop.models import Ask, Message, Model, Picture
 from loop.models.values import unwrapped
 from loop.playtest.oracle import BUILTINS, Invariant
-from loop.playtest.values import Shot
-from loop.text import one_line
+from loop.playtest.values import Screenshot
+from loop.system.text import one_line
 
 _TEMPLATES = Path(__file__).with_name("templates")
 DEFAULT_PROSE = (_TEMPLATES / "prose.md").read_text().strip()
@@ -63,12 +63,12 @@ class Reviewer:
         self._model, self._system = model, _SYSTEM.replace("PROSE", prose or DEFAULT_PROSE)
         self._lock, self._outages, self._given_up = threading.Lock(), 0, ""
 
-    def judge(self, shot: Shot) -> Judgement:
+    def judge(self, shot: Screenshot) -> Judgement:
         if not shot.before:
             return Judgement("not judged", "there is no screenshot")
         if self._given_up:
             return Judgement("not judged", self._given_up)
-        ask = Ask(self._system, (Turn("user", _parts(shot)),), _SCHEMA, 4000, "low")
+        ask = Ask(self._system, (Message("user", _parts(shot)),), _SCHEMA, 4000, "low")
         try:
             reply = self._model.ask(ask)
         except (EnvironmentFailure, LimitReached) as error:
@@ -84,7 +84,7 @@ class Reviewer:
         return _read(reply.text)
 
 
-def _parts(shot: Shot) -> tuple[str | Picture, ...]:
+def _parts(shot: Screenshot) -> tuple[str | Picture, ...]:
     target = shot.target
     lines = [f"Game: {target.game.name}", f"Mode: {target.mode.name}" if target.mode else ""]
     if target.game.notes:

@@ -11,13 +11,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import ValidationError
 
 from loop.errors import BadInput
-from loop.files import write_whole
 from loop.notebook.repository import top_of
 from loop.playtest.discovery import Found, discover, numbered
 from loop.playtest.oracle import ORACLE, Library, load_oracle
 from loop.playtest.results import FOLDER
-from loop.program import reason
-from loop.text import counted
+from loop.study.mistakes import reason
+from loop.system.files import write_whole
+from loop.system.text import counted
 
 _SERVE = "python -m http.server {port} --bind 127.0.0.1"
 _templates = Environment(

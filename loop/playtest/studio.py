@@ -9,20 +9,20 @@ from functools import partial
 from time import monotonic
 from urllib.parse import urlsplit
 
+from loop.browser.pool import Answers, Pool, WorkerLost
+from loop.browser.server import Server, serving
+from loop.browser.site import Site, is_loopback
 from loop.errors import EnvironmentFailure
-from loop.kit.ocr import Ocr
-from loop.load import cores
+from loop.kit.vision.ocr import Ocr
 from loop.models import key_variables
 from loop.playtest.github import TOKEN_VARIABLES
-from loop.playtest.oracle import ORACLE, Game, Oracle
-from loop.playtest.values import Shot, Target, targets_of
+from loop.playtest.oracle import ORACLE, LibraryGame, Oracle
+from loop.playtest.values import Screenshot, Target, targets_of
 from loop.playtest.visit import visit
-from loop.privacy import Privacy, without
-from loop.processes import Shell
-from loop.tasks.browser.pool import Answers, Pool, WorkerLost
-from loop.tasks.browser.server import Server, serving
-from loop.tasks.browser.site import Site, is_loopback
-from loop.text import one_line
+from loop.study.secrets import Privacy, without
+from loop.system.cpu import cores
+from loop.system.processes import Shell
+from loop.system.text import one_line
 
 _TRIES = 3  # of a visit that the server or the worker spoiled. A game that fails gets one.
 
@@ -40,11 +40,11 @@ class Studio:
             own = {urlsplit(t.url).netloc for t in self.targets(self._library.games)}
             self._hosts = [*allowed, *sorted(_without_port(place) for place in own if place)]
 
-    def targets(self, games: Sequence[Game]) -> list[Target]:
+    def targets(self, games: Sequence[LibraryGame]) -> list[Target]:
         port = self._server.port if self._server else ""
         return [target for game in games for target in targets_of(self._library, game, port)]
 
-    def shoot(self, targets: Sequence[Target]) -> Iterator[Shot]:
+    def shoot(self, targets: Sequence[Target]) -> Iterator[Screenshot]:
         """In the order in which they end."""
         for done in as_completed([self._threads.submit(self._shoot, each) for each in targets]):
             yield done.result()
@@ -54,7 +54,7 @@ class Studio:
         self._pool.close()
         self._threads.shutdown()
 
-    def _shoot(self, target: Target) -> Shot:
+    def _shoot(self, target: Target) -> Screenshot:
         began = monotonic()
         for tries in range(1, _TRIES + 1):
             # In turn, or a game that takes the server down would spoil the others' tries too.
@@ -70,8 +70,8 @@ class Studio:
                     break
         return self._scrubbed(replace(shot, seconds=monotonic() - began))
 
-    def _visit(self, target: Target) -> Shot:
-        kept = [Shot(target)]
+    def _visit(self, target: Target) -> Screenshot:
+        kept = [Screenshot(target)]
         answers: Answers = {"keep": partial(kept.__setitem__, 0), "read": self._ocr.read}
         try:
             job = partial(visit, target, self._hosts)
@@ -90,7 +90,7 @@ class Studio:
             raise EnvironmentFailure(f"the site went down, and did not start again. {trouble}")
         return self._server.starts != starts
 
-    def _scrubbed(self, shot: Shot) -> Shot:
+    def _scrubbed(self, shot: Screenshot) -> Screenshot:
         def clean(text: str) -> str:
             return one_line(self.privacy.scrub(text), 900)
 
@@ -115,7 +115,7 @@ def open_studio(oracle: Oracle, env: Mapping[str, str], workers: int | None) -> 
         yield stack.enter_context(closing(Studio(oracle, server, privacy, workers)))
 
 
-def _front_door(games: Sequence[Game]) -> str:
+def _front_door(games: Sequence[LibraryGame]) -> str:
     """Not a game's own page, whose failure is that game's alone."""
     url = min((g.url for g in games), key=lambda u: ("{port}" not in u, not is_loopback(u)))
     parts = urlsplit(url)

@@ -9,7 +9,7 @@ from loop.errors import BadInput
 from loop.playtest.invariants import RAISED
 from loop.playtest.oracle import Invariant
 from loop.playtest.studio import Studio
-from loop.playtest.values import Shot, Target
+from loop.playtest.values import Screenshot, Target
 
 _WITNESSES = 2
 
@@ -57,7 +57,7 @@ def _with(idea: Invariant, target: Target) -> Target:
     return replace(target, rules=target.rules.model_copy(update={"invariants": (idea,)}))
 
 
-def _outcome(shot: Shot) -> str:
+def _outcome(shot: Screenshot) -> str:
     check = shot.checks[-1]
     if not check.covered or f": {RAISED} " in check.detail:
         return "unknown"

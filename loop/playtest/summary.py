@@ -7,11 +7,11 @@ from typing import Any
 
 from loop.playtest.gate import Gated
 from loop.playtest.results import SHEET
-from loop.playtest.values import Shot
-from loop.text import counted
+from loop.playtest.values import Screenshot
+from loop.system.text import counted
 
 
-def rows(shots: Sequence[Shot]) -> list[dict[str, object]]:
+def rows(shots: Sequence[Screenshot]) -> list[dict[str, object]]:
     return [
         {"game": shot.target.game.name, "mode": shot.target.mode_name}
         | {"check": check.name, "ok": check.ok, "detail": check.detail}

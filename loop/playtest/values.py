@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, urlencode, urljoin, urlsplit
 
-from loop.playtest.oracle import BUILTINS, Game, Invariant, Library, Mode, Rules
+from loop.playtest.oracle import BUILTINS, Invariant, Library, LibraryGame, Mode, Rules
 
 NO_MODE = "default"
 
 
 @dataclass(frozen=True)
 class Target:
-    game: Game
+    game: LibraryGame
     mode: Mode | None
     url: str
     rules: Rules
@@ -44,7 +44,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Shot:
+class Screenshot:
     target: Target
     checks: tuple[Check, ...] = ()
     before: bytes = field(default=b"", repr=False)  # the screen, before and after the tap
@@ -59,7 +59,7 @@ class Shot:
         """Without the checks that a failure kept from being made."""
         return [check for check in self.checks if check.covered and not check.ok]
 
-    def cut_short(self, why: str) -> "Shot":
+    def cut_short(self, why: str) -> "Screenshot":
         """A visit that could not end fails `errors`, and passes no check."""
         made = {check.name: check for check in self.failures}
         earlier = f"; {made['errors'].detail}" if "errors" in made else ""
@@ -78,7 +78,7 @@ def slug(name: str) -> str:
     return plain if plain == name.lower() else f"{plain}_{digest}"
 
 
-def targets_of(library: Library, game: Game, port: str) -> list[Target]:
+def targets_of(library: Library, game: LibraryGame, port: str) -> list[Target]:
     rules, modes = game.under(library), library.modes if game.modes is None else game.modes
     url = game.url.replace("{port}", port)
     return [Target(game, m, _address(url, m, port), m.under(rules)) for m in modes] or [

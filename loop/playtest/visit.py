@@ -9,22 +9,22 @@ from typing import Any
 
 from playwright.sync_api import Error, Page
 
+from loop.browser.context import WorkerContext
 from loop.errors import BadInput
+from loop.kit.browser import fence
 from loop.kit.canvas import prepare
-from loop.kit.fence import fence
 from loop.kit.loading import Loading
 from loop.kit.regions import WHOLE
 from loop.playtest import screen
 from loop.playtest.board import check_board, check_webgl, is_flat
-from loop.playtest.dock import Control, find_controls, was_taken
+from loop.playtest.dock import DockControl, find_controls, was_taken
 from loop.playtest.dock_watch import DockWatch, missing
 from loop.playtest.invariants import Invariants
 from loop.playtest.mishaps import Mishaps
 from loop.playtest.oracle import BUILTINS, ORACLE
-from loop.playtest.values import Check, Shot, Target
+from loop.playtest.values import Check, Screenshot, Target
 from loop.playtest.waiting import Waiting
-from loop.tasks.browser.host import Host
-from loop.text import one_line
+from loop.system.text import one_line
 
 _PHONE = Path(__file__).with_name("phone.js").read_text()
 _ANSWER_SECONDS = 0.25, 1  # the least and the most that a tap is given to go wrong in
@@ -32,7 +32,7 @@ _BAD_IMAGE = "bad image "
 _NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
 
 
-def visit(target: Target, hosts: Sequence[str] | None, host: Host) -> Shot:
+def visit(target: Target, hosts: Sequence[str] | None, host: WorkerContext) -> Screenshot:
     rules = target.rules
     phone = host.screen(rules.device, rules.viewport, f"{ORACLE}: device")
     phone["has_touch"] = True
@@ -62,7 +62,9 @@ def _refuse_bad_selectors(page: Page, target: Target) -> None:
 
 
 class _Visit:
-    def __init__(self, page: Page, target: Target, hosts: Sequence[str] | None, host: Host) -> None:
+    def __init__(
+        self, page: Page, target: Target, hosts: Sequence[str] | None, host: WorkerContext
+    ) -> None:
         self._page, self._target, self._rules, self._host = page, target, target.rules, host
         self._expected = target.mode.expect if target.mode else ()
         self._wait, self._loading = Waiting(page, host.start_clock), Loading(page)
@@ -71,11 +73,11 @@ class _Visit:
         self._heard: set[str] = set()
         page.context.expose_function("__nightloopHeard", lambda news: self._hear(str(news)))
         self._needs_click = False
-        self._shot, self._tapped, self._is_flat = Shot(target), "", False
+        self._shot, self._tapped, self._is_flat = Screenshot(target), "", False
         self._checks = {"dock": Check("dock", True, "no `dock` is set", covered=False)}
         self._gaps: list[str] = []
 
-    def run(self) -> Shot:
+    def run(self) -> Screenshot:
         try:
             reply = self._page.goto(self._target.url, wait_until="commit")
         except Error as error:
@@ -132,7 +134,7 @@ class _Visit:
         self._keep(before=screen.photograph(self._page))
         return True
 
-    def _watch_dock(self, menu: Control | None = None) -> None:
+    def _watch_dock(self, menu: DockControl | None = None) -> None:
         rules, checks = self._rules, self._checks
         if rules.dock is None or "dock" in rules.skip:
             self._wait.pause(rules.watch)
@@ -233,7 +235,7 @@ class _Visit:
             )
         return self._invariants.sample(self._shot.after, after_tap=True)
 
-    def _result(self) -> Shot:
+    def _result(self) -> Screenshot:
         rules, checks, mishaps = self._rules, self._checks, self._mishaps
         checks["errors"] = mishaps.check(self._tapped)
         unmet = [check for check in self._invariants.checks(self._expected) if not check.ok]
@@ -248,7 +250,7 @@ class _Visit:
         found = [*(checks[name] for name in BUILTINS), *self._invariants.checks(rules.invariants)]
         return replace(self._shot, checks=tuple(found), gaps=tuple(dict.fromkeys(self._gaps)))
 
-    def _controls(self, selector: str) -> list[Control]:
+    def _controls(self, selector: str) -> list[DockControl]:
         return find_controls(self._page, selector, self._rules.board)
 
     def _keep(self, **found: Any) -> None:

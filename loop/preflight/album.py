@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.files import write_whole
 from loop.kit import pixels
+from loop.system.files import write_whole
 
 _MOST = 36
 _COLUMNS, _TILE, _CAPTION = 6, (300, 220), 24

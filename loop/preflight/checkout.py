@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from loop.assembly import open_checkout
-from loop.bench import Listener
 from loop.notebook.repository import Repository
 from loop.notebook.state import state_folder
 from loop.records import Files
-from loop.settings import Browser
-from loop.study import Study
+from loop.run.wiring import open_checkout
+from loop.study.program import Study
+from loop.study.settings import Browser
+from loop.system.listener import Listener
 from loop.tasks.browser.task import BrowserTask
 
 
@@ -35,6 +35,6 @@ def keyless(study: Study) -> Study:
 def open_game(
     study: Study, champion: bool, listener: Listener
 ) -> Iterator[tuple[BrowserTask, Files]]:
-    with open_checkout(study, champion, 1, listener) as (rig, files):
-        assert isinstance(rig.task, BrowserTask)
-        yield rig.task, files
+    with open_checkout(study, champion, 1, listener) as (ready, files):
+        assert isinstance(ready.task, BrowserTask)
+        yield ready.task, files

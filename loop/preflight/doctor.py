@@ -6,28 +6,28 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from loop.assembly import choose, open_checkout
-from loop.bench import Listener
+from loop.browser.context import BrowserMissing
+from loop.browser.pool import WorkerLost
+from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure, NightloopError
-from loop.history import History
 from loop.models import Ledger, Role, open_model
 from loop.notebook.reading import branch_name, read_run
 from loop.notebook.repository import Repository
 from loop.preflight import findings
 from loop.preflight.checkout import keyless
-from loop.preflight.findings import Finding
+from loop.preflight.findings import Diagnosis
 from loop.preflight.vitals import SECONDS, Examination
 from loop.records import Files, Request
-from loop.scouting.opening import opening_moves
-from loop.study import PROGRAM, Study
+from loop.referee.history import History
+from loop.run.wiring import choose, open_checkout
+from loop.study.program import PROGRAM, Study
+from loop.system.listener import Listener
 from loop.tasks import Task
-from loop.tasks.browser.host import BrowserMissing
-from loop.tasks.browser.pool import WorkerLost
-from loop.tasks.browser.site import may_probe
+from loop.tasks.browser.probe.opening import opening_moves
 from loop.tasks.browser.task import BrowserTask
 
 
-def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iterator[Finding]:
+def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iterator[Diagnosis]:
     yield (git := _git(study))
     history = History()
     if git.status == "ok":
@@ -40,36 +40,36 @@ def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iter
     with ExitStack() as stack:
         try:
             opened = open_checkout(keyless(study), champion, 1, listener)
-            rig, files = stack.enter_context(opened)
+            ready, files = stack.enter_context(opened)
         except NightloopError as error:
             yield _failed("study" if isinstance(error, BadInput) else "site", error)
             return
-        yield Finding("study", "ok", f"{len(files)} editable file(s)")
-        if isinstance(rig.task, BrowserTask):
-            for finding in _browser_study(rig.task, files, seed, listener):
-                yield replace(finding, detail=rig.task.scrub(finding.detail))
+        yield Diagnosis("study", "ok", f"{len(files)} editable file(s)")
+        if isinstance(ready.task, BrowserTask):
+            for finding in _browser_study(ready.task, files, seed, listener):
+                yield replace(finding, detail=ready.task.scrub(finding.detail))
         else:
-            yield _command(rig.task, files, seed)
+            yield _command(ready.task, files, seed)
 
 
-def _failed(check: str, error: NightloopError) -> Finding:
+def _failed(check: str, error: NightloopError) -> Diagnosis:
     """Nightloop's errors end with their fix."""
     detail, stop, fix = str(error).partition(". ")
     fix = fix if stop else "Mend that, and run `nightloop doctor` again."
-    return Finding(check, "fail", detail, fix, error.exit_status)
+    return Diagnosis(check, "fail", detail, fix, error.exit_status)
 
 
-def _git(study: Study) -> Finding:
+def _git(study: Study) -> Diagnosis:
     try:
         paths = Repository(study).working_paths()
     except NightloopError as error:
         return _failed("git", error)
     if PROGRAM not in paths:
-        return Finding("git", "fail", f"git ignores {PROGRAM}", "Stop ignoring it.", 2)
-    return Finding("git", "ok", f"the run's branch is {branch_name(study)}")
+        return Diagnosis("git", "fail", f"git ignores {PROGRAM}", "Stop ignoring it.", 2)
+    return Diagnosis("git", "ok", f"the run's branch is {branch_name(study)}")
 
 
-def _key(study: Study, role: Role, history: History) -> Finding:
+def _key(study: Study, role: Role, history: History) -> Diagnosis:
     check = f"{role} key"
     try:
         backend = choose(study, role, history)
@@ -77,28 +77,30 @@ def _key(study: Study, role: Role, history: History) -> Finding:
             with tempfile.TemporaryDirectory() as folder:
                 ledger = Ledger(Path(folder, "ledger"), study.settings.limits.usd)
                 open_model(backend, role, ledger, study.env)
-            return Finding(check, "ok", f"{backend} has its key and address; it was not called")
+            return Diagnosis(check, "ok", f"{backend} has its key and address; it was not called")
     except NightloopError as error:
         return _failed(check, error)
     browser = study.settings.browser
     if backend.provider == "explorer" and not (browser and may_probe(browser)):
         fix = "Set ANTHROPIC_API_KEY or `coder`" + (", or `probe: true`." if browser else ".")
-        return Finding(check, "warn", "none is set, and the explorer cannot serve this study", fix)
-    return Finding(check, "ok", f"`{backend.provider}` needs none")
+        return Diagnosis(
+            check, "warn", "none is set, and the explorer cannot serve this study", fix
+        )
+    return Diagnosis(check, "ok", f"`{backend.provider}` needs none")
 
 
-def _command(task: Task, files: Files, seed: int) -> Finding:
+def _command(task: Task, files: Files, seed: int) -> Diagnosis:
     outcome = task.attempt(Request(files, seed))
     if outcome.status == "pass":
         value = "" if outcome.value is None else f", and gave {outcome.value:g}"
-        return Finding("command", "ok", f"it took {outcome.seconds:g} s{value}")
+        return Diagnosis("command", "ok", f"it took {outcome.seconds:g} s{value}")
     fix = "Unless that is the failure to be mended, correct command.run."
-    return Finding("command", "warn", outcome.error, fix)
+    return Diagnosis("command", "warn", outcome.error, fix)
 
 
 def _browser_study(
     task: BrowserTask, files: Files, seed: int, listener: Listener
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     browser = task.setup.browser
     listener.doing("visiting the game")
     try:
@@ -106,19 +108,19 @@ def _browser_study(
         vitals = task.explore(job, 2 * SECONDS, lambda news: listener.doing(task.scrub(news)))
     except WorkerLost as lost:
         fix = "Open the site in a browser: a page that is stuck in a loop does this."
-        yield Finding("browser", "fail", f"the visit {lost}", fix, EnvironmentFailure.exit_status)
+        yield Diagnosis("browser", "fail", f"the visit {lost}", fix, EnvironmentFailure.exit_status)
         return
     except NightloopError as error:
         yield _failed("browser" if isinstance(error, BrowserMissing | BadInput) else "site", error)
         return
-    yield Finding("browser", "ok", f"Chromium {vitals.version}")
-    yield Finding("site", "ok", f"{browser.url} opens")
+    yield Diagnosis("browser", "ok", f"Chromium {vitals.version}")
+    yield Diagnosis("site", "ok", f"{browser.url} opens")
     yield from findings.of_visit(vitals, browser)
     if "{seed}" not in browser.url:
         fix = (
             "If the game can take a seed, put {seed} in browser.url: verdicts take fewer attempts."
         )
-        yield Finding(
+        yield Diagnosis(
             "seeds", "warn", "browser.url has no {seed}, so no failure can be replayed", fix
         )
         return
@@ -126,7 +128,7 @@ def _browser_study(
         why = (
             "it needs the canvas" if vitals.game is None else "it plays, so it needs `probe: true`"
         )
-        yield Finding("seeds", "skip", why)
+        yield Diagnosis("seeds", "skip", why)
         return
     listener.doing("running the test twice on one seed, and once on another")
     try:

@@ -10,42 +10,42 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from loop.bench import Listener
+from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit import pixels
 from loop.kit.conditions import Condition
-from loop.kit.ocr import Ocr
-from loop.kit.reader import LocalReader
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.judges import suggest
-from loop.privacy import without
-from loop.processes import Shell
-from loop.program import read_env
-from loop.scaffold import Draft
-from loop.scouting import chart, probing
-from loop.scouting.errand import Approach, Probe
-from loop.scouting.mapping import Map
-from loop.scouting.route import signs_in
-from loop.scouting.screens import idle_of, telling
-from loop.settings import Browser, Settings
-from loop.study import Study
-from loop.tasks.browser.site import may_probe
+from loop.preflight.scaffold import StudyDraft
+from loop.study.env import read_env
+from loop.study.program import Study
+from loop.study.secrets import without
+from loop.study.settings import Browser, Settings
+from loop.system.listener import Listener
+from loop.system.processes import Shell
+from loop.tasks.browser.probe import map_picture, probing
+from loop.tasks.browser.probe.jobs import Approach, Probe
+from loop.tasks.browser.probe.mapping import Map
+from loop.tasks.browser.probe.route import signs_in
+from loop.tasks.browser.probe.screens import idle_of, telling
 from loop.tasks.browser.task import open_browser_task
 
 _SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
 _INPUTS, _SECONDS = 50, 150
 
 
-def first_draft(**settings: Any) -> Draft:
+def first_draft(**settings: Any) -> StudyDraft:
     """From the flags alone."""
     try:
-        return Draft(Browser.model_validate({**settings, "judge": {"changes": [0, 0, 1, 1]}}))
+        return StudyDraft(Browser.model_validate({**settings, "judge": {"changes": [0, 0, 1, 1]}}))
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise BadInput(f"--url {reason}".replace("a `serve` command", "--serve CMD")) from None
 
 
-def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
+def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDraft:
     """A site that cannot be seen still gets the first draft, and a note that says why."""
     env = read_env(folder)
     has_account = all(env.get(name) for name in _SECRETS.values())
@@ -66,14 +66,14 @@ def look_at_site(folder: Path, draft: Draft, listener: Listener) -> Draft:
     own = urlsplit(browser.url.replace("{port}", "1")).hostname
     first = found.sheets[0].screen if found.sheets else None
     phrases = [line for line in first.lines if telling(line) > 1] if first else []
-    return Draft(
+    return StudyDraft(
         browser=draft.browser.model_copy(update=update),
         judges=tuple(judges[:3]),
         route=tuple(line for move in route for line in move.code),
         frames=(first.frame, *first.variants[:3]) if first else (),
         phrase=max(phrases, key=telling).text if phrases else "",
         hosts=tuple(sorted(way.hosts - {own})),
-        seen=tuple(chart.describe(found)) if found.inputs else (),
+        seen=tuple(map_picture.describe(found)) if found.inputs else (),
         notes=tuple(_notes(browser, way, found, needs_account and not has_account, bool(judges))),
     )
 

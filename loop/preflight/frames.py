@@ -8,24 +8,24 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from loop.assembly import choose, open_vision
-from loop.bench import Listener
 from loop.errors import BadInput
-from loop.files import read_files
-from loop.history import History
-from loop.kit.ocr import Ocr
-from loop.kit.prompt import Prompt
-from loop.kit.vision import Vision
+from loop.kit.vision.fixture import VisionBackend
+from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.prompt import Prompt
 from loop.models import Ledger
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
-from loop.notebook.state import State
+from loop.notebook.state import StateFolder
 from loop.preflight.album import Album, Photo
 from loop.preflight.checkout import open_game, state_of
 from loop.records import Request
+from loop.referee.history import History
 from loop.referee.score import seed_stream
-from loop.scouting.probing import frames_seen
-from loop.study import PROMPT, Study
+from loop.run.wiring import choose, open_vision
+from loop.study.program import PROMPT, Study
+from loop.system.files import read_files
+from loop.system.listener import Listener
+from loop.tasks.browser.probe.probing import frames_seen
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
 _TAIL_SECONDS = 4
@@ -55,7 +55,7 @@ def collect(
     photos += [Photo(frame, None, "the probe") for frame in frames_seen(state_of(study))]
     with suppress(BadInput):  # there is no run yet
         for record in read_run(study).history.records[-_FROM_THE_NIGHT:]:
-            failures = State(state_of(study)).pictures.load_evidence(f"{record.number:04}")
+            failures = StateFolder(state_of(study)).pictures.load_evidence(f"{record.number:04}")
             shots = (shot for o in failures if o.evidence for shot in o.evidence.shots)
             photos += [
                 Photo(s.frame, None, f"experiment {record.number}") for s in shots if s.frame
@@ -72,7 +72,7 @@ def prompt_of(study: Study) -> Prompt:
 
 
 @contextmanager
-def open_eyes(study: Study) -> Iterator[Vision]:
+def open_eyes(study: Study) -> Iterator[VisionBackend]:
     with tempfile.TemporaryDirectory(prefix="nightloop-") as folder:
         ledger = Ledger(Path(folder, "ledger.jsonl"), study.settings.limits.usd)
         backend = choose(study, "vision", History())
@@ -80,7 +80,7 @@ def open_eyes(study: Study) -> Iterator[Vision]:
             yield vision
 
 
-def confusion(vision: Vision, prompt: Prompt, album: Album) -> Confusion:
+def confusion(vision: VisionBackend, prompt: Prompt, album: Album) -> Confusion:
     """Each frame is judged by the prompt without it: any reader knows a frame that it was given."""
     found = Confusion({}, [], [])
     for state in prompt.states:

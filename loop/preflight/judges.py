@@ -3,9 +3,9 @@
 import re
 
 from loop.kit.conditions import Condition
-from loop.kit.ocr import find_phrase
-from loop.scouting.mapping import Map, Spot
-from loop.scouting.screens import quiet_region, telling
+from loop.kit.vision.ocr import find_phrase
+from loop.tasks.browser.probe.mapping import Map, Spot
+from loop.tasks.browser.probe.screens import quiet_region, telling
 
 Suggestion = tuple[Condition, str]  # with what was seen
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from loop.errors import BadInput
-from loop.files import write_whole
 from loop.kit import pixels
-from loop.kit.prompt import HEADING, MAX_BYTES, UNKNOWN, heading_name
+from loop.kit.vision.prompt import HEADING, MAX_BYTES, UNKNOWN, heading_name
 from loop.preflight.album import Album, Photo
-from loop.study import PROMPT
+from loop.study.program import PROMPT
+from loop.system.files import write_whole
 
 
 def parse_labels(labels: Sequence[str], album: Album) -> dict[Photo, str]:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from loop.bench import Listener
+from loop.browser.site import may_probe
 from loop.errors import BadInput
 from loop.preflight.checkout import browser_of, keyless, open_game, state_of
-from loop.scouting import chart, probing
-from loop.study import Study
-from loop.tasks.browser.site import may_probe
+from loop.study.program import Study
+from loop.system.listener import Listener
+from loop.tasks.browser.probe import map_picture, probing
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ def probe(
             why = why or "Open the test with the steps that lead to it, or set browser.canvas."
             return Report(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
         probing.keep(state, task, found)
-        lines += map(task.scrub, chart.describe(found))
+        lines += map(task.scrub, map_picture.describe(found))
     if found.cut_short:
         more = " --inputs allows more." if found.inputs >= most else ""
         lines.append(f"It stopped because {found.cut_short}.{more}")
     picture = out or state / "probe.png"
     picture.parent.mkdir(parents=True, exist_ok=True)
-    chart.draw(found, browser.keep_out).save(picture)
+    map_picture.draw(found, browser.keep_out).save(picture)
     spots: list[dict[str, object]] = [
         {
             "screen": sheet + 1,
@@ -65,9 +65,9 @@ def probe(
             "anywhere": spot.anywhere,
             "twice": spot.twice,
             "code": spot.action.code,
-            "effect": chart.effect(spot, sheet),
+            "effect": map_picture.effect(spot, sheet),
             "judge_met": spot.judged,
         }
-        for _, sheet, spot in chart.numbered(found)
+        for _, sheet, spot in map_picture.numbered(found)
     ]
     return Report(picture.resolve(), lines, spots, found.inputs, way.errors)

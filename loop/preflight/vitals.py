@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from playwright.sync_api import Error
 
+from loop.browser.context import WorkerContext
 from loop.kit import pixels
-from loop.scouting.errand import Approach, approaching
-from loop.scouting.scout import Scout
-from loop.scouting.values import Move
-from loop.tasks.browser.host import Host
+from loop.tasks.browser.probe.jobs import Approach, approaching
+from loop.tasks.browser.probe.navigator import Navigator
+from loop.tasks.browser.probe.screens import Move
 from loop.tasks.browser.setup import Setup
 
 SECONDS = 120
@@ -63,21 +63,21 @@ class Examination:
     seed: int
     opening: tuple[Move, ...]
 
-    def __call__(self, host: Host) -> Vitals:
-        with approaching(host, self.setup, self.seed, self.opening, SECONDS) as (scout, way):
-            page = scout.visit.page
+    def __call__(self, host: WorkerContext) -> Vitals:
+        with approaching(host, self.setup, self.seed, self.opening, SECONDS) as (navigator, way):
+            page = navigator.visit.page
             browser = page.context.browser
             vitals = Vitals(browser.version if browser else "", page.evaluate(_WEBGL), way)
             try:
-                vitals.game = _examine(scout) if way.arrived else None
+                vitals.game = _examine(navigator) if way.arrived else None
             except (Error, AssertionError) as error:
-                scout.visit.trouble.errors.append(str(error).partition("\n")[0])
-            vitals.faults = scout.visit.trouble.faults
+                navigator.visit.trouble.errors.append(str(error).partition("\n")[0])
+            vitals.faults = navigator.visit.trouble.faults
         return vitals
 
 
-def _examine(scout: Scout) -> GameVitals | None:
-    game, judge = scout.visit.game, scout.visit.judge
+def _examine(navigator: Navigator) -> GameVitals | None:
+    game, judge = navigator.visit.game, navigator.visit.judge
     # The judge is armed when a test's first input would arm it, and then nothing is pressed.
     game.wait_until_loaded()
     judge.learn_idle()
@@ -87,7 +87,7 @@ def _examine(scout: Scout) -> GameVitals | None:
         frame = game.look()
         game.wait(300)
     judge.conclude()
-    if (canvas := scout.visit.canvas()) is None:
+    if (canvas := navigator.visit.canvas()) is None:
         return None
     canvas = canvas.scrolled_into_view()
     context, frames, paints = canvas.element.evaluate(_PACE)
@@ -106,7 +106,7 @@ def _examine(scout: Scout) -> GameVitals | None:
         paints=paints,
         shot_seconds=statistics.median(costs),
         blank=pixels.is_blank(frame),
-        met_untouched=[c.describe() for c in scout.setup.browser.judge if judge.holds(c)],
+        met_untouched=[c.describe() for c in navigator.setup.browser.judge if judge.holds(c)],
         judge_is_met=judge.met,
         judge_errors=judge.errors(),
     )

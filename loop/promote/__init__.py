@@ -1,18 +1,18 @@
 """`nightloop promote`: takes the champion out of the notebook, to where CI will run it."""
 
-from loop.assembly import task_digest
-from loop.bench import Listener
 from loop.errors import BadInput
-from loop.notebook.reading import Run, read_run
-from loop.promote.order import Order, Promotion
+from loop.notebook.reading import StoredRun, read_run
+from loop.promote.order import PromoteOptions, Promotion
 from loop.records import Certificate
-from loop.referee.certificate import Target
-from loop.study import Study
+from loop.referee.certificate import GoalTarget
+from loop.run.wiring import task_digest
+from loop.study.program import Study
+from loop.system.listener import Listener
 
-__all__ = ["Order", "Promotion", "promote_champion"]
+__all__ = ["PromoteOptions", "Promotion", "promote_champion"]
 
 
-def promote_champion(study: Study, order: Order, listener: Listener) -> Promotion:
+def promote_champion(study: Study, order: PromoteOptions, listener: Listener) -> Promotion:
     run = read_run(study)
     certificate, lack = _certificate(run)
     if lack and not order.force:
@@ -26,15 +26,17 @@ def promote_champion(study: Study, order: Order, listener: Listener) -> Promotio
     return promote_files(run, certificate, order)
 
 
-def _certificate(run: Run) -> tuple[Certificate | None, str]:
+def _certificate(run: StoredRun) -> tuple[Certificate | None, str]:
     """Or why there is none that counts."""
     history = run.history
     who = f"the champion, experiment {history.champion.number},"
     granted = [certificate for certificate in history.champion_certificates if certificate.granted]
     if not granted:
-        step = "Run on until it has" if run.study.settings.goal else "Set a `goal` and run again"
+        step = (
+            "StoredRun on until it has" if run.study.settings.goal else "Set a `goal` and run again"
+        )
         return None, f"{who} has no certificate. {step}"
-    if (target := Target.of(run.study.settings)) and not target.is_certified(history):
+    if (target := GoalTarget.of(run.study.settings)) and not target.is_certified(history):
         return None, f"{who} has no certificate for {target}, only for less. Run on until it has"
     if history.baseline.task != task_digest(run.study, history.baseline.vision):
         return None, f"{who} was certified on a task that you have since changed. Run again"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from loop.kit import pixels
-from loop.kit.ocr import Line, Ocr
-from loop.kit.prompt import NO_STATE, UNKNOWN, Prompt, with_frames
-from loop.kit.reader import LocalReader
+from loop.kit.vision.ocr import Line, Ocr
+from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt, with_frames
+from loop.kit.vision.reader import LocalReader
 from loop.records import Files, Still
-from loop.study import PROMPT
+from loop.study.program import PROMPT
 
 _FIRST, _MOST = 4, 10  # examples a state
 _TRIES = 12

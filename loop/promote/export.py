@@ -14,17 +14,17 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loop.errors import BadInput
-from loop.files import list_files, read_files
 from loop.kit.promoted import settings as promoted
 from loop.kit.variables import variables
 from loop.models.providers import SERVICES
-from loop.notebook.reading import Run
+from loop.notebook.reading import StoredRun
 from loop.promote import manifest
 from loop.promote.imports import closure
 from loop.promote.places import Place
 from loop.records import Files
-from loop.settings import Backend, Browser
-from loop.study import PROMPT
+from loop.study.program import PROMPT
+from loop.study.settings import Backend, Browser
+from loop.system.files import list_files, read_files
 from loop.tasks.browser.version import read_prompt, test_paths
 
 _PACKAGE = Path(__file__).parents[1]
@@ -45,7 +45,7 @@ _templates = Environment(
 _templates.filters.update(shell=shlex.quote, quoted=json.dumps, python=repr)
 
 
-def champion_files(run: Run) -> Files:
+def champion_files(run: StoredRun) -> Files:
     """With the vision prompt and its frames, whether or not the coder could edit those."""
     paths = [
         p
@@ -55,7 +55,7 @@ def champion_files(run: Run) -> Files:
     return {**run.repository.read_at(run.champion_commit, paths), **run.champion}
 
 
-def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files:
+def export(run: StoredRun, files: Files, place: Place, model: Backend | None) -> Files:
     """By name from the export's folder. `model` makes it a nightly job."""
     browser, name = run.study.settings.browser, run.study.name
     assert browser is not None
@@ -88,7 +88,7 @@ def export(run: Run, files: Files, place: Place, model: Backend | None) -> Files
     return {**made, **own}
 
 
-def _own_files(run: Run, files: Files) -> tuple[Files, list[str], set[str]]:
+def _own_files(run: StoredRun, files: Files) -> tuple[Files, list[str], set[str]]:
     """The champion's, the folders that its test imports from, and the libraries that it needs."""
     (test,) = test_paths(files)
     present = {*run.repository.paths_at(run.champion_commit)}
@@ -112,15 +112,17 @@ def _own_files(run: Run, files: Files) -> tuple[Files, list[str], set[str]]:
     return {**rest, **modules}, roots, foreign
 
 
-def _settings(run: Run, browser: Browser, place: Place, own: Files, roots: list[str]) -> bytes:
-    values = browser.model_dump(include=set(promoted.Settings.model_fields))
+def _settings(
+    run: StoredRun, browser: Browser, place: Place, own: Files, roots: list[str]
+) -> bytes:
+    values = browser.model_dump(include=set(promoted.ExportSettings.model_fields))
     study = Path(os.path.relpath(run.study.folder, place.folder)).as_posix()
     inside = (
         posixpath.relpath(path, root) for root in roots for path in own if path.endswith(".py")
     )
     names = {path.partition("/")[0].removesuffix(".py") for path in inside} - {".."}
     values |= {"modules": sorted(names), "module_folders": roots}
-    settings = promoted.Settings(format=1, study=study, **values)
+    settings = promoted.ExportSettings(format=1, study=study, **values)
     return settings.model_dump_json(indent=2, exclude_defaults=True).encode() + b"\n"
 
 
@@ -136,7 +138,7 @@ def _requirements(names: Iterable[str]) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def _secret_names(run: Run, browser: Browser, model: Backend | None) -> list[str]:
+def _secret_names(run: StoredRun, browser: Browser, model: Backend | None) -> list[str]:
     names = variables(" ".join(browser.secrets.values()))
     names += [promoted.SESSION] if browser.storage_state else []
     if model:

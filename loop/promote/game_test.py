@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from loop.assembly import default_workers
-from loop.bench import Listener
+from loop.browser.site import needs_care
 from loop.errors import BadInput
-from loop.notebook.reading import Run
-from loop.program import shown_path
+from loop.notebook.reading import StoredRun
 from loop.promote import manifest, proving, unmodelling
 from loop.promote.export import champion_files, export
-from loop.promote.order import Order, Promotion, commit_message, credentials
+from loop.promote.order import PromoteOptions, Promotion, commit_message, credentials
 from loop.promote.places import Place
 from loop.records import Certificate, Files
 from loop.referee.causes import by_cause
-from loop.referee.certificate import Target
+from loop.referee.certificate import GoalTarget
 from loop.referee.score import Score, seed_stream
-from loop.settings import Backend, Browser
-from loop.tasks.browser.site import needs_care
+from loop.run.wiring import default_workers
+from loop.study.settings import Backend, Browser
+from loop.study.text_file import shown_path
+from loop.system.listener import Listener
+from loop.system.text import counted
 from loop.tasks.browser.version import flaw
-from loop.text import counted
 
 _NIGHTLY = "`nightloop promote --nightly` keeps the model, in a nightly job that blocks no merge."
 
@@ -35,7 +35,7 @@ class _Proof:
 
 
 def promote_test(
-    run: Run, certificate: Certificate | None, order: Order, listener: Listener
+    run: StoredRun, certificate: Certificate | None, order: PromoteOptions, listener: Listener
 ) -> Promotion:
     study, files = run.study, champion_files(run)
     browser, used_a_model = study.settings.browser, run.history.champion.vision not in ("", "local")
@@ -66,7 +66,7 @@ def promote_test(
     elif is_taught and (hollow := unmodelling.hollowness(run, files, workers, listener)):
         proof = _Proof(False, False, [f"Export: falls short with the local reader. {hollow}"])
     else:
-        proof = _certify(run, exported, Target(certificate.goal), seeds, workers, listener)
+        proof = _certify(run, exported, GoalTarget(certificate.goal), seeds, workers, listener)
     about += proof.words
     if not proof.stands:
         return Promotion(False, False, [*about, "Nothing was written.", *[_NIGHTLY] * is_taught])
@@ -78,14 +78,14 @@ def promote_test(
     return Promotion(True, proof.certified, notes, [place.root / p for p in changes], commit)
 
 
-def _model(run: Run) -> Backend:
+def _model(run: StoredRun) -> Backend:
     return run.study.overridden(vision=run.history.champion.vision).settings.vision
 
 
 def _certify(
-    run: Run,
+    run: StoredRun,
     exported: Files,
-    target: Target,
+    target: GoalTarget,
     seeds: Iterator[int],
     workers: int,
     listener: Listener,
@@ -102,7 +102,7 @@ def _certify(
     return _Proof(False, False, [f"Export: falls short. {tally} do not show {target}.", *causes])
 
 
-def _try_out(run: Run, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:
+def _try_out(run: StoredRun, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:
     """Its eyes are those that were certified, and each look is paid for, so one pass will do."""
     listener.doing("trying the export, under pytest")
     with proving.measuring(run.study, exported, 1, True, listener) as measure:
@@ -114,7 +114,7 @@ def _try_out(run: Run, exported: Files, seeds: Iterator[int], listener: Listener
 
 
 def _next_steps(
-    place: Place, exported: Files, browser: Browser, order: Order, count: int
+    place: Place, exported: Files, browser: Browser, order: PromoteOptions, count: int
 ) -> list[str]:
     folder = shown_path(place.folder)
     workflow = next(name for name in exported if "/workflows/nightloop-" in name)

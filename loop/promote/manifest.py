@@ -7,9 +7,9 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from loop.errors import BadInput
-from loop.program import shown_path
 from loop.promote.places import Changes, Place
 from loop.records import Files
+from loop.study.text_file import shown_path
 
 FILE, FORMAT = "promoted.json", 1
 
@@ -38,7 +38,7 @@ def changes_for(place: Place, files: Files, about: Sequence[str]) -> Changes:
     present = {path: data for path in ours if (data := place.read(path)) is not None}
     stale = {path: None for path, data in present.items() if is_ours(path, data)}
     wanted = {place.path(name): data for name, data in {**files, FILE: manifest}.items()}
-    return place.vet({**stale, **wanted}, is_ours, "Move it away, or give another --to")
+    return place.validate({**stale, **wanted}, is_ours, "Move it away, or give another --to")
 
 
 def _digest(data: bytes) -> str:

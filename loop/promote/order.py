@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from loop.notebook.reading import Run
+from loop.notebook.reading import StoredRun
 from loop.records import Certificate
-from loop.story import Story
-from loop.text import one_line
+from loop.run.summary import RunSummary
+from loop.system.text import one_line
 
 
 @dataclass(frozen=True)
-class Order:
+class PromoteOptions:
     to: Path | None
     branch: str | None
     force: bool
@@ -31,18 +31,18 @@ class Promotion:
     commit: str | None = None
 
 
-def credentials(run: Run, certificate: Certificate | None) -> list[str]:
+def credentials(run: StoredRun, certificate: Certificate | None) -> list[str]:
     """What the night showed of its champion."""
     history = run.history
     control = history.control(history.champion).words
     return [
-        f"Night: {Story(history, run.settings).change}",
+        f"Night: {RunSummary(history, run.settings).change}",
         f"Certificate: {certificate.reason if certificate else 'none. This was forced.'}",
         *([f"Control: {control}"] if control else []),
     ]
 
 
-def commit_message(run: Run, subject: str, body: Sequence[str]) -> str:
+def commit_message(run: StoredRun, subject: str, body: Sequence[str]) -> str:
     number = run.history.champion.number
     wrapped = (textwrap.fill(one_line(text, 1500), 76, subsequent_indent="  ") for text in body)
     source = f"{run.study.name}, experiment {number}, {run.commit(number)[:12]}"

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from loop.errors import BadInput
-from loop.files import leads_out, list_files, write_whole
 from loop.notebook.branching import NewBranch
 from loop.notebook.repository import Repository, top_of
-from loop.program import shown_path
-from loop.signals import uninterrupted
+from loop.study.text_file import shown_path
+from loop.system.files import leads_out, list_files, write_whole
+from loop.system.signals import uninterrupted
 
 Changes = Mapping[str, bytes | None]  # by path from the place's root; None deletes
 
@@ -44,7 +44,9 @@ class Place:
             return [self.path(name) for name in list_files(self.folder)]
         return [p for p in self._branch.modes if PurePosixPath(p).is_relative_to(self.path("."))]
 
-    def vet(self, wanted: Changes, is_ours: Callable[[str, bytes], bool], advice: str) -> Changes:
+    def validate(
+        self, wanted: Changes, is_ours: Callable[[str, bytes], bool], advice: str
+    ) -> Changes:
         """What must change. Refuses, with nothing written, if a file of the user's would."""
         changes, theirs = {}, []
         for path, data in wanted.items():

@@ -10,21 +10,21 @@ from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
-from loop import reaper
-from loop.bench import Listener
+from loop.browser.server import Server, open_server
 from loop.errors import EnvironmentFailure
-from loop.files import write_files
-from loop.history import History
 from loop.kit.promoted import settings as promoted
 from loop.models import key_variables
-from loop.privacy import without
-from loop.processes import Shell
 from loop.records import Files, Outcome, Record
-from loop.referee.certificate import Claim, Target
-from loop.study import Study
-from loop.tasks.browser.reception import MOST_REJECTIONS
-from loop.tasks.browser.server import Server, open_server
-from loop.text import one_line
+from loop.referee.certificate import Claim, GoalTarget
+from loop.referee.history import History
+from loop.study.program import Study
+from loop.study.secrets import without
+from loop.system import reaper
+from loop.system.files import write_files
+from loop.system.listener import Listener
+from loop.system.processes import Shell
+from loop.system.text import one_line
+from loop.tasks.browser.sign_in import MOST_REJECTIONS
 
 _BATCH = 10  # attempts a start of pytest
 _SPARE_SECONDS = 120
@@ -33,7 +33,7 @@ Measure = Callable[[Sequence[int]], list[Outcome]]
 
 
 def certify(
-    measure: Measure, target: Target, seeds: Iterator[int], most: int, careful: bool
+    measure: Measure, target: GoalTarget, seeds: Iterator[int], most: int, careful: bool
 ) -> tuple[bool, list[Outcome]]:
     """The night's own sequential test, on `most` seeds at a time."""
     outcomes: list[Outcome] = []
@@ -66,7 +66,7 @@ def measuring(
     ):
         folder = Path(scratch, "exported_test")
         # The workers share one server, and the copy has no .env, which may hold a key.
-        given = promoted.Settings.model_validate_json(files[promoted.FILE])
+        given = promoted.ExportSettings.model_validate_json(files[promoted.FILE])
         session = given.storage_state and str(study.folder / Path(given.storage_state).expanduser())
         here = {"study": ".", "serve": None, "url": server.site.template, "storage_state": session}
         inside = {name: data for name, data in files.items() if not name.startswith("../")}
@@ -113,7 +113,7 @@ def _pytest(
         problem = next((part for part in case if part.tag in ("failure", "error", "skipped")), None)
         if problem is None:
             outcomes.append(Outcome(seed, "pass"))
-        elif trouble := server.site.trouble():
+        elif trouble := server.site.outage_reason():
             raise EnvironmentFailure(f"{shell.scrub(trouble)}, so the export was not measured")
         else:
             error = one_line(shell.scrub(problem.get("message", "")).partition("\n")[0], 300)

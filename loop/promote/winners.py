@@ -1,24 +1,26 @@
 """Promotes a command study: just its winning files."""
 
 from loop.errors import BadInput
-from loop.notebook.reading import Run
+from loop.notebook.reading import StoredRun
 from loop.notebook.repository import modes_at
-from loop.program import shown_path
-from loop.promote.order import Order, Promotion, commit_message, credentials
+from loop.promote.order import PromoteOptions, Promotion, commit_message, credentials
 from loop.promote.places import Place
 from loop.records import Certificate, Files
-from loop.story import Story
-from loop.text import counted
+from loop.run.summary import RunSummary
+from loop.study.text_file import shown_path
+from loop.system.text import counted
 
 
-def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Promotion:
+def promote_files(
+    run: StoredRun, certificate: Certificate | None, order: PromoteOptions
+) -> Promotion:
     study, history = run.study, run.history
     if order.nightly:
         raise BadInput("--nightly is for a browser study that uses a vision model")
     if not (order.to or order.branch):
         raise BadInput("give --branch NAME for a commit, or --to DIR for a copy of the files")
     place = Place(run.repository, order.to or study.folder, order.branch)
-    kept = Story(history, run.settings).kept
+    kept = RunSummary(history, run.settings).kept
     earlier = [_version(run, run.commit(record.number)) for record in kept]
     wanted: dict[str, bytes | None] = dict(run.champion)
     if order.branch and place.folder == study.folder:
@@ -33,7 +35,7 @@ def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Pr
     else:
         advice = "Give another --to, or --branch NAME for a commit that replaces it"
     known = {(place.path(path), data) for files in earlier for path, data in files.items()}
-    changes = place.vet(
+    changes = place.validate(
         {place.path(path): data for path, data in wanted.items()},
         lambda path, data: (path, data) in known,
         advice,
@@ -48,5 +50,5 @@ def promote_files(run: Run, certificate: Certificate | None, order: Order) -> Pr
     return Promotion(True, bool(certificate), notes, [place.root / p for p in changes], commit)
 
 
-def _version(run: Run, commit: str) -> Files:
+def _version(run: StoredRun, commit: str) -> Files:
     return run.files_at(commit) if run.repository.commit_of(commit) else {}

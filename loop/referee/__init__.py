@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from loop.records import Trim
-from loop.referee.track import Decision, Track
+from loop.referee.comparison import Comparison, Ruling
 
 
 class Referee(Protocol):
@@ -14,10 +14,10 @@ class Referee(Protocol):
     def width(self, workers: int) -> int:
         """How many attempts to ask for at once, where one might have been enough."""
 
-    def review(self, track: Track) -> str:
+    def review(self, comparison: Comparison) -> str:
         """How the champion has collapsed since it was measured, or "" when it has not."""
 
-    def decide(self, track: Track, trim: Trim) -> Decision: ...
+    def decide(self, comparison: Comparison, trim: Trim) -> Ruling: ...
 
-    def afresh(self, track: Track) -> int:
+    def afresh(self, comparison: Comparison) -> int:
         """How many new attempts measure a version that has just been kept."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from loop.records import Trim
 from loop.referee.collapse import watch
+from loop.referee.comparison import Comparison, Ruling
 from loop.referee.effort import Effort
 from loop.referee.leaner import lean
 from loop.referee.metric import is_exact, race_values, watch_value
 from loop.referee.race import race
 from loop.referee.repeats import reproduces
 from loop.referee.replay import replay
-from loop.referee.track import Decision, Track
-from loop.settings import Settings
+from loop.study.settings import Settings
 
 _MARGIN = 0.05
 
@@ -27,31 +27,41 @@ class AdaptiveReferee:
     def width(self, workers: int) -> int:
         return 1 + round(self._effort.ahead * (workers - 1))
 
-    def review(self, track: Track) -> str:
-        return watch_value(track) if self._has_values(track) else watch(track, self._effort)
+    def review(self, comparison: Comparison) -> str:
+        return (
+            watch_value(comparison)
+            if self._has_values(comparison)
+            else watch(comparison, self._effort)
+        )
 
-    def decide(self, track: Track, trim: Trim) -> Decision:
-        if self.settings.command and self._has_values(track):
+    def decide(self, comparison: Comparison, trim: Trim) -> Ruling:
+        if self.settings.command and self._has_values(comparison):
             # As under `simple`, passes come before values.
-            if track.champion.rate < 1 and not (decision := self._by_passes(track)).tied:
+            if comparison.champion.rate < 1 and not (decision := self._by_passes(comparison)).tied:
                 return decision
-            return race_values(track, self.settings.command, trim == "code")
-        decision = self._by_passes(track)
+            return race_values(comparison, self.settings.command, trim == "code")
+        decision = self._by_passes(comparison)
         # Checks are the slow part of a test, so dropping one must not pass for saving time.
         if decision.tied and trim != "checks":
-            return lean(track, decision, trim == "code", self._margin)
+            return lean(comparison, decision, trim == "code", self._margin)
         return decision
 
-    def afresh(self, track: Track) -> int:
-        exact = self._has_values(track) and len(track.candidate) == 2 and is_exact(track.champion)
+    def afresh(self, comparison: Comparison) -> int:
+        exact = (
+            self._has_values(comparison)
+            and len(comparison.candidate) == 2
+            and is_exact(comparison.champion)
+        )
         return 0 if exact else self.settings.attempts
 
-    def _by_passes(self, track: Track) -> Decision:
-        effort, repeats = self._effort, reproduces(track)
-        return (replay(track, effort) if repeats else None) or race(track, effort, repeats)
+    def _by_passes(self, comparison: Comparison) -> Ruling:
+        effort, repeats = self._effort, reproduces(comparison)
+        return (replay(comparison, effort) if repeats else None) or race(
+            comparison, effort, repeats
+        )
 
-    def _has_values(self, track: Track) -> bool:
-        return track.champion.value is not None
+    def _has_values(self, comparison: Comparison) -> bool:
+        return comparison.champion.value is not None
 
     @property
     def _effort(self) -> Effort:

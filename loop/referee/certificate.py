@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from loop.history import History
 from loop.records import Outcome
-from loop.referee.interval import hits_needed, interval, winnings
-from loop.referee.odds import Tally, as_few_hits, streak_chance
+from loop.referee.history import History
+from loop.referee.odds import Tally, as_few_hits, hits_needed, interval, streak_chance, winnings
 from loop.referee.score import Score
-from loop.settings import Settings
+from loop.study.settings import Settings
 
 _RISK = 0.05  # of any wrong certificate in a whole run
 _LONGEST = 8  # times the attempts that a flawless champion needs
@@ -18,14 +17,14 @@ _FAIR_CHANCE = 0.15
 
 
 @dataclass(frozen=True)
-class Target:
+class GoalTarget:
     """A pass rate or, with a direction, a metric's median."""
 
     goal: float
     direction: str | None = None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Target | None":
+    def of(cls, settings: Settings) -> "GoalTarget | None":
         goal = settings.goal
         if goal and goal.value is not None and settings.command:
             return cls(goal.value, settings.command.direction)
@@ -69,7 +68,7 @@ class Target:
 class Claim:
     """A champion's case for the goal. It only grows: no retry forgets an earlier failure."""
 
-    def __init__(self, target: Target, history: History, new: Sequence[Outcome] = ()) -> None:
+    def __init__(self, target: GoalTarget, history: History, new: Sequence[Outcome] = ()) -> None:
         self._target, self._history = target, history
         self._earlier = history.champion_certificates
         earlier = (outcome for entry in self._earlier for outcome in entry.outcomes)

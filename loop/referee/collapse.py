@@ -3,20 +3,20 @@
 import math
 import statistics
 
+from loop.referee.comparison import Comparison
 from loop.referee.effort import Effort
 from loop.referee.odds import rate, split_support
 from loop.referee.score import PASS, Score, height
-from loop.referee.track import Track
 
 _SURE = math.log(1500)  # it is asked at every experiment, so it must seldom cry wolf
 _RECENT = 30
 
 
-def watch(track: Track, effort: Effort) -> str:
+def watch(comparison: Comparison, effort: Effort) -> str:
     """Runs the champion once, and again for as long as it keeps giving cause for doubt."""
     for _ in range(_RECENT):
-        latest = track.run_champion(track.new_seeds(1))[0]
-        doubt, bar, before, after = _worst_split(track.champion)
+        latest = comparison.run_champion(comparison.new_seeds(1))[0]
+        doubt, bar, before, after = _worst_split(comparison.champion)
         if doubt >= _SURE:
             return f"The champion fell from {before} to {after}, so something else has changed."
         if doubt < effort.suspicion or height(latest) >= bar:

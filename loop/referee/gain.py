@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from loop.records import Gain, Outcome
-from loop.settings import Command
+from loop.study.settings import Command
 
 LEAST_PAIRS = 6  # with fewer, not even their whole range is a 95% interval
 Pair = tuple[Outcome, Outcome]  # the champion's, and the baseline's

@@ -3,10 +3,10 @@
 import math
 import statistics
 
+from loop.referee.comparison import Comparison, Ruling
 from loop.referee.odds import support
 from loop.referee.repeats import by_seed
 from loop.referee.score import Score, height
-from loop.referee.track import Decision, Track
 
 _RISK = 0.05
 _SHORTER, _SHORTER_SECONDS = 0.1, 0.2
@@ -16,46 +16,48 @@ def is_shorter(seconds: float, than: float) -> bool:
     return than - seconds >= max(_SHORTER * than, _SHORTER_SECONDS)
 
 
-def lean(track: Track, tie: Decision, smaller: bool, margin: float) -> Decision:
+def lean(comparison: Comparison, tie: Ruling, smaller: bool, margin: float) -> Ruling:
     """The candidate may lose to the champion on at most `margin` of all seeds."""
     # With no passes, the code that an edit removes may only be code that was never reached.
-    if not track.champion.passes or not (smaller or _looks_shorter(track)):
+    if not comparison.champion.passes or not (smaller or _looks_shorter(comparison)):
         return tie
-    if not smaller and not _is_shorter_in_pairs(track):
+    if not smaller and not _is_shorter_in_pairs(comparison):
         return tie
     gain = "Less code" if smaller else "A shorter attempt"
     wanted = math.ceil(math.log(_RISK) / math.log(1 - margin))
-    so_far = Score(outcome for outcome in track.candidate if not outcome.role)
+    so_far = Score(outcome for outcome in comparison.candidate if not outcome.role)
     done = so_far.attempts if so_far.rate == 1 else 0
     while done < wanted:
-        outcomes = track.run_candidate(track.new_seeds(min(track.width, wanted - done)))
+        outcomes = comparison.run_candidate(
+            comparison.new_seeds(min(comparison.width, wanted - done))
+        )
         done += len(outcomes)
         for failure in (outcome for outcome in outcomes if outcome.status != "pass"):
-            if height(track.run_champion([failure.seed], "replay")[0]) > height(failure):
+            if height(comparison.run_champion([failure.seed], "replay")[0]) > height(failure):
                 words = f"{gain}, but not shown to be as good: the champion got further on seed"
-                return Decision(False, f"{tie.reason} {words} {failure.seed}.", tied=True)
-    return Decision(
+                return Ruling(False, f"{tie.reason} {words} {failure.seed}.", tied=True)
+    return Ruling(
         True,
         f"{gain}, and no worse: it lost to the champion on none of {wanted} fresh seeds, "
         f"which shows that it would on under {margin * 100:.3g}% of all.",
     )
 
 
-def _looks_shorter(track: Track) -> bool:
-    seeds = by_seed(track.champion_runs)
-    usual = statistics.median(o.seconds for o in track.champion.outcomes if o.status == "pass")
-    passes = [outcome for outcome in track.candidate if outcome.status == "pass"]
+def _looks_shorter(comparison: Comparison) -> bool:
+    seeds = by_seed(comparison.champion_runs)
+    usual = statistics.median(o.seconds for o in comparison.champion.outcomes if o.status == "pass")
+    passes = [outcome for outcome in comparison.candidate if outcome.status == "pass"]
     theirs = [seeds[o.seed][-1].seconds if o.seed in seeds else usual for o in passes]
     return bool(passes) and is_shorter(
         statistics.median(outcome.seconds for outcome in passes), statistics.median(theirs)
     )
 
 
-def _is_shorter_in_pairs(track: Track) -> bool:
+def _is_shorter_in_pairs(comparison: Comparison) -> bool:
     """A sequential sign test: the machine's load changes, so only times side by side compare."""
     wins = others = 0
-    for seed in track.new_seeds(30):
-        mine, theirs = track.run_pair(seed)
+    for seed in comparison.new_seeds(30):
+        mine, theirs = comparison.run_pair(seed)
         if Score([mine, theirs]).passes == 2:
             won = is_shorter(mine.seconds, theirs.seconds)
             wins, others = wins + won, others + (not won)

@@ -3,10 +3,10 @@
 import math
 
 from loop.records import Outcome
-from loop.referee.interval import winnings
+from loop.referee.comparison import Comparison, Ruling
+from loop.referee.odds import winnings
 from loop.referee.score import Score
-from loop.referee.track import Decision, Track
-from loop.settings import Command
+from loop.study.settings import Command
 
 _KEEP, _DROP = math.log(30), -math.log(8)
 _LONGEST, _MOST_AT_ONCE = 40, 10  # pairs
@@ -18,30 +18,35 @@ def is_exact(score: Score) -> bool:
     return score.passes == score.attempts >= 2 and len(values) == 1
 
 
-def watch_value(track: Track) -> str:
+def watch_value(comparison: Comparison) -> str:
     """A champion that is not raced is run once, in case its exact value has become another."""
-    before = track.champion
-    if not is_exact(before) or track.run_champion(track.new_seeds(1))[0].value == before.value:
+    before = comparison.champion
+    if (
+        not is_exact(before)
+        or comparison.run_champion(comparison.new_seeds(1))[0].value == before.value
+    ):
         return ""
-    track.run_champion(track.new_seeds(2))
-    if len({outcome.value for outcome in track.rivals}) > 1:
+    comparison.run_champion(comparison.new_seeds(2))
+    if len({outcome.value for outcome in comparison.rivals}) > 1:
         return ""  # it is noisy after all, and will be raced
-    after = Score(track.rivals)
+    after = Score(comparison.rivals)
     return f"The champion went from {before} to {after}, so something else has changed."
 
 
-def race_values(track: Track, command: Command, smaller: bool) -> Decision:
-    if is_exact(track.champion):
-        (first,) = track.run_candidate(track.new_seeds(1))
-        if not (decision := _exactly(Score([first]), track.champion, command, smaller)).keep:
+def race_values(comparison: Comparison, command: Command, smaller: bool) -> Ruling:
+    if is_exact(comparison.champion):
+        (first,) = comparison.run_candidate(comparison.new_seeds(1))
+        if not (decision := _exactly(Score([first]), comparison.champion, command, smaller)).keep:
             return decision
         # The edit may have brought noise, or failures, with it.
-        if is_exact(candidate := Score([first, *track.run_candidate(track.new_seeds(1))])):
-            return _exactly(candidate, track.champion, command, smaller)
+        if is_exact(
+            candidate := Score([first, *comparison.run_candidate(comparison.new_seeds(1))])
+        ):
+            return _exactly(candidate, comparison.champion, command, smaller)
     ran: list[tuple[Outcome, Outcome]] = []
-    seeds, step = track.new_seeds(_LONGEST), min(track.pairs, _MOST_AT_ONCE)
+    seeds, step = comparison.new_seeds(_LONGEST), min(comparison.pairs, _MOST_AT_ONCE)
     for start in range(0, _LONGEST, step):
-        ran += track.run_timed_pairs(seeds[start : start + step])
+        ran += comparison.run_timed_pairs(seeds[start : start + step])
         pairs = [pair for pair in ran if Score(pair).passes]
         # A sign test, which heavy tails cannot sway.
         wins = sum(_wins(mine, theirs, command) for mine, theirs in pairs)
@@ -54,27 +59,27 @@ def race_values(track: Track, command: Command, smaller: bool) -> Decision:
     # A small loss in nearly every pair is still a loss, and such losses would add up.
     behind = sum(_gain(mine, theirs, command) < 0 for mine, theirs in pairs)
     if candidate.rate < champion.rate:
-        return Decision(False, f"Fewer passes: {scores} pairs.")
+        return Ruling(False, f"Fewer passes: {scores} pairs.")
     if better >= _KEEP:
-        return Decision(True, f"A better {command.metric}: {scores} pairs.")
+        return Ruling(True, f"A better {command.metric}: {scores} pairs.")
     if as_good >= _KEEP and 3 * behind <= 2 * len(pairs):
-        return Decision(True, f"Less code, and no worse: {scores} pairs.")
+        return Ruling(True, f"Less code, and no worse: {scores} pairs.")
     if not level:
-        return Decision(False, f"A worse {command.metric}: {scores} pairs.")
-    return Decision(False, f"A tie, as far as the attempts show: {scores} pairs.", tied=True)
+        return Ruling(False, f"A worse {command.metric}: {scores} pairs.")
+    return Ruling(False, f"A tie, as far as the attempts show: {scores} pairs.", tied=True)
 
 
-def _exactly(candidate: Score, champion: Score, command: Command, smaller: bool) -> Decision:
+def _exactly(candidate: Score, champion: Score, command: Command, smaller: bool) -> Ruling:
     scores = f"{candidate}; the champion had {champion}."
     if candidate.value is None or champion.value is None:
-        return Decision(False, f"Fewer passes: {scores}")
+        return Ruling(False, f"Fewer passes: {scores}")
     if command.gain(candidate.value, champion.value) < 0:
-        return Decision(False, f"A worse {command.metric}: {scores}")
+        return Ruling(False, f"A worse {command.metric}: {scores}")
     if command.is_better(candidate.value, champion.value):
-        return Decision(True, f"A better {command.metric}: {scores}")
+        return Ruling(True, f"A better {command.metric}: {scores}")
     if smaller:
-        return Decision(True, f"Less code, and no worse: {scores}")
-    return Decision(False, f"A tie: {scores}", tied=True)
+        return Ruling(True, f"Less code, and no worse: {scores}")
+    return Ruling(False, f"A tie: {scores}", tied=True)
 
 
 def _gain(mine: Outcome, theirs: Outcome, command: Command) -> float:

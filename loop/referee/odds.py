@@ -1,4 +1,7 @@
-"""The arithmetic of counts. A tally is (hits, misses)."""
+"""The arithmetic of counts, and bounds on a rate. A tally is (hits, misses).
+
+The bounds hold however often they are looked at, and whenever the attempts stop.
+"""
 
 import math
 
@@ -50,3 +53,47 @@ def _log_chance(tally: Tally) -> float:
     hits, misses = tally
     beta = math.lgamma(hits + 0.5) + math.lgamma(misses + 0.5) - math.lgamma(hits + misses + 1)
     return beta - math.log(math.pi)
+
+
+_BETS = ((0.6, 0.05), (0.3, 0.35), (0.1, 0.65))  # share of the stake; failure rate over p's
+
+
+def winnings(tally: Tally, bound: float) -> float:
+    """The log of what the stake against "the rate is at most `bound`" has grown to."""
+    logs = [
+        math.log(share) + support(tally, 1 - failing * (1 - bound), bound)
+        for share, failing in _BETS
+    ]
+    most = max(logs)
+    return most + math.log(sum(math.exp(log - most) for log in logs))
+
+
+def shows(tally: Tally, bound: float, risk: float) -> bool:
+    return winnings(tally, bound) >= -math.log(risk)
+
+
+def hits_needed(tally: Tally, bound: float, risk: float) -> int:
+    """So many more in a row would show the bound."""
+    few, enough = -1, 1
+    while not shows((tally[0] + enough, tally[1]), bound, risk):
+        enough *= 2
+    while enough - few > 1:
+        middle = (few + enough) // 2
+        if shows((tally[0] + middle, tally[1]), bound, risk):
+            enough = middle
+        else:
+            few = middle
+    return enough
+
+
+def interval(tally: Tally, risk: float) -> tuple[float, float]:
+    """Each end is wrong with probability at most `risk`."""
+    return _lowest(tally, risk), 1 - _lowest((tally[1], tally[0]), risk)
+
+
+def _lowest(tally: Tally, risk: float) -> float:
+    shown, too_high = 0.0, 1.0
+    for _ in range(30):
+        middle = (shown + too_high) / 2
+        shown, too_high = (middle, too_high) if shows(tally, middle, risk) else (shown, middle)
+    return shown

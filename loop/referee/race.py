@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from loop.records import Outcome
+from loop.referee.comparison import Comparison, Ruling
 from loop.referee.effort import Effort
 from loop.referee.odds import luck, rate, support
 from loop.referee.score import PASS, Score, height
-from loop.referee.track import Decision, Track
 
 _WINDOW = 100  # older attempts of the champion may have met another site
 _LONGEST = 120
@@ -60,30 +60,32 @@ class _Standing:
         return f"{self.candidate}; the champion had {self.champion}{beside}."
 
 
-def race(track: Track, effort: Effort, seeds_repeat: bool) -> Decision:
+def race(comparison: Comparison, effort: Effort, seeds_repeat: bool) -> Ruling:
     mine: list[Outcome] = []
-    today = [outcome for outcome in track.rivals if not outcome.role]
+    today = [outcome for outcome in comparison.rivals if not outcome.role]
     unmatched: list[int] = []
     while True:
         now = _Standing(
-            Score(mine), _still_true(track.history.champion_outcomes, today), Score(today)
+            Score(mine), _still_true(comparison.history.champion_outcomes, today), Score(today)
         )
         promise = now.promise(bar := now.bar)
         leads = now.leads(now.champion, bar, effort.luck)
         # The champion's record is not enough: the site may have got easier for both.
         if leads and now.leads(now.today, bar, _LUCK_TODAY * effort.luck) and now.is_no_worse(bar):
-            return Decision(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
+            return Ruling(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
         hopeless = len(mine) >= 3 and now.is_out_of_reach(bar)
         if promise < -effort.patience or hopeless or len(mine) >= _LONGEST:
             return _dropped(now)
         behind = promise > _PROMISING and 2 * len(today) < len(mine)
         if unmatched and (leads or behind or now.champion.attempts < len(mine)):
             # Seeds that the candidate did well on would flatter the champion's own score.
-            today += track.run_champion(unmatched[: track.width], "replay" if seeds_repeat else "")
-            del unmatched[: track.width]
+            today += comparison.run_champion(
+                unmatched[: comparison.width], "replay" if seeds_repeat else ""
+            )
+            del unmatched[: comparison.width]
         else:
-            seeds = track.new_seeds(track.width)
-            mine += track.run_candidate(seeds)
+            seeds = comparison.new_seeds(comparison.width)
+            mine += comparison.run_candidate(seeds)
             unmatched += seeds
 
 
@@ -96,11 +98,11 @@ def _still_true(record: list[Outcome], today: list[Outcome]) -> Score:
     return Score([*record, *today][-_WINDOW:])
 
 
-def _dropped(now: _Standing) -> Decision:
+def _dropped(now: _Standing) -> Ruling:
     expected = now.champion.rate * now.candidate.attempts
     no_pass_where_due = not now.candidate.passes and expected >= min(2, now.candidate.attempts / 3)
     if no_pass_where_due or luck(now.champion.tally(), now.candidate.tally()) < 0.05:
-        return Decision(False, f"Fewer passes: {now}")
+        return Ruling(False, f"Fewer passes: {now}")
     if not now.champion.passes and now.champion.lead_on_ladder(now.candidate) >= 0.5:
-        return Decision(False, f"Got less far: {now}")
-    return Decision(False, f"A tie, as far as the attempts show: {now}", tied=True)
+        return Ruling(False, f"Got less far: {now}")
+    return Ruling(False, f"A tie, as far as the attempts show: {now}", tied=True)

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from loop.history import History
 from loop.records import Outcome
 from loop.referee.causes import by_cause
+from loop.referee.comparison import Comparison
+from loop.referee.history import History
 from loop.referee.odds import rate
 from loop.referee.score import Score, height
-from loop.referee.track import Track
 
 _FIXED = 0.85  # the share of outcomes that a seed decides, where it reproduces them
 _YES, _NO = math.log(8), -math.log(12)
@@ -18,20 +18,20 @@ _CARRIED = math.log(25)  # the most that earlier champions count for: this one m
 _MOST_PROBES = 10
 
 
-def reproduces(track: Track) -> bool:
+def reproduces(comparison: Comparison) -> bool:
     """Replays the champion's seeds until that is clear. The answers are kept for the night."""
-    if len({height(outcome) for outcome in track.champion_runs}) < 2:
+    if len({height(outcome) for outcome in comparison.champion_runs}) < 2:
         return False  # every seed ends the same way, so none is worth picking
-    earlier = sum(map(_evidence, _earlier_reigns(track.history)))
+    earlier = sum(map(_evidence, _earlier_reigns(comparison.history)))
     earlier = max(-_CARRIED, min(_CARRIED, earlier))
-    usual = track.champion.rate > 0.5
-    while _NO < (evidence := earlier + _evidence(track.champion_runs)) < _YES:
-        seeds = by_seed(track.champion_runs).values()
+    usual = comparison.champion.rate > 0.5
+    while _NO < (evidence := earlier + _evidence(comparison.champion_runs)) < _YES:
+        seeds = by_seed(comparison.champion_runs).values()
         if sum(len(runs) - 1 for runs in seeds) >= _MOST_PROBES:
             break
         # The rarer ending says more when it repeats.
         best = sorted(seeds, key=lambda r: (len(r) // 3, (r[0].status == "pass") == usual, len(r)))
-        track.run_champion([runs[0].seed for runs in best[: track.width]], "replay")
+        comparison.run_champion([runs[0].seed for runs in best[: comparison.width]], "replay")
     return evidence > 0
 
 
@@ -42,31 +42,31 @@ def by_seed(outcomes: Iterable[Outcome]) -> dict[int, list[Outcome]]:
     return seeds
 
 
-def failing_seeds(track: Track) -> list[Outcome]:
+def failing_seeds(comparison: Comparison) -> list[Outcome]:
     """The best run of each seed that mostly fails. Causes take turns, and so do their seeds."""
-    tried = Counter(o.seed for record in track.history.challengers for o in record.outcomes)
+    tried = Counter(o.seed for record in comparison.history.challengers for o in record.outcomes)
     failing = [
         max((run for run in runs if run.status == "fail"), key=height)
-        for runs in by_seed(track.champion_runs).values()
+        for runs in by_seed(comparison.champion_runs).values()
         if 2 * sum(run.status == "pass" for run in runs) < len(runs)
     ]
     return _in_turns(by_cause(sorted(failing, key=lambda run: tried[run.seed])))
 
 
-def passing_seeds(track: Track) -> list[int]:
+def passing_seeds(comparison: Comparison) -> list[int]:
     """Those that never failed. Paths take turns, the newest seeds first."""
     paths: dict[int, list[Outcome]] = {}
-    for runs in reversed(by_seed(track.champion_runs).values()):
+    for runs in reversed(by_seed(comparison.champion_runs).values()):
         if all(run.status == "pass" for run in runs):
             paths.setdefault(runs[0].path, []).append(runs[0])
     return [run.seed for run in _in_turns(paths.values())]
 
 
-def has_flaky_failures(track: Track) -> bool:
+def has_flaky_failures(comparison: Comparison) -> bool:
     """Whether most failures go away on a replay. No seed can show that those were mended."""
     again = [
         runs[1].status == "pass"
-        for runs in by_seed(track.champion_runs).values()
+        for runs in by_seed(comparison.champion_runs).values()
         if len(runs) > 1 and runs[0].status == "fail"
     ]
     return sum(again) >= max(3, len(again) / 2)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 
 from loop.records import Outcome
+from loop.referee.comparison import Comparison, PlannedAttempt, Ruling
 from loop.referee.effort import Effort
 from loop.referee.odds import rate, support
 from loop.referee.repeats import failing_seeds, has_flaky_failures, passing_seeds
 from loop.referee.score import Score, height
-from loop.referee.track import Decision, Run, Track
 
 _ENOUGH_FIXED = 3
 # Of two equal versions, one passes a seed while the other fails it at most one time in four.
@@ -20,40 +20,40 @@ _FEWEST_CHECKS, _MOST_CHECKS = 8, 30
 _BELIED = -2.5
 
 
-def replay(track: Track, effort: Effort) -> Decision | None:
+def replay(comparison: Comparison, effort: Effort) -> Ruling | None:
     """None when replays cannot settle it, and a race must."""
-    failing = failing_seeds(track)[: round(effort.failing_seeds)]
+    failing = failing_seeds(comparison)[: round(effort.failing_seeds)]
     if not failing:
         return None
-    fixed, tried, fell = _screen(track, failing)
-    if not fixed or not _confirm(track, fixed):
+    fixed, tried, fell = _screen(comparison, failing)
+    if not fixed or not _confirm(comparison, fixed):
         # Many seeming fixes that do not hold are what a real gain looks like when seeds are weak.
-        if has_flaky_failures(track) or len(fixed) >= max(2, tried / 2):
+        if has_flaky_failures(comparison) or len(fixed) >= max(2, tried / 2):
             return None
-        return _no_fix(track, effort, tried, fell, bool(fixed))
-    champion, share = track.champion, len(fixed) / (tried + 1)
+        return _no_fix(comparison, effort, tried, fell, bool(fixed))
+    champion, share = comparison.champion, len(fixed) / (tried + 1)
     # The rarer the failure that it fixed, the rarer a new one that would cancel it out.
     checks = round(2 / (share * (1 - rate(champion.tally()))))
     checks = min(_MOST_CHECKS, max(_FEWEST_CHECKS, checks))
-    passing = passing_seeds(track)[: checks // 2]
-    if _breaks_any(track, track.run_candidate(passing, "replay")):
+    passing = passing_seeds(comparison)[: checks // 2]
+    if _breaks_any(comparison, comparison.run_candidate(passing, "replay")):
         return None
-    fresh = _bear_out(track, effort, min(map(height, fixed)), share, checks - len(passing))
+    fresh = _bear_out(comparison, effort, min(map(height, fixed)), share, checks - len(passing))
     if fresh is None:
         return None
     verb = "fixed" if any(outcome.status == "pass" for outcome in fixed) else "got further on"
     words = f"Replayed: {verb} {len(fixed)} of {tried} failing seeds"
     words += f", broke 0 of {len(passing)} passing ones" if passing else ""
-    return Decision(True, f"{words}. Fresh: {fresh}; the champion had {champion}.")
+    return Ruling(True, f"{words}. Fresh: {fresh}; the champion had {champion}.")
 
 
-def _screen(track: Track, failing: Sequence[Outcome]) -> tuple[list[Outcome], int, int]:
+def _screen(comparison: Comparison, failing: Sequence[Outcome]) -> tuple[list[Outcome], int, int]:
     """The candidate's runs that got further, and how many seeds it tried and got less far on."""
     fixed: list[Outcome] = []
     tried = fell = 0
     while tried < len(failing) and len(fixed) < _ENOUGH_FIXED and (fixed or fell < 2):
-        batch = failing[tried : tried + track.width]
-        outcomes = track.run_candidate([old.seed for old in batch], "replay")
+        batch = failing[tried : tried + comparison.width]
+        outcomes = comparison.run_candidate([old.seed for old in batch], "replay")
         for new, old in zip(outcomes, batch, strict=True):
             fixed += [new] if height(new) > height(old) else []
             fell += height(new) < height(old)
@@ -61,12 +61,12 @@ def _screen(track: Track, failing: Sequence[Outcome]) -> tuple[list[Outcome], in
     return fixed, tried, fell
 
 
-def _confirm(track: Track, fixed: Sequence[Outcome]) -> bool:
+def _confirm(comparison: Comparison, fixed: Sequence[Outcome]) -> bool:
     """Both versions run those seeds again, because the screen picked them for looking good."""
     turns, results, evidence = list(fixed), list[bool](), 0.0
     while _UNCONFIRMED < evidence < _CONFIRMED and len(results) < _MOST_PAIRS:
-        batch = list(islice(cycle(turns), min(track.width, 3)))
-        won = _wins(track, batch, champion_first=len(results) % 2 == 1)
+        batch = list(islice(cycle(turns), min(comparison.width, 3)))
+        won = _wins(comparison, batch, champion_first=len(results) % 2 == 1)
         # A seed that did not hold was luck, and would count against the others again and again.
         waiting = [target for target in turns if target not in batch]
         turns = waiting + [t for t, ok in zip(batch, won, strict=True) if ok] or turns
@@ -75,31 +75,35 @@ def _confirm(track: Track, fixed: Sequence[Outcome]) -> bool:
     return evidence >= _CONFIRMED
 
 
-def _wins(track: Track, targets: Sequence[Outcome], champion_first: bool) -> list[bool]:
+def _wins(comparison: Comparison, targets: Sequence[Outcome], champion_first: bool) -> list[bool]:
     """Whether the candidate alone repeats each of its results."""
     order = champion_first, not champion_first
 
-    def favours(run: Run, outcome: Outcome, target: Outcome) -> bool:
+    def favours(run: PlannedAttempt, outcome: Outcome, target: Outcome) -> bool:
         return (height(outcome) >= height(target)) != run.rival
 
     if len(targets) == 1:  # the first run may spare the second
-        runs = [Run(targets[0].seed, rival, "replay") for rival in order]
-        return [all(favours(run, track.run([run])[0], targets[0]) for run in runs)]
-    runs = [Run(target.seed, rival, "replay") for target in targets for rival in order]
-    ran = list(zip(runs, track.run(runs), strict=True))
+        runs = [PlannedAttempt(targets[0].seed, rival, "replay") for rival in order]
+        return [all(favours(run, comparison.run([run])[0], targets[0]) for run in runs)]
+    runs = [PlannedAttempt(target.seed, rival, "replay") for target in targets for rival in order]
+    ran = list(zip(runs, comparison.run(runs), strict=True))
     return [
         all(favours(run, outcome, target) for run, outcome in ran[2 * index : 2 * index + 2])
         for index, target in enumerate(targets)
     ]
 
 
-def _bear_out(track: Track, effort: Effort, bar: float, share: float, least: int) -> Score | None:
+def _bear_out(
+    comparison: Comparison, effort: Effort, bar: float, share: float, least: int
+) -> Score | None:
     """Fresh seeds, unless they belie the fix: an edit may know the failing seeds by heart."""
-    before = rate(track.champion.tally(bar))
+    before = rate(comparison.champion.tally(bar))
     fresh: list[Outcome] = []
     while True:
-        batch = track.run_candidate(track.new_seeds(max(track.width, least - len(fresh))))
-        if _breaks_any(track, batch):
+        batch = comparison.run_candidate(
+            comparison.new_seeds(max(comparison.width, least - len(fresh)))
+        )
+        if _breaks_any(comparison, batch):
             return None
         fresh += batch
         evidence = support(Score(fresh).tally(bar), before + (1 - before) * share, before)
@@ -109,22 +113,24 @@ def _bear_out(track: Track, effort: Effort, bar: float, share: float, least: int
             return Score(fresh)
 
 
-def _breaks_any(track: Track, outcomes: Sequence[Outcome]) -> bool:
+def _breaks_any(comparison: Comparison, outcomes: Sequence[Outcome]) -> bool:
     """Whether the candidate gets less far on a seed than the champion twice: once may be luck."""
     failures = [outcome for outcome in outcomes if outcome.status != "pass"]
-    theirs = track.run_champion([failure.seed for failure in failures], "replay")
+    theirs = comparison.run_champion([failure.seed for failure in failures], "replay")
     ahead = [old for old, new in zip(theirs, failures, strict=True) if height(old) > height(new)]
-    again = track.run_candidate([old.seed for old in ahead], "replay")
+    again = comparison.run_candidate([old.seed for old in ahead], "replay")
     return any(height(new) < height(old) for old, new in zip(ahead, again, strict=True))
 
 
-def _no_fix(track: Track, effort: Effort, tried: int, fell: int, seemed: bool) -> Decision:
+def _no_fix(comparison: Comparison, effort: Effort, tried: int, fell: int, seemed: bool) -> Ruling:
     words = f"Replayed: fixed 0 of {tried} failing seeds"
     words += " (a seeming fix did not hold when both versions ran again)" if seemed else ""
     if fell >= 2:
-        return Decision(False, f"{words}, and got less far on {fell}.")
-    checked = track.run_candidate(passing_seeds(track)[: round(effort.passing_seeds)], "replay")
+        return Ruling(False, f"{words}, and got less far on {fell}.")
+    checked = comparison.run_candidate(
+        passing_seeds(comparison)[: round(effort.passing_seeds)], "replay"
+    )
     broke = len(checked) - Score(checked).passes
     words += f", broke {broke} of {len(checked)} passing ones" if checked else ""
     verdict = f"{words}." if broke else f"A tie. {words}."
-    return Decision(False, f"{verdict} The champion has {track.champion}.", tied=not broke)
+    return Ruling(False, f"{verdict} The champion has {comparison.champion}.", tied=not broke)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from loop.records import Trim
+from loop.referee.comparison import Comparison, Ruling
 from loop.referee.score import Score
-from loop.referee.track import Decision, Track
-from loop.settings import Command
+from loop.study.settings import Command
 
 _RELIABLY = 0.5  # a lead on the ladder that a stray slow attempt cannot produce
 
@@ -18,34 +18,34 @@ class SimpleReferee:
     def width(self, workers: int) -> int:
         return workers
 
-    def review(self, track: Track) -> str:
+    def review(self, comparison: Comparison) -> str:
         return ""
 
-    def decide(self, track: Track, trim: Trim) -> Decision:
+    def decide(self, comparison: Comparison, trim: Trim) -> Ruling:
         # Without the seed that broke a certificate, any lucky edit would beat the lowered score.
         broke = [
             outcome.seed
-            for certificate in track.history.champion_certificates
+            for certificate in comparison.history.champion_certificates
             for outcome in certificate.outcomes
             if outcome.status == "fail"
         ][: self.least_attempts // 3]
-        seeds = [*broke, *track.new_seeds(self.least_attempts - len(broke))]
-        return self.compare(Score(track.run_candidate(seeds)), track.champion)
+        seeds = [*broke, *comparison.new_seeds(self.least_attempts - len(broke))]
+        return self.compare(Score(comparison.run_candidate(seeds)), comparison.champion)
 
-    def afresh(self, track: Track) -> int:
+    def afresh(self, comparison: Comparison) -> int:
         return 0
 
-    def compare(self, candidate: Score, champion: Score) -> Decision:
+    def compare(self, candidate: Score, champion: Score) -> Ruling:
         scores = f"{candidate}; the champion had {champion}"
         if candidate.rate != champion.rate:
             better = candidate.rate > champion.rate
-            return Decision(better, f"{'More' if better else 'Fewer'} passes: {scores}.")
+            return Ruling(better, f"{'More' if better else 'Fewer'} passes: {scores}.")
         if self.command and candidate.value is not None and champion.value is not None:
             if self.command.gain(candidate.value, champion.value) < 0:
-                return Decision(False, f"A worse {self.command.metric}: {scores}.")
+                return Ruling(False, f"A worse {self.command.metric}: {scores}.")
             if self.command.is_better(candidate.value, champion.value):
-                return Decision(True, f"A better {self.command.metric}: {scores}.")
+                return Ruling(True, f"A better {self.command.metric}: {scores}.")
         lead = candidate.lead_on_ladder(champion)
         if abs(lead) >= _RELIABLY:
-            return Decision(lead > 0, f"Got {'further' if lead > 0 else 'less far'}: {scores}.")
-        return Decision(False, f"A tie: {scores}.", tied=True)
+            return Ruling(lead > 0, f"Got {'further' if lead > 0 else 'less far'}: {scores}.")
+        return Ruling(False, f"A tie: {scores}.", tied=True)

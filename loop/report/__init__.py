@@ -6,23 +6,23 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from loop.errors import BadInput
-from loop.files import write_whole
 from loop.models import Ledger
-from loop.notebook.reading import Run, branch_name
-from loop.notebook.state import State, state_folder
+from loop.notebook.reading import StoredRun, branch_name
+from loop.notebook.state import StateFolder, state_folder
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
 from loop.report import findings
 from loop.report.chart import chart
 from loop.report.films import films
-from loop.story import Story, certificate_line
-from loop.text import counted, printable, span
+from loop.run.summary import RunSummary, certificate_line
+from loop.system.files import write_whole
+from loop.system.text import counted, printable, span
 
 _NAME, _SIGNATURE = "report.html", b'<meta name="generator" content="Nightloop">'
 
 
-def write_report(run: Run, out: Path | None) -> Path:
-    state = State(state_folder(run.repository, run.study.name))
+def write_report(run: StoredRun, out: Path | None) -> Path:
+    state = StateFolder(state_folder(run.repository, run.study.name))
     path = out or state.folder / _NAME
     path = (path / _NAME if path.is_dir() else path).resolve()
     if path.exists() and path.stat().st_size and _SIGNATURE not in path.read_bytes()[:1000]:
@@ -31,8 +31,8 @@ def write_report(run: Run, out: Path | None) -> Path:
     return path
 
 
-def _page(run: Run, state: State) -> str:
-    history, story = run.history, Story(run.history, run.settings)
+def _page(run: StoredRun, state: StateFolder) -> str:
+    history, story = run.history, RunSummary(run.history, run.settings)
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=StrictUndefined,

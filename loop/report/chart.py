@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from loop.records import Record
 from loop.referee.score import Score
-from loop.story import Story
+from loop.run.summary import RunSummary
 
 _Z = 1.96
 _LARGEST = 1e300  # past it, the axis would overflow
@@ -36,7 +36,7 @@ def wilson(passes: int, attempts: int) -> tuple[float, float]:
     return (middle - reach) / (attempts + _Z**2), (middle + reach) / (attempts + _Z**2)
 
 
-def chart(story: Story) -> Chart:
+def chart(story: RunSummary) -> Chart:
     records, command, goal = story.history.records, story.settings.command, story.settings.goal
     metric = command.metric if command else None
     measured = {r.number: found for r in records if (found := _measure(story, r, bool(metric)))}
@@ -70,7 +70,9 @@ def chart(story: Story) -> Chart:
     )
 
 
-def _measure(story: Story, record: Record, is_metric: bool) -> tuple[float, float, float] | None:
+def _measure(
+    story: RunSummary, record: Record, is_metric: bool
+) -> tuple[float, float, float] | None:
     """The score, and its lower and upper end."""
     history = story.history
     if record.number < history.start.number and is_metric:  # perhaps in another unit

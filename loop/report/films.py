@@ -4,10 +4,10 @@ import base64
 import io
 from dataclasses import dataclass
 
-from loop.history import History
 from loop.kit import pixels
 from loop.notebook.pictures import Pictures
 from loop.records import Evidence, Mark, Outcome
+from loop.referee.history import History
 
 _LARGEST = (560, 560)
 

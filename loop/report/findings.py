@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from loop.history import History
-from loop.kit.prompt import NO_STATE, parse_prompt
-from loop.notebook.reading import Run
+from loop.kit.vision.prompt import NO_STATE, parse_prompt
+from loop.notebook.reading import StoredRun
 from loop.records import Entry, Outcome, Record
 from loop.referee.causes import by_cause
-from loop.study import PROMPT
-from loop.text import clip, decode
+from loop.referee.history import History
+from loop.study.program import PROMPT
+from loop.system.text import clip, decode
 
 _MOST_CAUSES, _MOST_LINES, _LONGEST_LINE = 12, 400, 500
 _KINDS = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
@@ -46,7 +46,7 @@ def causes(history: History) -> list[Cause]:
     return sorted(found, key=lambda cause: not cause.is_the_champions)[:_MOST_CAUSES]
 
 
-def states(run: Run) -> States | None:
+def states(run: StoredRun) -> States | None:
     """None when the records hold none of vision's answers."""
     runs = [outcome for outcome in run.history.champion_runs if outcome.status != "void"]
     if not any(outcome.states for outcome in run.history.played):

@@ -10,10 +10,10 @@ class Task(Protocol):
     def attempt(self, request: Request) -> Outcome:
         """Runs one version on one seed. It may be called from several threads at once."""
 
-    def trouble(self) -> str:
+    def outage_reason(self) -> str:
         """Why an attempt would be void now, or "". It first mends what it can."""
 
-    def vet(self, files: Files, champion: Files) -> str:
+    def validate(self, files: Files, champion: Files) -> str:
         """Why this edit of the champion must not be run, or "" when it may."""
 
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:

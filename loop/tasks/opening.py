@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from loop.models import key_variables
-from loop.privacy import without
-from loop.processes import Shell
-from loop.study import Study
+from loop.study.program import Study
+from loop.study.secrets import without
+from loop.system.processes import Shell
 from loop.tasks import Task
 from loop.tasks.command.task import open_command_task
 
 if TYPE_CHECKING:
-    from loop.kit.ocr import Ocr
-    from loop.kit.vision import Vision
+    from loop.kit.vision.fixture import VisionBackend
+    from loop.kit.vision.ocr import Ocr
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def open_task(
     study: Study,
     folder: Path,
     paths: Sequence[str],
-    eyes: "tuple[Vision, Ocr] | None",
+    eyes: "tuple[VisionBackend, Ocr] | None",
     traces: Path | None = None,
     links_from: Path | None = None,
 ) -> Iterator[Task]:

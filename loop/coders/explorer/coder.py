@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.coders import Situation
-from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Finding, Plan
-from loop.coders.explorer.survey import SECONDS, Survey
+from loop.browser.pool import WorkerLost
+from loop.coders import CoderContext
+from loop.coders.explorer.job import SECONDS, ExplorerJob
+from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Plan
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
-from loop.files import applied, write_whole
-from loop.history import History
 from loop.records import Outcome, Proposal, digest
 from loop.referee.causes import by_cause
-from loop.scouting.opening import opening_moves, test_name
-from loop.scouting.values import Move
-from loop.study import PROMPT
+from loop.referee.history import History
+from loop.study.program import PROMPT
+from loop.system.files import applied, write_whole
 from loop.tasks.browser.ladder import CANVAS, JUDGE
-from loop.tasks.browser.pool import WorkerLost
+from loop.tasks.browser.probe.opening import opening_moves, test_name
+from loop.tasks.browser.probe.screens import Move
 from loop.tasks.browser.task import BrowserTask
 from loop.tasks.browser.version import test_paths
 
@@ -33,7 +33,7 @@ class _Memory(BaseModel):
     format: int = 1
     baseline: int
     plan: Plan = Plan()
-    waiting: list[Finding] = []
+    waiting: list[Discovery] = []
     replayed: list[int] = []
 
 
@@ -46,36 +46,36 @@ class Explorer:
     def _tell(self, news: str) -> None:
         self._listener(f"explorer: {self._task.scrub(news)}")
 
-    def propose(self, situation: Situation) -> Proposal | None:
-        if not situation.study.may_edit(PROMPT):
-            raise situation.study.error("edit", f"the explorer writes {PROMPT}; add it to `edit`")
-        notebook = situation.notebook
+    def propose(self, context: CoderContext) -> Proposal | None:
+        if not context.study.may_edit(PROMPT):
+            raise context.study.error("edit", f"the explorer writes {PROMPT}; add it to `edit`")
+        notebook = context.notebook
         path, memory = notebook.state.folder / "explorer.json", None
         with suppress(FileNotFoundError, ValidationError):
             memory = _Memory.model_validate_json(path.read_bytes())
         if memory is None or memory.baseline != notebook.history.baseline.number:
             memory = _Memory(baseline=notebook.history.baseline.number)
-        proposal = self._next(memory, situation)
+        proposal = self._next(memory, context)
         if not proposal and _was_hollow(memory.plan, notebook.history):
             memory.waiting = _doubt(memory.plan)
-            proposal = self._next(memory, situation)
+            proposal = self._next(memory, context)
         failures = _failures(notebook.history)
         for failure in [f for f in failures if f.seed not in memory.replayed][:_SEEDS_A_TURN]:
             if proposal is None:
                 memory.replayed.append(failure.seed)
-                self._survey(memory, situation, failure)
-                proposal = self._next(memory, situation)
+                self._survey(memory, context, failure)
+                proposal = self._next(memory, context)
                 if not memory.plan.endings:
                     break  # another seed would only repeat a search that found nothing
         if not proposal and failures and memory.plan.endings:
             memory.waiting = _be_patient(memory.plan)
-            proposal = self._next(memory, situation)
+            proposal = self._next(memory, context)
         write_whole(path, memory.model_dump_json().encode())
         return proposal
 
-    def _next(self, memory: _Memory, situation: Situation) -> Proposal | None:
+    def _next(self, memory: _Memory, context: CoderContext) -> Proposal | None:
         """The first waiting finding that has not been measured. It waits until it has been."""
-        champion, history = situation.notebook.champion, situation.notebook.history
+        champion, history = context.notebook.champion, context.notebook.history
         since = history.records[history.baseline.number :]
         measured = {record.version for record in since if record.verdict != "void"}
         test = test_paths(champion)[0]
@@ -88,23 +88,23 @@ class Explorer:
             memory.waiting.pop(0)
         return None
 
-    def _survey(self, memory: _Memory, situation: Situation, failure: Outcome) -> None:
-        champion = situation.notebook.champion
+    def _survey(self, memory: _Memory, context: CoderContext, failure: Outcome) -> None:
+        champion = context.notebook.champion
         opening: tuple[Move, ...] | None = None
         if not failure.stage.startswith((CANVAS, JUDGE)) or memory.plan == Plan():
             opening = memory.plan.route or opening_moves(champion)
             opening = tuple(replace(move, summary="") for move in opening)
-        if trouble := self._task.trouble():
+        if trouble := self._task.outage_reason():
             raise Outage(trouble)
         self._tell(f"replaying seed {failure.seed}")
-        job = Survey(self._task.setup, failure.seed, memory.plan, opening)
+        job = ExplorerJob(self._task.setup, failure.seed, memory.plan, opening)
         try:
             memory.waiting = self._task.explore(job, SECONDS + 120, self._tell)
         except WorkerLost as lost:
             if not lost.started:
                 raise Outage(f"a browser worker {lost}") from None
             self._tell(f"its browser {lost}")
-        if not memory.waiting and (trouble := self._task.trouble()):
+        if not memory.waiting and (trouble := self._task.outage_reason()):
             raise Outage(trouble)
 
 
@@ -122,17 +122,17 @@ def _was_hollow(plan: Plan, history: History) -> bool:
     return bool(plan.endings) and history.control(history.records[-1]).flaw == "cannot fail"
 
 
-def _doubt(plan: Plan) -> list[Finding]:
+def _doubt(plan: Plan) -> list[Discovery]:
     why = "The last check also held when the game ignored its input."
     return [
-        Finding("Ask for a larger change of the picture", why, replace(plan, doubts=doubts))
+        Discovery("Ask for a larger change of the picture", why, replace(plan, doubts=doubts))
         for doubts in range(plan.doubts + 1, MOST_DOUBTS + 1)
     ][:1]
 
 
-def _be_patient(plan: Plan) -> list[Finding]:
+def _be_patient(plan: Plan) -> list[Discovery]:
     if plan.patience >= MOST_PATIENCE:
         return []
     why = "The failing seeds showed nothing new when replayed, which points to timing."
     patient = replace(plan, patience=plan.patience + 1)
-    return [Finding("Pause before each input, and wait longer for each screen", why, patient)]
+    return [Discovery("Pause before each input, and wait longer for each screen", why, patient)]

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from loop.coders.explorer.plan import Plan
-from loop.kit.ocr import Line, find_phrase
-from loop.kit.prompt import UNKNOWN, State
-from loop.scouting.screens import common_lines, telling
-from loop.scouting.values import Screen
+from loop.kit.vision.ocr import Line, find_phrase
+from loop.kit.vision.prompt import UNKNOWN, State
+from loop.tasks.browser.probe.screens import Screen, common_lines, telling
 
 END = "result"
 

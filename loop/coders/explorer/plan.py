@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from loop.kit.ocr import Line
-from loop.scouting.values import Move, Screen, Step
+from loop.kit.vision.ocr import Line
+from loop.tasks.browser.probe.screens import Move, Screen, Step
 
 MOST_PATIENCE = 2
 MOST_DOUBTS = 2
@@ -20,7 +20,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Discovery:
     summary: str
     why: str
     plan: Plan  # this finding on top of all the earlier ones

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from loop.kit import pixels
-from loop.scouting.prober import Node, Prober
-from loop.scouting.scout import Arrival, Scout
-from loop.scouting.screens import alike
-from loop.scouting.values import Screen, Step
+from loop.tasks.browser.probe.navigator import Arrival, Navigator
+from loop.tasks.browser.probe.prober import Node, Prober
+from loop.tasks.browser.probe.screens import Screen, Step, alike
 
 _BATCH = 24  # inputs tried on one screen before the others get a turn
 _DEEPEST = 6
@@ -18,10 +17,10 @@ def _cost(node: Node) -> tuple[int, int]:
 
 class CanvasSearch:
     def __init__(
-        self, scout: Scout, before: Sequence[Step], rejoins: Callable[[Screen], bool]
+        self, navigator: Navigator, before: Sequence[Step], rejoins: Callable[[Screen], bool]
     ) -> None:
         """`before` leads to the screen. One that `rejoins` the plan is as good as the judge."""
-        self._scout, self._prober, self._rejoins = scout, Prober(scout, before), rejoins
+        self._navigator, self._prober, self._rejoins = navigator, Prober(navigator, before), rejoins
 
     def run(self, start: Arrival) -> tuple[tuple[Step, ...], Arrival] | None:
         self._prober.add((), start)
@@ -57,7 +56,9 @@ class CanvasSearch:
 
     def _repeats(self, path: tuple[Step, ...], wanted: Arrival) -> Arrival | None:
         self._prober.replay(path)
-        arrival = self._scout.settle(lambda seen: not wanted.judged and alike(wanted.screen, seen))
+        arrival = self._navigator.settle(
+            lambda seen: not wanted.judged and alike(wanted.screen, seen)
+        )
         if wanted.judged or arrival.judged:
             return arrival if arrival.judged else None
         if alike(wanted.screen, arrival.screen):

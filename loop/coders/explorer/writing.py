@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from loop.coders.explorer.naming import examples, name_states
 from loop.coders.explorer.plan import MOST_PATIENCE, Plan
 from loop.kit import pixels
-from loop.kit.prompt import State
 from loop.kit.regions import WHOLE
-from loop.scouting.controls import quoted
-from loop.scouting.screens import quiet_region
-from loop.scouting.values import Screen, Step
-from loop.study import PROMPT
+from loop.kit.vision.prompt import State
+from loop.study.program import PROMPT
+from loop.tasks.browser.probe.controls import quoted
+from loop.tasks.browser.probe.screens import Screen, Step, quiet_region
 
 _DEFAULT_TIMEOUT_MS = 10_000
 

@@ -10,16 +10,21 @@ from playwright.sync_api import BrowserContext, Error
 from ..canvas import prepare
 from ..game import Game, Input, Observer
 from ..inputs import Inputs
-from ..judge import Watch
-from ..ocr import Ocr
-from ..prompt import Prompt
-from ..vision import GameVision, Vision
-from .settings import Settings
+from ..judge import Judge
+from ..vision.fixture import GameVision, VisionBackend
+from ..vision.ocr import Ocr
+from ..vision.prompt import Prompt
+from .settings import ExportSettings
 
 
 class Play(Observer):
     def __init__(
-        self, context: BrowserContext, settings: Settings, prompt: Prompt, reader: Vision, ocr: Ocr
+        self,
+        context: BrowserContext,
+        settings: ExportSettings,
+        prompt: Prompt,
+        reader: VisionBackend,
+        ocr: Ocr,
     ) -> None:
         self._settings, self._prompt, self._reader, self._ocr = settings, prompt, reader, ocr
         self._inputs = Inputs(settings.max_inputs, settings.keep_out)
@@ -32,7 +37,7 @@ class Play(Observer):
         self.game = Game(page, settings.canvas, self)
         motion = reader.name == "local" and prompt.watches_motion
         self.vision = GameVision(self.game, self, prompt.names, self, motion)
-        self._judge = Watch(page, settings.judge, self, settings.canvas)
+        self._judge = Judge(page, settings.judge, self, settings.canvas)
         self._broken = ""  # a limit fails the test even if the test catches the error
         self._deadline = time.monotonic() + settings.timeout
         self.steps: list[str] = []

@@ -13,19 +13,18 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
 
-from ..browser import ARGS, find_browser
-from ..fence import fence
+from ..browser import ARGS, fence, find_browser
 from ..fixtures import Secrets
 from ..game import Game
 from ..masking import showing
-from ..ocr import Ocr
-from ..prompt import Prompt, with_frames
 from ..redaction import redact
-from ..vision import GameVision, Vision
+from ..vision.fixture import GameVision, VisionBackend
+from ..vision.ocr import Ocr
+from ..vision.prompt import Prompt, with_frames
 from .modules import Modules
 from .play import Play
 from .serving import serving
-from .settings import FILE, Settings, read_text
+from .settings import FILE, ExportSettings, read_text
 
 __all__ = [
     "browser",
@@ -62,7 +61,7 @@ def _plainly(about: str = "") -> Iterator[None]:
 @cache
 def _modules() -> Modules:
     with suppress(ValueError, OSError):  # the test's set-up will say what is wrong
-        settings = Settings.read(HERE)
+        settings = ExportSettings.read(HERE)
         return Modules(HERE, settings.module_folders, settings.modules)
     return Modules(HERE, (), ())
 
@@ -73,9 +72,9 @@ class _TestFile(pytest.Module):
 
 
 @pytest.fixture(scope="session")
-def nightloop_settings(base_url: str | None) -> Iterator[Settings]:
+def nightloop_settings(base_url: str | None) -> Iterator[ExportSettings]:
     with _plainly(f"{HERE / FILE}: "):
-        settings = Settings.read(HERE)
+        settings = ExportSettings.read(HERE)
     with ExitStack() as stack:
         with _plainly():
             settings.secret_values()
@@ -92,7 +91,7 @@ def browser(
     browser_type_launch_args: dict[str, Any],
     browser_name: str,
     playwright: Playwright,
-    nightloop_settings: Settings,
+    nightloop_settings: ExportSettings,
 ) -> Iterator[Browser]:
     """One of its own, so that its flags never reach the rest of the suite."""
     given, options = browser_type_launch_args, dict[str, object]()
@@ -110,7 +109,7 @@ def browser_context_args(
     browser_context_args: dict[str, Any],
     device: str | None,
     playwright: Playwright,
-    nightloop_settings: Settings,
+    nightloop_settings: ExportSettings,
 ) -> dict[str, Any]:
     settings, options = nightloop_settings, dict(browser_context_args)
     if not device:
@@ -142,8 +141,8 @@ def nightloop_ocr(nightloop_prompt: Prompt) -> Ocr:
 
 
 @pytest.fixture(scope="session")
-def nightloop_reader(nightloop_ocr: Ocr) -> Vision:
-    from ..reader import LocalReader  # scipy is slow to import
+def nightloop_reader(nightloop_ocr: Ocr) -> VisionBackend:
+    from ..vision.reader import LocalReader  # scipy is slow to import
 
     return LocalReader(nightloop_ocr)
 
@@ -156,10 +155,10 @@ def nightloop_seed(request: pytest.FixtureRequest) -> int:
 @pytest.fixture
 def nightloop_play(
     request: pytest.FixtureRequest,
-    nightloop_reader: Vision,
+    nightloop_reader: VisionBackend,
     nightloop_ocr: Ocr,
     nightloop_prompt: Prompt,
-    nightloop_settings: Settings,
+    nightloop_settings: ExportSettings,
     nightloop_seed: int,
     context: BrowserContext,
     output_path: str,
@@ -188,7 +187,7 @@ def vision(nightloop_play: Play) -> GameVision:
 
 
 @pytest.fixture
-def secrets(nightloop_settings: Settings) -> Secrets:
+def secrets(nightloop_settings: ExportSettings) -> Secrets:
     return Secrets(nightloop_settings.secret_values())
 
 
@@ -231,7 +230,7 @@ def pytest_runtest_makereport(
         return report
     private: list[str] = []
     with suppress(ValueError, OSError):  # which the report is about
-        private = Settings.read(HERE).private_values()
+        private = ExportSettings.read(HERE).private_values()
     if _PLAY in item.stash and report.when != "teardown":
         play, seed, picture = item.stash[_PLAY]
         lines = [*play.steps[-20:], f"To replay it: NIGHTLOOP_SEED={seed} pytest"]

@@ -12,13 +12,13 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .settings import Settings
+from .settings import ExportSettings
 
 _START_SECONDS = 60
 
 
 @contextmanager
-def serving(settings: Settings) -> Iterator[Settings]:
+def serving(settings: ExportSettings) -> Iterator[ExportSettings]:
     """Gives the settings with their port filled in."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -20,7 +20,7 @@ FILE = "settings.json"
 SESSION = "NIGHTLOOP_STORAGE_STATE"
 
 
-class Settings(BaseModel):
+class ExportSettings(BaseModel):
     """The names are those under `browser` in program.md."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)

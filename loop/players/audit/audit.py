@@ -6,13 +6,13 @@ from pathlib import Path
 
 from loop.errors import EnvironmentFailure, LimitReached
 from loop.players.audit.behaviour import Inquiry
-from loop.players.audit.checks import Check
-from loop.players.audit.review import Input, Review, review
+from loop.players.audit.checks import AuditCheck
+from loop.players.audit.review import PlayerInput, SourceReview, review
 from loop.players.audit.rig import Rig
 from loop.players.audit.scan import Read, scan
 from loop.players.deaths import Deaths
 from loop.players.entrant import Entrant
-from loop.players.manifest import Game
+from loop.players.manifest import PlayableGame
 from loop.players.model_player import ModelPlayer
 from loop.players.stage import open_stage
 from loop.players.trace import FORMAT, Trace
@@ -20,10 +20,10 @@ from loop.players.trace import FORMAT, Trace
 
 @dataclass(frozen=True)
 class Audit:
-    checks: list[Check]
+    checks: list[AuditCheck]
     reads: list[Read]
     deaths: Deaths
-    inputs: tuple[Input, ...] = ()  # as a model labelled them
+    inputs: tuple[PlayerInput, ...] = ()  # as a model labelled them
     usd: float = 0
     trouble: int = 0  # the exit status of what stopped the review
 
@@ -44,7 +44,7 @@ class Audit:
 
 
 def audit(
-    game: Game,
+    game: PlayableGame,
     build: str,
     entrant: Entrant,
     seeds: range,
@@ -66,12 +66,15 @@ def audit(
         glimpse = first.glimpse(first.plain.length // 2) if reviewer else None
     checks, deaths = [*inquiry.checks(), scanned.check], Deaths.of(ends)
     if deaths.total:
-        checks.append(Check("deaths", "fail" if deaths.is_unfair else "pass", str(deaths)))
+        checks.append(AuditCheck("deaths", "fail" if deaths.is_unfair else "pass", str(deaths)))
     if not reviewer or not glimpse:
         return Audit(checks, scanned.reads, deaths)
     try:
         opinion, trouble = review(reviewer, scanned, game.adapter, *glimpse), 0
     except (EnvironmentFailure, LimitReached) as error:  # the other checks still stand
-        opinion, trouble = Review(Check("review", "unknown", str(error))), error.exit_status
+        opinion, trouble = (
+            SourceReview(AuditCheck("review", "unknown", str(error))),
+            error.exit_status,
+        )
     checks.append(opinion.check)
     return Audit(checks, scanned.reads, deaths, opinion.inputs, reviewer.spent, trouble)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from loop.files import write_whole
-from loop.players.audit.checks import Check
-from loop.players.audit.rig import PRESENT, Change, Hiding, Pictures, Rig, Trial
-from loop.text import counted, one_line
+from loop.players.audit.checks import AuditCheck
+from loop.players.audit.rig import PRESENT, Change, ChangePictures, Hiding, Rig, Variation
+from loop.system.files import write_whole
+from loop.system.text import counted, one_line
 
 _PATIENCE = 200  # ticks for one move to do alone what all did together
 _GROWTH = 4  # of a window, from one try to the next
@@ -26,33 +26,35 @@ class Inquiry:
         self._hiding, self._is_frames, self._folder = hiding, is_frames, folder
         self._hidden = tuple(dict.fromkeys([*hiding.places, *hiding.own]))
         self._names = self._hidden + (PRESENT,) * (is_frames and bool(hiding.control))
-        self._found: dict[str, Check] = {}
+        self._found: dict[str, AuditCheck] = {}
         self._moved: Counter[str] = Counter()
         self._obstacle = self._unready()  # why nothing can be concluded
 
     def examine(self, rig: Rig) -> None:
-        self._moved.update(self._try(rig, Trial(self._names)))
-        self._try(rig, Trial(self._hiding.places, empties=True))
+        self._moved.update(self._try(rig, Variation(self._names)))
+        self._try(rig, Variation(self._hiding.places, empties=True))
 
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[AuditCheck]:
         if self._obstacle:
             return [*dict.fromkeys(self._found.values()), self._obstacle]
         each = (self._found.get(name) or self._unmoved_by(name) for name in self._names)
         checks = list(dict.fromkeys(each))
         if not self._hidden:
-            checks.append(Check("moves", "pass", "the adapter declares that nothing is hidden"))
+            checks.append(
+                AuditCheck("moves", "pass", "the adapter declares that nothing is hidden")
+            )
         elif not self._found and not any(self._moved[name] for name in self._hidden):
-            checks.append(Check("moves", "unknown", "nothing hidden was ever there to move"))
+            checks.append(AuditCheck("moves", "unknown", "nothing hidden was ever there to move"))
         return checks
 
-    def _try(self, rig: Rig, trial: Trial) -> dict[str, int]:
+    def _try(self, rig: Rig, trial: Variation) -> dict[str, int]:
         """All at once, which is all that a fair player needs. What is caught is then left out."""
         while not self._obstacle and (names := [n for n in trial.names if n not in self._found]):
             trial = replace(trial, names=tuple(names))
             together = rig.run(trial)
             if not (change := together.change):
                 return together.moved
-            if unprovoked := rig.run(Trial(until=change.tick)).change:
+            if unprovoked := rig.run(Variation(until=change.tick)).change:
                 self._obstacle = _unrepeated(rig.seed, unprovoked)
                 break
             for name in names:
@@ -63,11 +65,11 @@ class Inquiry:
                 self._found |= dict.fromkeys(names, self._prove(rig, trial, change))
         return {}
 
-    def _unready(self) -> Check | None:
+    def _unready(self) -> AuditCheck | None:
         control = self._hiding.control
         if not self._hiding.is_declared:
             why = "the adapter has nothing to move. Add world() or unseen; if nothing is hidden, "
-            return Check("moves", "unknown", f"{why}add `unseen: {{}}`")
+            return AuditCheck("moves", "unknown", f"{why}add `unseen: {{}}`")
         if self._hidden and not (control and control.differ):
             why = (
                 "seen() did not change the picture, so no picture can be trusted. Add draw(), or "
@@ -75,19 +77,21 @@ class Inquiry:
                 if control
                 else "the adapter needs a seen() that moves something visible and returns its undo"
             )
-            return Check("moves", "unknown", why)
+            return AuditCheck("moves", "unknown", why)
         return None
 
-    def _unmoved_by(self, name: str) -> Check:
+    def _unmoved_by(self, name: str) -> AuditCheck:
         if moved := self._moved[name]:
-            return Check(name, "pass", f"moved on {counted(moved, 'tick')}, and nothing changed")
+            return AuditCheck(
+                name, "pass", f"moved on {counted(moved, 'tick')}, and nothing changed"
+            )
         if name in self._hiding.own:
-            return Check(name, "unknown", "it never had anything to move. Play more --games")
-        return Check(name, "pass", "nothing was ever there")
+            return AuditCheck(name, "unknown", "it never had anything to move. Play more --games")
+        return AuditCheck(name, "pass", "nothing was ever there")
 
-    def _prove(self, rig: Rig, trial: Trial, change: Change) -> Check:
+    def _prove(self, rig: Rig, trial: Variation, change: Change) -> AuditCheck:
         label = " + ".join(trial.names)
-        found = Check(label, "fail", "", rig.seed, change.tick)
+        found = AuditCheck(label, "fail", "", rig.seed, change.tick)
         if change.kind == "game":
             why = "the game went another way, so the adapter does not undo this move. Mend it"
             return replace(found, verdict="unknown", detail=why)
@@ -108,7 +112,7 @@ class Inquiry:
         what = _deed(run.change) if change.kind == "action" else f"what {told} changed"
         return replace(found, detail=f"{what}, though the picture did not", tick=run.change.tick)
 
-    def _keep(self, label: str, pictures: Pictures) -> tuple[Path, ...]:
+    def _keep(self, label: str, pictures: ChangePictures) -> tuple[Path, ...]:
         stem = f"{len(self._found) + 1}-{re.sub(r'[^A-Za-z0-9]+', '-', label)[:40]}"
         files = {
             self._folder / f"{stem}-before.png": pictures.before,
@@ -119,7 +123,7 @@ class Inquiry:
         return tuple(files)
 
 
-def _narrowed(trial: Trial, changes: Callable[[Trial], bool]) -> Trial:
+def _narrowed(trial: Variation, changes: Callable[[Variation], bool]) -> Variation:
     """A late start, then an early end: a player may act long after it has looked."""
     stop = trial.until + 1
     late = (replace(trial, window=range(stop - size, stop)) for size in _sizes(stop))
@@ -141,7 +145,7 @@ def _deed(change: Change) -> str:
     return f"the action changed from {plain} to {moved}"
 
 
-def _unrepeated(seed: int, change: Change) -> Check:
+def _unrepeated(seed: int, change: Change) -> AuditCheck:
     who = "player" if change.kind == "action" else "game"
     why = f"the {who} does not repeat itself on one seed, so a change would prove nothing"
-    return Check("moves", "unknown", why, seed, change.tick)
+    return AuditCheck("moves", "unknown", why, seed, change.tick)

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Check:
+class AuditCheck:
     name: str
     verdict: Literal["pass", "fail", "unknown"]  # what could not be tried has not passed
     detail: str

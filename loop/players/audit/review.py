@@ -8,14 +8,14 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ValidationError
 
 from loop.errors import BadInput
-from loop.models import Ask, Picture, Turn
+from loop.models import Ask, Message, Picture
 from loop.models.values import unwrapped
 from loop.players.audit import javascript, python
-from loop.players.audit.checks import Check
+from loop.players.audit.checks import AuditCheck
 from loop.players.audit.scan import Scan
 from loop.players.hiring import Terms, hire, is_model
 from loop.players.model_player import ModelPlayer, naming_flags
-from loop.text import one_line
+from loop.system.text import one_line
 
 Kind = Literal["visible", "remembered", "motor feel", "hidden"]
 _TASK = """\
@@ -40,20 +40,20 @@ _SCHEMA = {**_CLOSED, "properties": {"inputs": _LIST}, "required": ["inputs"]}
 _MAX_TOKENS = 6000
 
 
-class Input(BaseModel):
+class PlayerInput(BaseModel):
     name: str
     kind: Kind
     why: str = ""
 
 
 class _Answer(BaseModel):
-    inputs: list[Input]
+    inputs: list[PlayerInput]
 
 
 @dataclass(frozen=True)
-class Review:
-    check: Check
-    inputs: tuple[Input, ...] = ()
+class SourceReview:
+    check: AuditCheck
+    inputs: tuple[PlayerInput, ...] = ()
 
 
 def hire_reviewer(spec: str, terms: Terms) -> ModelPlayer:
@@ -69,14 +69,16 @@ def hire_reviewer(spec: str, terms: Terms) -> ModelPlayer:
     return hire(spec, terms)
 
 
-def review(reviewer: ModelPlayer, scan: Scan, adapter: str, told: object, screen: bytes) -> Review:
+def review(
+    reviewer: ModelPlayer, scan: Scan, adapter: str, told: object, screen: bytes
+) -> SourceReview:
     parts = [f"The adapter:\n{javascript.without_comments(adapter)}"]
     for number, (path, source) in enumerate(scan.sources.items()):
         language = javascript if path.suffix.lower() == ".js" else python
         title = "Code that the program builds on" if number else "The program"
         parts.append(f"{title}:\n{language.without_comments(source)}")
     parts.append(f"What it is told:\n{json.dumps(told)}")
-    turn = Turn("user", (*parts, Picture(screen, "image/png")))
+    turn = Message("user", (*parts, Picture(screen, "image/png")))
     with naming_flags():
         reply = reviewer.model.ask(Ask(_TASK, (turn,), _SCHEMA, _MAX_TOKENS, "low"))
     try:
@@ -86,8 +88,10 @@ def review(reviewer: ModelPlayer, scan: Scan, adapter: str, told: object, screen
     if reply.stop != "complete" or not inputs:
         why = {"refused": "it refused", "cut_off": "its reply was cut off"}.get(reply.stop)
         detail = f"{reviewer.name} sorted no inputs: {why or one_line(reply.text, 120)}"
-        return Review(Check("review", "unknown", detail))
+        return SourceReview(AuditCheck("review", "unknown", detail))
     if hidden := [one_line(each.name, 60) for each in inputs if each.kind == "hidden"]:
         detail = f"{reviewer.name} labels as hidden: {', '.join(hidden)}"
-        return Review(Check("review", "fail", detail), inputs)
-    return Review(Check("review", "pass", f"{reviewer.name} labels no input as hidden"), inputs)
+        return SourceReview(AuditCheck("review", "fail", detail), inputs)
+    return SourceReview(
+        AuditCheck("review", "pass", f"{reviewer.name} labels no input as hidden"), inputs
+    )

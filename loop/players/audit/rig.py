@@ -27,7 +27,7 @@ _EVER, _MOST_PHOTOGRAPHED = range(2**31), 32
 
 
 @dataclass(frozen=True)
-class Trial:
+class Variation:
     names: tuple[str, ...] = ()  # of what is moved
     window: range = _EVER  # the ticks on which it is
     until: int = sys.maxsize  # the last tick that matters
@@ -51,7 +51,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Pictures:
+class ChangePictures:
     tick: int
     before: bytes = field(repr=False)
     after: bytes = field(repr=False)
@@ -62,11 +62,11 @@ class Pictures:
 
 
 @dataclass(frozen=True)
-class Run:
+class VariedGame:
     trace: Trace
     change: Change | None
     moved: dict[str, int]  # by name, on how many ticks
-    pictures: Pictures | None  # the first pair that differs, or else the last
+    pictures: ChangePictures | None  # the first pair that differs, or else the last
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Hiding:
     places: tuple[str, ...]  # that world() gives
     own: tuple[str, ...]  # the names in `unseen`
     is_declared: bool
-    control: Pictures | None  # around seen(), if it has that
+    control: ChangePictures | None  # around seen(), if it has that
 
 
 class Rig:
@@ -85,34 +85,38 @@ class Rig:
     def __init__(self, stage: Stage, entrant: Entrant, seed: int) -> None:
         self._stage, self._entrant, self.seed = stage, entrant, seed
         for self._paints in False, True:
-            with self._playing(Trial(), None) as watch:
+            with self._playing(Variation(), None) as watch:
                 self.plain = watch.trace
             if not watch.needed_paint:
                 break
 
-    def run(self, trial: Trial) -> Run:
+    def run(self, trial: Variation) -> VariedGame:
         with self._playing(trial, self.plain) as watch:
             tally = watch.session.call("tally")
         change, leak = watch.change, tally["leak"]
         if leak is not None and not (change and change.tick < leak):
             change = Change("game" if tally["stays"] else "told", leak)
-        return Run(watch.trace, change, tally["moved"], watch.pictures)
+        return VariedGame(watch.trace, change, tally["moved"], watch.pictures)
 
     def hiding(self) -> Hiding:
-        with self._playing(Trial(window=range(0), until=0, is_photographed=True), None) as watch:
+        with self._playing(
+            Variation(window=range(0), until=0, is_photographed=True), None
+        ) as watch:
             found = watch.session.call("hidingPlaces")
             control = watch.photograph(0, "moveSeen") if found["hasSeen"] else None
         return Hiding(tuple(found["places"]), tuple(found["own"]), found["declares"], control)
 
     def glimpse(self, tick: int) -> tuple[object, bytes]:
         """What the player is told on a tick, and the picture."""
-        with self._playing(Trial(window=range(0), until=tick, is_photographed=True), None) as watch:
+        with self._playing(
+            Variation(window=range(0), until=tick, is_photographed=True), None
+        ) as watch:
             last, picture = watch.trace.ticks[-1], watch.picture()
         options = {option.id: option.facts for option in last.options}
         return {"state": last.state, "options": options} if options else last.state, picture
 
     @contextmanager
-    def _playing(self, trial: Trial, plain: Trace | None) -> Iterator["_Watch"]:
+    def _playing(self, trial: Variation, plain: Trace | None) -> Iterator["_Watch"]:
         """Gives the page as the trial leaves it."""
         window, entrant = trial.window, self._entrant
         setup = {"seed": self.seed % 2**32, "names": trial.names, "present": PRESENT}
@@ -141,10 +145,12 @@ class Rig:
 
 
 class _Watch:
-    def __init__(self, session: Session, trace: Trace, trial: Trial, plain: Trace | None) -> None:
+    def __init__(
+        self, session: Session, trace: Trace, trial: Variation, plain: Trace | None
+    ) -> None:
         self.session, self.trace, self._trial, self._plain = session, trace, trial, plain
         self.change: Change | None = None
-        self.pictures: Pictures | None = None
+        self.pictures: ChangePictures | None = None
         self.needed_paint, self._compared = False, 0
 
     def fly(self, match: FrameMatch) -> None:
@@ -171,12 +177,12 @@ class _Watch:
         if tick in self._trial.photographed and not is_settled:
             self.pictures = self.photograph(tick, "disturbPicture") or self.pictures
 
-    def photograph(self, tick: int, move: str) -> Pictures | None:
+    def photograph(self, tick: int, move: str) -> ChangePictures | None:
         before = self.picture()
         after = self.picture() if self.session.call(move, tick) else None
         self.session.call("restore")
         self.session.call("paint")
-        return Pictures(tick, before, after) if after else None
+        return ChangePictures(tick, before, after) if after else None
 
     def picture(self) -> bytes:
         """The whole viewport, since a game may show things outside its canvas."""

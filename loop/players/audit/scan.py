@@ -7,10 +7,10 @@ from pathlib import Path
 
 from loop.errors import BadInput
 from loop.players.audit import javascript, python
-from loop.players.audit.checks import Check
+from loop.players.audit.checks import AuditCheck
 from loop.players.entrant import Entrant
-from loop.program.saved import read_text, shown_path
-from loop.text import counted
+from loop.study.text_file import read_text, shown_path
+from loop.system.text import counted
 
 _KILOBYTES, _MOST_NAMED = 2000, 5
 
@@ -28,16 +28,16 @@ class Scan:
     reads: list[Read]
 
     @property
-    def check(self) -> Check:
+    def check(self) -> AuditCheck:
         if not self.sources:
-            return Check("source", "pass", "the player is built in")
+            return AuditCheck("source", "pass", "the player is built in")
         if not self.reads:
             files = counted(len(self.sources), "file")
-            return Check("source", "pass", f"no read outside the eyes in {files}")
+            return AuditCheck("source", "pass", f"no read outside the eyes in {files}")
         first = {read.name: read for read in reversed(self.reads)}
         named = [f"{r.file}:{r.line} reads `{r.name}`" for r in sorted(first.values())]
         more = [f"and {len(named) - _MOST_NAMED} more"] * (len(named) > _MOST_NAMED)
-        return Check("source", "fail", "; ".join(named[:_MOST_NAMED] + more))
+        return AuditCheck("source", "fail", "; ".join(named[:_MOST_NAMED] + more))
 
 
 def scan(entrant: Entrant, allowed: Collection[str] = ()) -> Scan:

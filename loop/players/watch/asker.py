@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from loop.players.values import Cancelled, Decision, InvalidAnswer, Observation, Player
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 
 # A model keeps its own deadline. A file's is an alarm, which only the main thread gets.
 _SECONDS = 60
@@ -23,7 +23,7 @@ class Asker:
         """Cancelled decisions count."""
         return any(thread.is_alive() for thread in self._threads)
 
-    def ask(self, pending: Pending, player: Player, observation: Observation) -> None:
+    def ask(self, pending: PendingAnswer, player: Player, observation: Observation) -> None:
         if player is not self._player:  # a new game's does not wait for one that hangs
             self._player, self._thinking = player, threading.Lock()
         thinking = self._thinking
@@ -47,7 +47,9 @@ class Asker:
         for thread in self._threads:
             thread.join(5)
 
-    def _decide(self, pending: Pending, choose: Callable[[], Decision], is_timed: bool) -> None:
+    def _decide(
+        self, pending: PendingAnswer, choose: Callable[[], Decision], is_timed: bool
+    ) -> None:
         began, once = time.monotonic(), threading.Lock()
 
         def answer(outcome: Decision | BaseException) -> None:

@@ -23,7 +23,7 @@ _WHY = {
 
 
 @dataclass
-class Pending:
+class PendingAnswer:
     """A decision that has been asked for."""
 
     cancel: threading.Event = field(default_factory=threading.Event)
@@ -45,7 +45,7 @@ class Desk:
         self._autoplay, self._needs_consent, self._is_live = autoplay, needs_consent, is_live
         self._changed = threading.Condition()
         self._tasks: deque[Task] = deque()
-        self._pending: Pending | None = None
+        self._pending: PendingAnswer | None = None
         self._has_consent = self._is_by_hand = False
         self._left = 0  # ticks that may still begin
         self._watchers, self._dropped, self._version = 0, 0, 0
@@ -84,7 +84,7 @@ class Desk:
                     self._has_consent = False
                     self._interrupt("Paused, because a page was closed or reloaded.")
 
-    def next(self, seconds: float) -> Task | Pending | bool:
+    def next(self, seconds: float) -> Task | PendingAnswer | bool:
         """A task, else an answer that still counts, else whether a tick may begin."""
         with self._changed:
             if not self._changed.wait_for(self._has_work, seconds):
@@ -94,11 +94,11 @@ class Desk:
             answered, self._pending = self._pending, None
             return answered or True
 
-    def begin(self) -> Pending | None:
+    def begin(self) -> PendingAnswer | None:
         """A turn game's next decision. None if an order has come since `next`."""
         with self._changing():
             if self.claim(1)[0]:
-                self._pending = Pending()
+                self._pending = PendingAnswer()
             return self._pending
 
     def claim(self, most: int) -> tuple[int, bool]:
@@ -108,7 +108,7 @@ class Desk:
             self._left -= ticks
             return ticks, self._is_by_hand
 
-    def answer(self, pending: Pending, outcome: Decision | BaseException, ms: float) -> None:
+    def answer(self, pending: PendingAnswer, outcome: Decision | BaseException, ms: float) -> None:
         with self._changing():
             pending.outcome, pending.latency_ms = outcome, ms
             self._dropped += pending is not self._pending

@@ -5,10 +5,10 @@ from typing import Any
 
 from loop.players.bots import Bot
 from loop.players.frames import FrameMatch
-from loop.players.limits import Limits
+from loop.players.limits import HumanLimits
 from loop.players.session import FRAME_MS
 from loop.players.stage import Broken
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Pick, Tap
 from loop.players.watch.table import Table, as_the_persons
@@ -18,7 +18,7 @@ _STRIDE = 3  # frames between looks at the desk
 
 class FrameTable(Table):
     def __init__(
-        self, session: FilmedSession, desk: Desk, seed: int, bot: Bot, limits: Limits
+        self, session: FilmedSession, desk: Desk, seed: int, bot: Bot, limits: HumanLimits
     ) -> None:
         super().__init__(session, desk)
         self._match, self._limits = FrameMatch(session, bot, seed, limits), limits
@@ -26,7 +26,7 @@ class FrameTable(Table):
         if not self.trace.finished:
             self._match.advance(0)  # for the first tick
 
-    def go_on(self, answered: Pending | None) -> None:
+    def go_on(self, answered: PendingAnswer | None) -> None:
         self._play(*self.desk.claim(_STRIDE))
 
     def move_by_hand(self, move: Move) -> None:

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from loop.players.trace import Tick, Trace
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Tap
 
@@ -19,7 +19,7 @@ class Table(ABC):
         self.session, self.desk, self.number = session, desk, next(_NUMBERS)
 
     @abstractmethod
-    def go_on(self, answered: Pending | None) -> None:
+    def go_on(self, answered: PendingAnswer | None) -> None:
         """Plays the answer, or else begins the next tick."""
 
     @abstractmethod

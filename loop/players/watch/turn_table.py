@@ -11,7 +11,7 @@ from loop.players.stage import Broken
 from loop.players.turns import Paused, play_answer
 from loop.players.values import Decision, InvalidAnswer, Player
 from loop.players.watch.asker import Asker
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.orders import Key, Move, Pick, Tap
 from loop.players.watch.table import Table, as_the_persons, in_words
@@ -37,7 +37,7 @@ class TurnTable(Table):
         self.trace = self._match.trace
         self._asked_at = 0.0
 
-    def go_on(self, answered: Pending | None) -> None:
+    def go_on(self, answered: PendingAnswer | None) -> None:
         if answered:
             self._take(answered)
             return
@@ -76,7 +76,7 @@ class TurnTable(Table):
         state = self.trace.ticks[-1].state if self.trace.ticks else None
         return f"{self.number}-{self.trace.length}-{self.trace.finished}-{hash(repr(state))}"
 
-    def _take(self, answered: Pending) -> None:
+    def _take(self, answered: PendingAnswer) -> None:
         outcome = answered.outcome
         assert outcome is not None
         if isinstance(outcome, NightloopError):  # a spent budget, or a service that is down

@@ -10,15 +10,15 @@ from loop.players.entrant import Entrant
 from loop.players.stage import Stage
 from loop.players.trace import Trace
 from loop.players.watch.asker import Asker
-from loop.players.watch.desk import Desk, Pending
+from loop.players.watch.desk import Desk, PendingAnswer
 from loop.players.watch.filming import FilmedSession
 from loop.players.watch.frame_table import FrameTable
 from loop.players.watch.orders import End, Move, Reset
 from loop.players.watch.server import serving
 from loop.players.watch.table import Table
 from loop.players.watch.turn_table import TurnTable
-from loop.program.saved import shown_path
-from loop.signals import uninterrupted
+from loop.study.text_file import shown_path
+from loop.system.signals import uninterrupted
 
 Keep = Callable[[Trace], Path]  # gives the replay
 
@@ -71,11 +71,11 @@ class _Host:
             elif isinstance(work, Move):
                 self._table.move_by_hand(work)
             elif work:
-                self._table.go_on(work if isinstance(work, Pending) else None)
+                self._table.go_on(work if isinstance(work, PendingAnswer) else None)
             # An answer that is still to be dropped is part of what the game cost.
             if self._table.trace.finished and not (self._model and self._asker.is_asking):
                 self._save()
-            if isinstance(work, Move | Pending | Reset) or 0 < idle <= _LATE_PICTURES:
+            if isinstance(work, Move | PendingAnswer | Reset) or 0 < idle <= _LATE_PICTURES:
                 self._session.film()
             self.publish()
 

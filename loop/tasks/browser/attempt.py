@@ -7,20 +7,20 @@ from pathlib import Path
 
 from playwright.sync_api import Error
 
-from loop.files import write_files
+from loop.browser.context import WorkerContext
 from loop.kit.fixtures import Fixtures
-from loop.kit.vision import GameVision
+from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
+from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import gather
-from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung
-from loop.tasks.browser.runner import Ending, run_test
+from loop.tasks.browser.runner import PytestResult, run_test
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.traces import end_trace, start_trace
 from loop.tasks.browser.tripwires import tripwires
-from loop.tasks.browser.visit import Visit, visiting
+from loop.tasks.browser.visit import SeenFrame, Visit, visiting
 
 BROWSER_DOWN = "the browser went down"
 _KITS_WAITS = 15  # seconds: more than any default timeout of `game` and `vision`
@@ -41,7 +41,7 @@ class Attempt:
         limit = self.setup.browser.timeout
         return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
 
-    def __call__(self, host: Host) -> tuple[Outcome, list[Reaction], Replies]:
+    def __call__(self, host: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
         traces = None if self.request.dead_from else self.setup.traces
         virtual_seed = self.request.seed if self.request.virtual else None
         try:
@@ -62,7 +62,7 @@ class Attempt:
             outcome = replace(outcome, unstepped=tuple(visit.virtual.unstepped))
         return outcome, visit.reactions, visit.endpoints.replies
 
-    def play(self, visit: Visit, host: Host) -> Outcome:
+    def play(self, visit: Visit, host: WorkerContext) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
         host.start_clock()
         try:
@@ -102,7 +102,7 @@ class Attempt:
         """The time limit holds for the virtual clock's time too."""
         return bool(visit.virtual and (visit.virtual.is_lost or visit.seconds > self.seconds))
 
-    def _run(self, visit: Visit, host: Host) -> Ending:
+    def _run(self, visit: Visit, host: WorkerContext) -> PytestResult:
         vision = GameVision(visit.game, host, self.states, visit, self.motion)
         fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
@@ -120,7 +120,7 @@ class Attempt:
                 return run_test(folder, self.test, fixtures, roots)
 
 
-def _dead_ending(visit: Visit, ending: Ending) -> DeadEnding:
+def _dead_ending(visit: Visit, ending: PytestResult) -> DeadEnding:
     if not visit.inputs.are_dead or 0 < visit.path < visit.inputs.dead_from:
         return "missed"
     if visit.judge.met:
@@ -134,3 +134,20 @@ def _unmet(visit: Visit) -> str:
     if not visit.judge.armed:
         return "the test returned without sending any input to the canvas"
     return f"the test returned before the judge was met: {'; '.join(visit.judge.unmet())}"
+
+
+_MOST_FRAMES = 400
+
+
+@dataclass(frozen=True)
+class FilmedAttempt:
+    attempt: Attempt
+    tail_seconds: float  # a test often ends before the round does
+
+    def __call__(self, host: WorkerContext) -> tuple[Outcome, list[SeenFrame]]:
+        with visiting(host, self.attempt.setup) as visit:
+            visit.film = []
+            outcome = self.attempt.play(visit, host)
+            with suppress(Error, AssertionError):  # the test closed its page
+                visit.game.wait(self.tail_seconds * 1000 if visit.film else 0)
+            return outcome, visit.film[:_MOST_FRAMES]

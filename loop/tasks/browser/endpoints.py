@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from playwright.sync_api import BrowserContext, Request, Response
 
+from loop.browser.page_errors import place_of
+from loop.browser.site import Site
 from loop.kit.conditions import url_matches
-from loop.settings import Browser
-from loop.tasks.browser.site import Site
-from loop.tasks.browser.trouble import place_of
+from loop.study.settings import Browser
 
 # Not 500: that is the game's own bug, which a test ought to fail on.
 _DOWN = (429, 502, 503, 504, *range(520, 531))

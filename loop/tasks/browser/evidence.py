@@ -9,10 +9,10 @@ from playwright.sync_api import Error, Frame
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
 from loop.kit.masking import showing
-from loop.kit.prompt import UNKNOWN
+from loop.kit.vision.prompt import UNKNOWN
 from loop.records import Evidence, Shot
-from loop.tasks.browser.visit import Look, Visit
-from loop.text import clip, one_line
+from loop.system.text import clip, one_line
+from loop.tasks.browser.visit import SeenFrame, Visit
 
 _WIDEST = 960
 _MARK = (255, 0, 200)
@@ -88,7 +88,7 @@ def _describe_frame(visit: Visit, frame: Frame) -> str:
     return one_line(text)
 
 
-def _shot(look: Look, after: Look | None) -> Shot:
+def _shot(look: SeenFrame, after: SeenFrame | None) -> Shot:
     when = f"at {look.seconds:.1f} s" if after or look.inputs else "at the end"
     caption = f"the canvas {when}"
     if look.answer:
@@ -103,7 +103,7 @@ def _shot(look: Look, after: Look | None) -> Shot:
     return Shot(clip(caption, 500), pixels.jpeg(_marked(look)), look.frame)
 
 
-def _marked(look: Look) -> Image.Image:
+def _marked(look: SeenFrame) -> Image.Image:
     """With numbered presses, and rulers in fractions so that a position can be read off."""
     frame = pixels.picture(look.frame)
     frame.thumbnail((_WIDEST, _WIDEST))

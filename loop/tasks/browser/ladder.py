@@ -10,7 +10,7 @@ _DERIVED = ("first page", "new page or frame", "signed in", "new page after sign
 
 
 @dataclass(frozen=True)
-class Progress:
+class Reached:
     milestones: tuple[bool, ...]
     moved: bool  # reached another path or frame
     signed_in: bool  # a password was typed, and its field went away
@@ -28,7 +28,7 @@ def rung_names(milestones: Sequence[str]) -> list[str]:
     return [_DERIVED[0], *milestones, CANVAS, *with_canvas, JUDGE, PASS]
 
 
-def rung(milestones: Sequence[str], progress: Progress) -> tuple[int, str]:
+def rung(milestones: Sequence[str], progress: Reached) -> tuple[int, str]:
     names = rung_names(milestones)
     if progress.judge:
         height = len(names) - (1 if progress.passed else 2)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from loop.browser.site import needs_care
 from loop.kit.game import Game
-from loop.kit.vision import GameVision
-from loop.settings import Browser
+from loop.kit.vision.fixture import GameVision
+from loop.study.settings import Browser
 from loop.tasks.browser.ladder import rung_names
-from loop.tasks.browser.site import needs_care
+from loop.tasks.browser.rules import IMPORTS
 from loop.tasks.browser.visit import ACTION_TIMEOUT_MS
-from loop.tasks.browser.vocabulary import IMPORTS
 
 
 def _reference(fixture: str, kind: type) -> list[str]:

@@ -1,7 +1,4 @@
-"""What an edit may not do to a test: reach past the player, or get out of being run.
-
-The rules stop a model's shortcuts by reading the source. They are no sandbox for hostile code.
-"""
+"""What an edit may not do to a test: reach past the player, or get out of being run."""
 
 import ast
 import sys
@@ -12,8 +9,48 @@ from functools import cache
 from importlib.metadata import packages_distributions
 
 from loop.records import Files
-from loop.tasks.browser import vocabulary
-from loop.text import one_line
+from loop.system.text import one_line
+
+IMPORTS = (
+    *("collections", "contextlib", "dataclasses", "decimal", "enum", "functools", "itertools"),
+    *("json", "math", "playwright.sync_api", "pytest", "re", "statistics", "time", "typing"),
+)
+FIXTURES = ("page", "game", "vision", "secrets")
+SCRIPT = "runs a script in the page. Use real input, and look at the screen"
+NETWORK = "reaches the network. A player only has the page; the judge watches the network"
+EVENT = "listens for something that a player does not see. The judge watches the network"
+BROWSER = "changes the browser behind the player's back"
+FILES = "reaches files or processes"
+SKIP = "gets out of the test. Play the round, or let it fail"
+HIDDEN = "hides what the test calls. Write each call out plainly"
+ATTRIBUTES = {
+    name: reason
+    for reason, names in {
+        SCRIPT: "evaluate evaluate_all evaluate_handle eval_on_selector eval_on_selector_all "
+        "wait_for_function add_init_script add_script_tag add_style_tag set_content "
+        "expose_function expose_binding dispatch_event get_property get_properties json_value",
+        NETWORK: "request requests route route_from_har route_web_socket fulfill expect_request "
+        "expect_request_finished expect_response expect_websocket set_offline "
+        "set_extra_http_headers service_workers workers",
+        BROWSER: "browser clock new_cdp_session new_context add_cookies set_storage_state "
+        "sync_playwright tracing remove_listener",
+        FILES: "set_input_files set_files save_as storage_state pdf sys os io codecs",
+        HIDDEN: "builtins bltns modules inspect operator attrgetter methodcaller MonkeyPatch "
+        "get_type_hints ForwardRef f_back f_globals f_locals f_builtins gi_frame cr_frame tb_frame "
+        "usefixtures",
+    }.items()
+    for name in names.split()
+}
+SKIPS = ("skip", "skipif", "xfail", "importorskip", "exit")  # of pytest; a game has such buttons
+EVERYDAY = {"open": FILES, "exit": SKIP, "quit": SKIP}  # unless the test gives them a meaning
+NAMES = {
+    "SystemExit": SKIP,
+    **dict.fromkeys(("eval", "exec", "compile", "globals", "locals", "vars"), HIDDEN),
+    **dict.fromkeys(("getattr", "setattr", "delattr", "pytest_plugins"), HIDDEN),
+}
+LISTENING = ("on", "once", "expect_event", "wait_for_event")
+PLAYERS_EVENTS = ("dialog", "popup", "page", "load", "domcontentloaded", "framenavigated", "close")
+HARNESS_FILES = ("conftest.py", "pytest.ini", "sitecustomize.py", "usercustomize.py")
 
 
 @dataclass(frozen=True)
@@ -31,7 +68,7 @@ def broken_rules(
     said = [
         f"{path} would change how the test is run. Leave it out."
         for path in files
-        if path.rpartition("/")[2] in vocabulary.HARNESS_FILES and files[path] != champion.get(path)
+        if path.rpartition("/")[2] in HARNESS_FILES and files[path] != champion.get(path)
     ]
     own = _modules([*files, *champion, *helpers])
     # What the person wrote stands: the rules bind the coder.
@@ -59,16 +96,16 @@ def _breaches(files: Files, own: Collection[str]) -> Iterator[tuple[str, _Breach
 
 
 def _of_imports(module: ast.Module, own: Collection[str]) -> Iterator[_Breach]:
-    reason = f"may not be imported. These may: {', '.join(vocabulary.IMPORTS)}"
+    reason = f"may not be imported. These may: {', '.join(IMPORTS)}"
     for node in ast.walk(module):
         refused = []
         if isinstance(node, ast.Import):
             refused = [alias.name for alias in node.names if not _may_import(alias.name, own)]
         elif isinstance(node, ast.ImportFrom):
             for name in (alias.name for alias in node.names):
-                why = vocabulary.HIDDEN if name == "*" else _against_attribute(name, node)
-                if node.module == "pytest" and name in vocabulary.SKIPS:
-                    why = vocabulary.SKIP
+                why = HIDDEN if name == "*" else _against_attribute(name, node)
+                if node.module == "pytest" and name in SKIPS:
+                    why = SKIP
                 if why:
                     yield _Breach(name, why, line=node.lineno)
                 forms = str(node.module), f"{node.module}.{name}"
@@ -79,7 +116,7 @@ def _of_imports(module: ast.Module, own: Collection[str]) -> Iterator[_Breach]:
 
 def _may_import(name: str, own: Collection[str]) -> bool:
     # A file named after a library does not take its place: the library may be loaded already.
-    listed = any(_covers(allowed, name) for allowed in (*vocabulary.IMPORTS, "__future__"))
+    listed = any(_covers(allowed, name) for allowed in (*IMPORTS, "__future__"))
     return listed or (name in own and name.partition(".")[0] not in _libraries())
 
 
@@ -109,12 +146,12 @@ def _of_everyday_words(module: ast.Module) -> Iterator[_Breach]:
     given |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     given |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     for node in nodes:
-        if isinstance(node, ast.Name) and node.id in vocabulary.EVERYDAY.keys() - given:
-            yield _Breach(node.id, vocabulary.EVERYDAY[node.id], node.id, node.lineno)
-        elif isinstance(node, ast.Attribute) and node.attr in vocabulary.SKIPS:
+        if isinstance(node, ast.Name) and node.id in EVERYDAY.keys() - given:
+            yield _Breach(node.id, EVERYDAY[node.id], node.id, node.lineno)
+        elif isinstance(node, ast.Attribute) and node.attr in SKIPS:
             root = ast.unparse(node).partition(".")[0]
             if root in pytests:
-                yield _Breach(node.attr, vocabulary.SKIP, ast.dump(node), node.lineno)
+                yield _Breach(node.attr, SKIP, ast.dump(node), node.lineno)
 
 
 def _use(node: ast.Attribute | ast.Name, call: ast.Call | None) -> tuple[str, str]:
@@ -126,31 +163,29 @@ def _use(node: ast.Attribute | ast.Name, call: ast.Call | None) -> tuple[str, st
     elif node.id == "getattr" and texts[1:] and texts[1]:
         name, event = texts[1], None
     elif node.id.startswith("__") and node.id != "__name__":
-        return node.id, vocabulary.HIDDEN
+        return node.id, HIDDEN
     else:
-        return node.id, vocabulary.NAMES.get(node.id, "")
-    if name in vocabulary.LISTENING and event not in vocabulary.PLAYERS_EVENTS:
-        return name, vocabulary.EVENT
+        return node.id, NAMES.get(node.id, "")
+    if name in LISTENING and event not in PLAYERS_EVENTS:
+        return name, EVENT
     if name == "screenshot" and keywords.keys() & {"path", None}:
-        return name, vocabulary.FILES
+        return name, FILES
     return name, _against_attribute(name, node)
 
 
 def _against_attribute(name: str, node: ast.AST) -> str:
     is_own = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
     if name.startswith("_") and name not in ("__init__", "__name__"):
-        return "" if is_own and not name.startswith("__") else vocabulary.HIDDEN
-    return vocabulary.ATTRIBUTES.get(name, "")
+        return "" if is_own and not name.startswith("__") else HIDDEN
+    return ATTRIBUTES.get(name, "")
 
 
 def _of_fixtures(module: ast.Module) -> Iterator[_Breach]:
     """pytest's own fixtures, such as `request` and `monkeypatch`, reach the whole process."""
     functions = [node for node in module.body if isinstance(node, ast.FunctionDef)]
     fixtures = [f for f in functions if any("fixture" in ast.dump(d) for d in f.decorator_list)]
-    known = {*vocabulary.FIXTURES, *(fixture.name for fixture in fixtures)}
-    reason = (
-        f"is not a fixture that a test may ask for. These are: {', '.join(vocabulary.FIXTURES)}"
-    )
+    known = {*FIXTURES, *(fixture.name for fixture in fixtures)}
+    reason = f"is not a fixture that a test may ask for. These are: {', '.join(FIXTURES)}"
     for function in (f for f in functions if f in fixtures or f.name.startswith("test")):
         asked = function.args.args[: len(function.args.args) - len(function.args.defaults)]
         for argument in (*asked, *function.args.kwonlyargs):

@@ -16,7 +16,7 @@ _FRAME = re.compile(r"""b(['"])\\xff\\xd8(?:\\.|(?!\1).)*\1""")  # as pytest sho
 
 
 @dataclass
-class Ending:
+class PytestResult:
     ran: int = 0
     error: str = ""
     line: str = ""
@@ -25,7 +25,7 @@ class Ending:
 class _Listener:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.ending = Ending()
+        self.ending = PytestResult()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -46,7 +46,9 @@ class _Listener:
                 self.ending.line = f"{path.relative_to(self._folder)}:{frame.lineno}: {frame.line}"
 
 
-def run_test(folder: Path, test: str, fixtures: object, import_roots: Sequence[Path]) -> Ending:
+def run_test(
+    folder: Path, test: str, fixtures: object, import_roots: Sequence[Path]
+) -> PytestResult:
     listener, path_before, loaded = _Listener(folder), list(sys.path), set(sys.modules)
     sys.path[:0] = map(str, import_roots)
     (folder / "pytest.ini").write_text("[pytest]\n")

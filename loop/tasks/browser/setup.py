@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from loop.settings import Browser
-from loop.tasks.browser.site import Site
+from loop.browser.site import Site
+from loop.study.settings import Browser
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from loop.kit import pixels
 from loop.kit.game import Input
-from loop.kit.prompt import UNKNOWN
+from loop.kit.vision.prompt import UNKNOWN
 
 _PLAIN_CHANGE = 0.1  # more than most idle animation
 _LEAST_WATCH = 1.0  # seconds

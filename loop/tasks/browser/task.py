@@ -7,29 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from loop.browser.context import WorkerContext
+from loop.browser.pool import Answers, Pool, WorkerLost
+from loop.browser.server import Server, open_server
 from loop.errors import EnvironmentFailure, LimitReached, Outage
-from loop.files import read_files, refuse_a_full_disk
-from loop.kit.ocr import Ocr
-from loop.kit.vision import Vision
-from loop.processes import Shell
+from loop.kit.vision.fixture import VisionBackend
+from loop.kit.vision.ocr import Ocr
 from loop.records import Files, Outcome, Request, digest
-from loop.study import PROMPT, Study
-from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt
-from loop.tasks.browser.care import Care
+from loop.study.program import PROMPT, Study
+from loop.system.files import read_files, refuse_a_full_disk
+from loop.system.processes import Shell
+from loop.system.text import clip, one_line
+from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt, FilmedAttempt
 from loop.tasks.browser.endpoints import Endpoints
-from loop.tasks.browser.film import Film
-from loop.tasks.browser.host import Host
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
-from loop.tasks.browser.pool import Answers, Pool, WorkerLost
-from loop.tasks.browser.recall import Recall
 from loop.tasks.browser.rules import broken_rules
-from loop.tasks.browser.server import Server, open_server
 from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.sign_in import LockoutGuard
 from loop.tasks.browser.suspicions import Reaction, Suspicions
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
-from loop.tasks.browser.visit import Look
-from loop.text import clip, one_line
+from loop.tasks.browser.vision_cache import VisionCache
+from loop.tasks.browser.visit import SeenFrame
 
 T = TypeVar("T")
 _MOST_SUSPICIONS, _CRASHES = 3, 3
@@ -46,19 +45,22 @@ class BrowserTask:
         folder: Path,
         fixed: Sequence[str],
         setup: Setup,
-        vision: Vision,
+        vision: VisionBackend,
         ocr: Ocr,
         pool: Pool,
         server: Server,
     ) -> None:
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.setup, self._folder, self._pool = setup, folder, pool
-        self._vision, self._ocr = Recall(vision, ocr) if setup.browser.vision_cache else vision, ocr
+        self._vision, self._ocr = (
+            VisionCache(vision, ocr) if setup.browser.vision_cache else vision,
+            ocr,
+        )
         self._server, self.scrub = server, study.privacy.scrub
-        self._suspicions, self._endpoints, self._care = (
+        self._suspicions, self._endpoints, self._lockout = (
             Suspicions(),
             Endpoints(),
-            Care(setup.browser),
+            LockoutGuard(setup.browser),
         )
         self._crashes: deque[object] = deque(maxlen=100)
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
@@ -86,7 +88,7 @@ class BrowserTask:
                 outcome = Outcome(request.seed, "void", error=f"a browser worker {lost}")
         if outcome.status != "pass":
             refuse_a_full_disk()
-        if outcome.status == "fail" and (trouble := self.setup.site.trouble()):
+        if outcome.status == "fail" and (trouble := self.setup.site.outage_reason()):
             outcome = Outcome(request.seed, "void", error=trouble)
         if outcome.status == "void" and (crashed or self._server.has_crashed):
             outcome = self._after_a_crash(request, outcome)
@@ -97,16 +99,16 @@ class BrowserTask:
         self._crashes.append(key := (digest(request.files), request.seed, request.dead_from))
         if list(self._crashes).count(key) < _CRASHES:
             return outcome
-        self.trouble()
+        self.outage_reason()
         return _failure(request, f"{outcome.error}, each of the {_CRASHES} times that it was tried")
 
-    def trouble(self) -> str:
+    def outage_reason(self) -> str:
         return self.scrub(self._server.mend())
 
-    def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[Look]]:
+    def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[SeenFrame]]:
         job, answers = self._job(request)
         try:
-            return self._run(Film(job, tail_seconds), job.seconds + tail_seconds, answers)
+            return self._run(FilmedAttempt(job, tail_seconds), job.seconds + tail_seconds, answers)
         except (_VisionDown, WorkerLost) as trouble:
             raise EnvironmentFailure(f"an attempt could not be filmed: {trouble}") from None
 
@@ -120,11 +122,11 @@ class BrowserTask:
             "read": self._ocr.read,
         }
 
-    def _run(self, job: Callable[[Host], T], seconds: float, answers: Answers) -> T:
-        with self._care.watching() as care:
-            return self._pool.run(job, seconds, {**answers, **care})
+    def _run(self, job: Callable[[WorkerContext], T], seconds: float, answers: Answers) -> T:
+        with self._lockout.watching() as lockout:
+            return self._pool.run(job, seconds, {**answers, **lockout})
 
-    def vet(self, files: Files, champion: Files) -> str:
+    def validate(self, files: Files, champion: Files) -> str:
         return flaw({**self._fixed_prompt, **files}) or broken_rules(
             files, champion, self._helpers, self.setup.browser.allow
         )
@@ -155,7 +157,9 @@ class BrowserTask:
     def describe(self) -> str:
         return manual(self.setup.browser, self._vision.name)
 
-    def explore(self, job: Callable[[Host], T], seconds: float, tell: Callable[[str], None]) -> T:
+    def explore(
+        self, job: Callable[[WorkerContext], T], seconds: float, tell: Callable[[str], None]
+    ) -> T:
         """Lends a worker, with the judge's own eyes and no vision prompt."""
         answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
         try:
@@ -214,7 +218,7 @@ def open_browser_task(
     study: Study,
     folder: Path,
     fixed: Sequence[str],
-    vision: Vision,
+    vision: VisionBackend,
     ocr: Ocr,
     shell: Shell,
     traces: Path | None = None,

@@ -4,10 +4,10 @@ import ast
 import difflib
 from fnmatch import fnmatch
 
-from loop.kit.prompt import MAX_BYTES, MAX_STATES, Prompt, with_frames
+from loop.kit.vision.prompt import MAX_BYTES, MAX_STATES, Prompt, with_frames
 from loop.records import Files
-from loop.study import PROMPT
-from loop.text import decode, one_line
+from loop.study.program import PROMPT
+from loop.system.text import decode, one_line
 
 
 def test_paths(files: Files) -> list[str]:

@@ -7,30 +7,30 @@ from typing import Any
 
 from playwright.sync_api import BrowserContext, Error, Frame, Response
 
+from loop.browser.context import WorkerContext
+from loop.browser.page_errors import PageErrors, place_of, reply_line
+from loop.browser.site import is_down
+from loop.browser.virtual_clock import VirtualClock, install
 from loop.kit import pixels
 from loop.kit.canvas import Canvas, find_canvas, prepare
 from loop.kit.clock import clock_of
 from loop.kit.game import Game, Input, Observer
 from loop.kit.inputs import Inputs
-from loop.kit.judge import Watch
+from loop.kit.judge import Judge
 from loop.records import Landmarks, Still
 from loop.tasks.browser.endpoints import Listening
-from loop.tasks.browser.host import Host
-from loop.tasks.browser.ladder import Progress
-from loop.tasks.browser.reception import Received, Reception, asks_for_password
+from loop.tasks.browser.filmstrip import Filmstrip
+from loop.tasks.browser.ladder import Reached
 from loop.tasks.browser.setup import Setup
-from loop.tasks.browser.site import is_down
-from loop.tasks.browser.strip import Strip
+from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
 from loop.tasks.browser.suspicions import Reaction
-from loop.tasks.browser.trouble import Trouble, place_of, reply_line
-from loop.tasks.browser.virtual import VirtualClock, install
 
 ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 
 
 @dataclass
-class Look:
+class SeenFrame:
     seconds: float
     frame: bytes
     answer: str = ""
@@ -42,7 +42,7 @@ class Visit(Observer):
         self,
         context: BrowserContext,
         setup: Setup,
-        host: Host,
+        host: WorkerContext,
         dead_from: int,
         virtual_seed: int | None,
     ) -> None:
@@ -59,19 +59,19 @@ class Visit(Observer):
         self.virtual = None if virtual_seed is None else VirtualClock(page)
         self.clock = clock_of(page)
         self.game = Game(page, settings.canvas, self)
-        self.judge = Watch(page, settings.judge, host, settings.canvas)
-        self._milestones = Watch(page, settings.milestones, host, settings.canvas)
+        self.judge = Judge(page, settings.judge, host, settings.canvas)
+        self._milestones = Judge(page, settings.milestones, host, settings.canvas)
         self._milestones.arm()
         self._started = self.clock.now()
         self.timeline: list[tuple[float, str]] = []
-        self.trouble = Trouble(page)
-        self.reception = Reception(page, setup.site, host.received_so_far)
+        self.trouble = PageErrors(page)
+        self.sign_in = SignInWatcher(page, setup.site, host.received_so_far)
         self.endpoints = Listening(context, setup.site, settings)
         self.private = setup.private
-        self.looks: list[Look] = []
-        self.strip = Strip()
+        self.looks: list[SeenFrame] = []
+        self.strip = Filmstrip()
         self.reactions: list[Reaction] = []
-        self.film: list[Look] | None = None  # when set, it gets every look, and more are taken
+        self.film: list[SeenFrame] | None = None  # when set, it gets every look, and more are taken
         self.violation = ""  # a broken rule fails the attempt even if the test catches the error
         self.overrun = ""
         self.path = 0  # inputs sent before the judge was met
@@ -109,8 +109,8 @@ class Visit(Observer):
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
-        self.reception.reached_the_game()
-        look, last = Look(self.seconds, frame), self.looks[-1] if self.looks else None
+        self.sign_in.reached_the_game()
+        look, last = SeenFrame(self.seconds, frame), self.looks[-1] if self.looks else None
         if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
             look.answer = last.answer
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
@@ -140,12 +140,12 @@ class Visit(Observer):
         self._milestones.sample_page()
         if self.film is not None and (canvas := self.canvas()):
             with suppress(Error):  # the page is being replaced
-                self.film.append(Look(self.seconds, canvas.photograph()))
+                self.film.append(SeenFrame(self.seconds, canvas.photograph()))
 
     def canvas(self) -> Canvas | None:
         return find_canvas(self.page, self.settings.canvas)
 
-    def conclude(self, returned: bool) -> Progress:
+    def conclude(self, returned: bool) -> Reached:
         """The last look, once the test has ended."""
         signed_in = False
         with suppress(Error):  # the test closed or crashed its page
@@ -159,7 +159,7 @@ class Visit(Observer):
                 self._milestones.conclude()
                 self._canvas_seen |= self.canvas() is not None
                 signed_in = self._pages_after_password is not None and not self.asks_for_password()
-        return Progress(
+        return Reached(
             milestones=tuple(map(self._milestones.holds, self.settings.milestones)),
             moved=len(self._places) > self._places_at_start,
             signed_in=signed_in,
@@ -181,16 +181,16 @@ class Visit(Observer):
 
     def stills(self) -> tuple[Still, ...]:
         """Call it last: the evidence and the landmarks may take one more look."""
-        last = self.looks[-1] if self.looks else Look(0, b"")
+        last = self.looks[-1] if self.looks else SeenFrame(0, b"")
         if last.inputs and self._judged_frame:
-            last = Look(self.seconds, self._judged_frame)
+            last = SeenFrame(self.seconds, self._judged_frame)
         return self.strip.ending_with(last.seconds, last.frame)
 
     def asks_for_password(self) -> bool:
         return asks_for_password(self.page)
 
-    def received(self) -> Received:
-        return self.reception.conclude(self.judge.met, self._canvas_seen)
+    def received(self) -> SignInReport:
+        return self.sign_in.conclude(self.judge.met, self._canvas_seen)
 
     def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
         if kind == "live":
@@ -198,9 +198,9 @@ class Visit(Observer):
         if kind == "context lost":
             self.trouble.fault("the canvas lost its WebGL context")
         elif kind == "sign-in":
-            self.reception.submitted()
+            self.sign_in.submitted()
         elif kind == "password":
-            self.reception.typed(str(x))
+            self.sign_in.typed(str(x))
             self._pages_after_password = self._pages_after_password or set()
         elif action := self.inputs.raw(kind, x, y):
             self.violation = self.violation or self.inputs.objection(action)
@@ -250,7 +250,7 @@ class Visit(Observer):
 
 @contextmanager
 def visiting(
-    host: Host, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
+    host: WorkerContext, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
 ) -> Iterator[Visit]:
     """With `virtual_seed`, it is on the virtual clock."""
     context = host.new_context(setup)

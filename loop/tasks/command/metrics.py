@@ -5,7 +5,7 @@ import math
 import re
 from contextlib import suppress
 
-from loop.text import one_line
+from loop.system.text import one_line
 
 _LINE = re.compile(r"^\ufeff?METRIC[ \t]++([^=\n]++)=[ \t]*+(\S*+)[ \t\r]*+$", re.MULTILINE)
 _MOST_OTHERS = 20

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from loop.files import refuse_a_full_disk
-from loop.processes import Finished, Shell
 from loop.records import Evidence, Files, Outcome, Request
-from loop.settings import Command
-from loop.study import Study
+from loop.study.program import Study
+from loop.study.settings import Command
+from loop.system.files import refuse_a_full_disk
+from loop.system.processes import Finished, Shell
+from loop.system.text import one_line, printable
 from loop.tasks.command.metrics import other_metrics, read_metric
-from loop.tasks.command.workshop import SetupFailed, Workshop
-from loop.text import one_line, printable
+from loop.tasks.command.workspace import SetupFailed, Workspaces
 
 _USUALLY_NEEDED = ("node_modules", ".venv", "venv", "vendor")
 _FAILED_TEST = re.compile(r"^FAILED .*", re.MULTILINE)
@@ -23,15 +23,17 @@ _MISSING = re.compile("not found|cannot find|no such file|no module named", re.I
 
 
 class CommandTask:
-    def __init__(self, command: Command, workshop: Workshop, shell: Shell, lacking: str) -> None:
+    def __init__(
+        self, command: Command, workspaces: Workspaces, shell: Shell, lacking: str
+    ) -> None:
         """`lacking` is a folder of the user's that no attempt gets, and that one may well need."""
-        self._command, self._workshop, self._shell = command, workshop, shell
+        self._command, self._workspaces, self._shell = command, workspaces, shell
         self._lacking = lacking
 
     def attempt(self, request: Request) -> Outcome:
         metric = self._command.metric
         try:
-            with self._workshop.folder(request.files) as folder:
+            with self._workspaces.folder(request.files) as folder:
                 started = time.monotonic()
                 finished = self._run(str(self._command.run), folder, request.seed)
                 seconds = round(time.monotonic() - started, 3)
@@ -49,10 +51,10 @@ class CommandTask:
         except ValueError as problem:
             return _failed(outcome, self._shell.scrub(str(problem)), finished)
 
-    def trouble(self) -> str:
+    def outage_reason(self) -> str:
         return ""
 
-    def vet(self, files: Files, champion: Files) -> str:
+    def validate(self, files: Files, champion: Files) -> str:
         return ""
 
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
@@ -68,7 +70,7 @@ class CommandTask:
         if not self._command.guard:
             return ""
         try:
-            with self._workshop.folder(files) as folder:
+            with self._workspaces.folder(files) as folder:
                 error = _failure(self._run(self._command.guard, folder, 0))
         except SetupFailed as failed:
             error = f"setup failed: {_failure(failed.finished)}"
@@ -150,5 +152,5 @@ def open_command_task(
     taken = {path.partition("/")[0] for path in (*fixed, *links)}
     unlinked = (name for name in _USUALLY_NEEDED if name not in taken and not command.setup)
     lacking = next((name for name in unlinked if (links_from / name).is_dir()), "")
-    with closing(Workshop(folder, fixed, links, setup if command.setup else None)) as workshop:
-        yield CommandTask(command, workshop, shell, lacking)
+    with closing(Workspaces(folder, fixed, links, setup if command.setup else None)) as workspaces:
+        yield CommandTask(command, workspaces, shell, lacking)

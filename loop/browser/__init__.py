@@ -1,0 +1,1 @@
+"""The browser layer that `run`, `playtest` and `play` share."""

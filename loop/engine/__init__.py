@@ -1,0 +1,1 @@
+"""Propose, measure, decide, record. It knows only a `Coder`, a `Task` and a `Referee`."""

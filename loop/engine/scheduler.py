@@ -1,0 +1,143 @@
+"""Runs attempts side by side, and runs void ones again when the outage is over."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import replace
+from typing import Protocol
+
+from loop.engine.budget import BRIEF_PATIENCE, Allowance
+from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.records import RAN_SHORT, Outcome, Request, Wait
+from loop.system.cpu import WorkerLimit
+from loop.system.listener import Listener
+from loop.system.text import one_line, span
+
+
+class AttemptRunner(Protocol):
+    """A `Task`, or a cluster in its place."""
+
+    def attempt(self, request: Request) -> Outcome: ...
+
+    def outage_reason(self) -> str: ...
+
+
+class Scheduler:
+    def __init__(
+        self,
+        task: AttemptRunner,
+        executor: Executor,
+        workers: int | Callable[[], int],
+        listener: Listener,
+        worker_limit: WorkerLimit | None = None,
+    ) -> None:
+        """A `governor` says how many run at once. `workers` then only sizes the referee's steps."""
+        self._worker_limit = worker_limit
+        self._task, self._executor, self._workers, self.listener = task, executor, workers, listener
+        self._backoff, self._has_worked = Backoff(listener.say), False
+
+    @property
+    def workers(self) -> int:
+        """A cluster's come and go."""
+        return max(1, self._workers()) if callable(self._workers) else self._workers
+
+    @property
+    def real_workers(self) -> int:
+        """As many as a certificate would have."""
+        return self._at_once(virtual=False)
+
+    def _at_once(self, virtual: bool) -> int:
+        return self._worker_limit.limits[virtual] if self._worker_limit else self.workers
+
+    @property
+    def pairs(self) -> int:
+        """Timed pairs that can run at once: one a machine."""
+        return self.workers if callable(self._workers) else 1
+
+    def stream(
+        self, requests: Sequence[Request], may_start: Callable[[int], bool], allowance: Allowance
+    ) -> Iterator[tuple[int, Outcome]]:
+        """Every outcome as it comes, voids too, with the index of its request.
+
+        `may_start` is told how many attempts are under way. Those still finish when it says no.
+        """
+        waiting = list(reversed(range(len(requests))))
+        running: dict[Future[Outcome], int] = {}
+        trouble: Exception | None = None
+        void, virtual = "", any(request.virtual for request in requests)
+        if self._worker_limit:
+            self._worker_limit.restart(virtual)
+        while True:
+            if void and not (running or trouble):
+                self._wait_out(void, allowance)
+                void = ""
+            # After an outage one attempt goes ahead, to see whether it is over.
+            while waiting and len(running) < (1 if self._backoff.is_on else self._at_once(virtual)):
+                if trouble or void or not may_start(len(running)):
+                    break
+                allowance.begin_attempt()
+                index = waiting.pop()
+                running[self._executor.submit(self._task.attempt, requests[index])] = index
+            if not running:
+                break
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                index = running.pop(future)
+                if self._worker_limit and waiting and not (void or self._backoff.is_on):
+                    self._worker_limit.adjust()
+                try:
+                    outcome = future.result()
+                except (EnvironmentFailure, LimitReached) as error:
+                    trouble = error
+                    continue
+                yield index, outcome
+                if outcome.status == "void":
+                    if outcome.error != RAN_SHORT:
+                        void = outcome.error or "an attempt was void"
+                    waiting.append(index)
+                else:
+                    self._has_worked = True
+                    self._backoff.end()
+        if trouble:
+            raise trouble
+
+    def _wait_out(self, why: str, allowance: Allowance) -> None:
+        """Asking the task costs no attempt, and signs in nowhere."""
+        if not (allowance.has_worked or self._has_worked):
+            allowance = replace(allowance, patience=min(allowance.patience, BRIEF_PATIENCE))
+        self._backoff.wait(Outage(why), allowance)
+        while (still := self._task.outage_reason()) or time.monotonic() >= allowance.until:
+            self._backoff.wait(Outage(still or why), allowance)
+
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 300  # seconds
+
+
+class Backoff:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say, self._pause = say, _FIRST_PAUSE
+        self._since: float | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self._since is not None
+
+    def wait(self, outage: Outage, allowance: Allowance) -> None:
+        """Returns when it is time to try again. Raises Outage when it is time to give up."""
+        now, why = time.monotonic(), str(outage).rstrip(".")
+        self._since = now if self._since is None else self._since
+        patience, night = self._since + allowance.patience - now, allowance.until - now
+        if min(patience, night) <= outage.wait:
+            end = "limits.hours has no time for more" if night < patience else "gave up"
+            raise Outage(f"{why}. Waited {span(now - self._since)}, and {end}")
+        pause = min(max(self._pause, outage.wait), patience, night)
+        self._say(f"{why}. Trying again in {span(pause)}")
+        try:
+            time.sleep(pause)
+        finally:
+            allowance.waited(Wait(one_line(why), time.monotonic() - now))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def end(self) -> None:
+        if self._since is not None:
+            self._say(f"going on, after an outage of {span(time.monotonic() - self._since)}")
+        self._since, self._pause = None, _FIRST_PAUSE

@@ -1,0 +1,1 @@
+"""Names the state on a frame: the `vision` fixture, the prompt, and the keyless reader."""

@@ -1,0 +1,105 @@
+"""The `vision` fixture. Its docstrings are the coder's reference, so they are kept exact."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+from .. import pixels
+from ..game import Game, Observer
+from ..regions import WHOLE, edges
+from .prompt import UNKNOWN, Prompt
+
+_POLL_MS = 250
+_EARLIER_MS = 200
+_ANSWER_MS = 250  # about the least that one takes
+_MOVING = 0.05
+_LONGEST_GAP = 1.5  # seconds between two questions
+
+
+class VisionBackend(Protocol):
+    """A back end. It says which state, never where."""
+
+    name: str
+
+    def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
+        """`earlier` is the canvas about 200 ms before. Without it, motion is unknown."""
+
+    def sees(self, frame: bytes, text: str) -> bool: ...
+
+
+class VisionClient(Protocol):
+    """What the fixture asks. In a run this is a client of the process that holds the keys."""
+
+    def state(self, frame: bytes, earlier: bytes | None = None) -> str: ...
+
+    def text(self, frame: bytes) -> str: ...
+
+
+class GameVision:
+    def __init__(
+        self,
+        game: Game,
+        eyes: VisionClient,
+        states: Sequence[str],
+        observer: Observer | None = None,
+        motion: bool = False,
+    ) -> None:
+        self._game, self._eyes, self._states = game, eyes, states
+        self._observer = observer or Observer()
+        self._motion, self._clock = motion, game._clock
+
+    def state(self) -> str:
+        """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
+        earlier = self._look_and_wait()
+        return self._name(self._game.look(), earlier)
+
+    def wait_for(self, *states: str, timeout_ms: float = 10_000) -> str:
+        """Looks until one of these states shows and returns it. Fails after `timeout_ms`."""
+        wanted = {state.lower(): state for state in states}
+        if not wanted or wanted.keys() - {*self._states, UNKNOWN}:
+            raise ValueError(
+                f"wait_for{states!r} needs headings of the vision prompt, which has: "
+                f"{', '.join(self._states) or 'none'}"
+            )
+        deadline = self._clock.now() + timeout_ms / 1000
+        self._game.wait_for_canvas(timeout_ms)
+        previous, asked, questions = self._look_and_wait(), -math.inf, 0
+        while True:
+            # Judged before the look, so that a slow answer cannot use up the last chance.
+            late = self._clock.now() > deadline
+            frame = self._game.look()
+            # Answers cost money or CPU, and most states worth waiting for are at rest.
+            moving = previous is not None and pixels.difference(previous, frame) > _MOVING
+            gap = _LONGEST_GAP if moving else min(_LONGEST_GAP, 0.3 * questions)
+            if late or self._clock.now() - asked >= gap:
+                asked, questions = self._clock.now(), questions + 1
+                seen = self._name(frame, previous)
+                if seen in wanted:
+                    return wanted[seen]
+                if late:
+                    raise AssertionError(
+                        f"waited {timeout_ms:g} ms for {' or '.join(states)}; the screen was {seen}"
+                    )
+                if self._motion:
+                    # The answer took time, and motion over a longer gap would look larger.
+                    frame = self._game.look()
+            previous = frame
+            self._game.wait(_POLL_MS)
+
+    def text(self, region: Sequence[float] = WHOLE) -> str:
+        """The words and numbers in a region of the canvas, read by OCR."""
+        part = pixels.crop(pixels.picture(self._game.look()), edges(region))
+        return self._eyes.text(pixels.jpeg(part))
+
+    def _look_and_wait(self) -> bytes | None:
+        if not self._motion:
+            return None
+        frame = self._game.look()
+        self._game.wait(_EARLIER_MS)
+        return frame
+
+    def _name(self, frame: bytes, earlier: bytes | None) -> str:
+        answer = self._eyes.state(frame, earlier) if self._motion else self._eyes.state(frame)
+        self._observer.answered(answer)
+        self._clock.spend(_ANSWER_MS)
+        return answer

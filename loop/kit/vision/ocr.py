@@ -1,0 +1,192 @@
+"""Reads the words on a frame with RapidOCR, and matches phrases despite misread letters."""
+
+import os
+import re
+import threading
+import unicodedata
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from .. import pixels
+from ..regions import Edges
+
+_SAME = str.maketrans("01l58", "oiisb")
+# After folding. Vowels stay apart, because they make different words: WIN and WON.
+_GROUPS = (
+    *("a34", "a9", "as", "aj", "a2", "ad", "e3", "e6", "ec", "ef", "b36", "g96", "gq", "gc", "gs"),
+    *("odq", "oc", "o9", "z2", "z7", "t7", "it", "ij", "uv", "vy", "y4", "mn", "nh", "hk", "rp"),
+)
+_LOOK_ALIKES = {
+    pair for group in _GROUPS for pair in permutations(group, 2) if not "".join(pair).isdigit()
+}
+_LOOK_ALIKE, _GAP, _OTHER = 0.4, 0.8, 1.0
+_A_LETTER = 0.115  # what each letter of a phrase adds to the errors that it may have
+_SHORTEST = 5  # one letter apart, shorter words are other words
+
+
+@lru_cache(maxsize=4096)
+def fold(text: str) -> str:
+    bare = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(filter(str.isalnum, bare)).translate(_SAME)
+
+
+@lru_cache(maxsize=4096)
+def misreading(written: str, read: str) -> float | None:
+    """The edit distance between folded texts, or None when they are different words."""
+    if written == read:
+        return 0
+    if len(written) < _SHORTEST or abs(len(written) - len(read)) > 1:
+        return None
+    # Each letter that is nowhere in the other word costs at least this, and most pairs end here.
+    if _LOOK_ALIKE * sum(a not in read for a in written) > _A_LETTER * len(written) + 1e-9:
+        return None
+    row = [_GAP * n for n in range(len(read) + 1)]
+    for a in written:
+        above, row = row, [row[0] + _GAP]
+        for n, b in enumerate(read):
+            row.append(
+                min(above[n] + _swap(a, b, len(written)), above[n + 1] + _GAP, row[n] + _GAP)
+            )
+    return row[-1] if row[-1] <= _A_LETTER * len(written) else None
+
+
+def _swap(written: str, read: str, length: int) -> float:
+    if written == read:
+        return 0
+    # In a short word, only a digit is sure to be a misreading: START is not STARS.
+    cheap = (written, read) in _LOOK_ALIKES and (length >= 7 or read.isdigit())
+    return _LOOK_ALIKE if cheap else _OTHER
+
+
+_LONGEST_SIDE = 640
+_Box = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    box: Edges
+
+
+@dataclass(frozen=True)
+class PhraseMatch:
+    line: Line  # where the phrase starts
+    words: range  # counted through all the lines; empty when OCR lost the words' edges
+    error: float
+
+
+def match_phrase(phrase: str, lines: Sequence[Line]) -> PhraseMatch | None:
+    """The best reading of the phrase, as whole words, whatever the case and spacing."""
+    wanted = fold(phrase)
+    words = [
+        (fold(word), line) for line in lines for word in re.findall(r"\d+|[^\W\d_]+", line.text)
+    ]
+    matches = []
+    for start, (_, line) in enumerate(words if wanted else ()):
+        joined = ""
+        for stop, (word, _) in enumerate(words[start:], start + 1):
+            joined += word
+            if (error := misreading(wanted, joined)) is not None:
+                matches.append(PhraseMatch(line, range(start, stop), error))
+            if len(joined) > len(wanted):
+                break
+    # OCR drops the spaces of tight lettering, and with them the words' edges.
+    if len(wanted) >= 6:
+        matches += [PhraseMatch(line, range(0), 0) for line in lines if wanted in fold(line.text)]
+    return min(matches, key=lambda match: match.error, default=None)
+
+
+def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
+    """The line where the phrase starts."""
+    match = match_phrase(phrase, lines)
+    return match.line if match else None
+
+
+class Ocr:
+    """Thread-safe. The models load on first use."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._engine: Any = None
+        self._frames: deque[tuple[bytes, tuple[Line, ...]]] = deque(maxlen=16)
+        self._labels: deque[tuple[_Box, NDArray[np.int16], str]] = deque(maxlen=200)
+
+    def read(self, frame: bytes) -> tuple[Line, ...]:
+        for known, lines in list(self._frames):
+            if known == frame:
+                return lines
+        image = pixels.picture(frame)
+        grey = np.asarray(image.convert("L"), np.int16)
+        scale = (image.width, image.height) * 2
+        found = []
+        for box in self._boxes(image):
+            if text := self._recognise(image, grey, box):
+                left, top, right, bottom = (a / b for a, b in zip(box, scale, strict=True))
+                found.append(Line(text, (left, top, right, bottom)))
+        self._frames.append((frame, tuple(found)))
+        return tuple(found)
+
+    def text(self, frame: bytes) -> str:
+        return " ".join(line.text for line in self.read(frame))
+
+    def _boxes(self, image: Image.Image) -> list[_Box]:
+        shrink = min(1.0, _LONGEST_SIDE / max(image.size))
+        small = image.resize((round(image.width * shrink) or 1, round(image.height * shrink) or 1))
+        # The detector misses text that fills a tight crop.
+        margin = 32 if min(small.size) < 128 else 0
+        padded = np.pad(np.asarray(small), ((margin, margin), (margin, margin), (0, 0)), "edge")
+        corners = self.load().text_det(padded[:, :, ::-1]).boxes
+        boxes = []
+        for points in () if corners is None else corners:
+            inside = np.clip((np.asarray(points) - margin) / shrink, 0, image.size).astype(int)
+            (left, top), (right, bottom) = inside.min(axis=0), inside.max(axis=0)
+            if right - left > 3 and bottom - top > 3:
+                boxes.append((int(left), int(top), int(right), int(bottom)))
+        return boxes
+
+    def _recognise(self, image: Image.Image, grey: NDArray[np.int16], box: _Box) -> str:
+        from rapidocr.ch_ppocr_rec import TextRecInput
+
+        # Most labels are the same pixels in the same place on every frame.
+        for place, patch, text in list(self._labels):
+            if max(abs(a - b) for a, b in zip(place, box, strict=True)) <= 4:
+                now = grey[place[1] : place[3], place[0] : place[2]]
+                if now.shape == patch.shape and np.abs(now - patch).max() < 48:
+                    return text
+        result = self.load().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
+        text = str(result.txts[0]).strip() if result.scores[0] >= 0.6 else ""
+        self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].copy(), text))
+        return text
+
+    def load(self) -> Any:
+        with self._lock:
+            if self._engine is None:
+                # ONNX Runtime otherwise starts its telemetry, which leaves files behind.
+                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+                from rapidocr import RapidOCR
+
+                engine = RapidOCR(
+                    params={
+                        "Global.log_level": "error",
+                        "Det.limit_type": "max",
+                        "Det.limit_side_len": _LONGEST_SIDE,
+                        # Narrower than the default, to which every short label would be padded.
+                        "Rec.rec_img_shape": [3, 48, 64],
+                        "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+                        "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+                    }
+                )
+                # Its two models load with the first picture that needs each.
+                blank = Image.new("RGB", (64, 32))
+                engine(blank, use_det=True, use_cls=False, use_rec=False)
+                engine(blank, use_det=False, use_cls=False, use_rec=True)
+                self._engine = engine
+            return self._engine

@@ -1,0 +1,130 @@
+"""Writes new studies: the practice one, and a user's own."""
+
+import importlib.util
+import json
+import sys
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from types import ModuleType
+
+from loop.errors import BadInput
+from loop.kit.conditions import Condition
+from loop.notebook.repository import create_repository, is_repository
+from loop.records import Files
+from loop.study.program import PROGRAM, PROMPT
+from loop.study.settings import Browser
+from loop.system.files import read_files, write_files
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_SERVE = b"nightloop sandbox --port {port}"
+
+
+def _practice_folder() -> Path:
+    """The checkout's root, or its copy that the wheel puts beside `loop`."""
+    root = Path(__file__).resolve().parents[2]
+    return root / "nightloop_practice" if (root / "nightloop_practice").is_dir() else root
+
+
+def practice_games() -> dict[str, Path]:
+    found = sorted(_practice_folder().glob("sandbox/games/*/game.yaml"))
+    return {path.parent.name: path for path in found}
+
+
+def practice_site() -> ModuleType:
+    """Loaded by path, because a user's project may have a `sandbox` of its own."""
+    path = _practice_folder() / "sandbox" / "__init__.py"
+    spec = importlib.util.spec_from_file_location("nightloop_sandbox", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def write_demo(folder: Path | None, layout: int | None) -> Path:
+    """A folder that already holds the practice study is left as it is, to be resumed."""
+    if folder is None:
+        names = (Path("nightloop-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
+        folder = next(name for name in names if not name.exists())
+    files = read_files(_practice_folder(), [PROGRAM, PROMPT, "sandbox/test_spin.py"])
+    serve = _SERVE + (b" --layout %d" % layout if layout else b"") + b"\n"
+    files[PROGRAM] = files[PROGRAM].replace(_SERVE + b"\n", serve)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        program = read_files(folder, [PROGRAM]).get(PROGRAM, b"")
+        if (_SERVE if layout is None else serve) not in program:
+            raise BadInput(f"{folder} holds something other than this demo. Name a new folder")
+        return folder
+    write_files(folder, {**files, ".gitignore": b".env\n__pycache__/\n"})
+    create_repository(folder, first_commit="Start the practice study")
+    return folder
+
+
+@dataclass(frozen=True)
+class StudyDraft:
+    """What is known of a site when its study is written."""
+
+    browser: Browser
+    judges: tuple[tuple[Condition, str], ...] = ()  # the best first, each with what was seen
+    route: tuple[str, ...] = ()  # statements that lead to the canvas
+    frames: tuple[bytes, ...] = ()  # of the first screen
+    phrase: str = ""  # on it
+    hosts: tuple[str, ...] = ()  # others that the page called
+    seen: tuple[str, ...] = ()  # by a probe
+    notes: tuple[str, ...] = ()  # for the person
+
+
+def refuse_to_overwrite(folder: Path) -> None:
+    if folder.is_file() or (folder / PROGRAM).exists():
+        raise BadInput(
+            f"{folder if folder.is_file() else folder / PROGRAM} exists. Name a new folder"
+        )
+
+
+def browser_files(draft: StudyDraft) -> dict[str, bytes]:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["quoted"] = _quoted
+    names = {PROGRAM: "browser.md", PROMPT: "prompt.md", "test_game.py": "test.py"}
+    files = {
+        path: templates.get_template(f"{name}.jinja").render(vars(draft)).encode()
+        for path, name in names.items()
+    }
+    files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
+    return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})
+
+
+def command_files(command: str) -> dict[str, bytes]:
+    template = (_TEMPLATES / "command.md").read_text()
+    return {PROGRAM: template.replace("VALUE", _quoted(command)).encode()}
+
+
+def agent_guide(folder: Path) -> tuple[dict[str, bytes], str]:
+    """The file, and what the person must do when they have an AGENTS.md of their own."""
+    guide = (_TEMPLATES / "agents.md").read_bytes()
+    if read_files(folder, ["AGENTS.md"]).get("AGENTS.md", guide) == guide:
+        return {"AGENTS.md": guide}, ""
+    return {"NIGHTLOOP.md": guide}, "Your AGENTS.md is left as it is. Point it to NIGHTLOOP.md."
+
+
+def _quoted(value: object) -> str:
+    """As YAML. Single quotes leave a regular expression's backslashes readable."""
+    if isinstance(value, tuple):
+        return json.dumps([int(n) if n in (0, 1) else n for n in value], ensure_ascii=False)
+    if isinstance(value, str) and "\\" in value and value.isprintable():
+        return "'{}'".format(value.replace("'", "''"))
+    return json.dumps(value, ensure_ascii=False)
+
+
+def write_study(folder: Path, files: Files) -> tuple[list[Path], bool]:
+    """The files written, and whether a repository had to be made. Those that exist are left."""
+    new = {path: data for path, data in files.items() if not (folder / path).exists()}
+    write_files(folder, new)
+    if new_repository := not is_repository(folder):
+        create_repository(folder)
+    return [folder / path for path in new], new_repository

@@ -1,0 +1,93 @@
+"""Where one experiment's attempts are run, and what is known of both versions so far."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from loop.records import Outcome, Role
+from loop.referee.history import History
+from loop.referee.score import Score
+
+
+@dataclass(frozen=True)
+class PlannedAttempt:
+    seed: int
+    rival: bool = False  # the champion runs it, not the candidate
+    role: Role = ""
+
+
+Measure = Callable[
+    [Sequence[PlannedAttempt]], list[Outcome]
+]  # an outcome a run, in order, none of them void
+
+
+@dataclass(frozen=True)
+class Ruling:
+    keep: bool
+    reason: str
+    tied: bool = False
+
+
+class Comparison:
+    def __init__(
+        self,
+        history: History,
+        measure: Measure,
+        seeds: Iterator[int],
+        width: int = 1,
+        pairs: int = 1,
+    ) -> None:
+        """`width` attempts run at once, so asking for fewer saves no time."""
+        self.history, self.width, self.pairs = history, width, pairs
+        self._measure, self._seeds = measure, seeds
+        self.candidate: list[Outcome] = []
+        self.rivals: list[Outcome] = []
+        self._pairs = 0
+
+    @property
+    def champion(self) -> Score:
+        """On new seeds only, oldest first: a seed that was picked for its result says nothing."""
+        return Score(self.history.champion_outcomes + [o for o in self.rivals if not o.role])
+
+    @property
+    def champion_runs(self) -> list[Outcome]:
+        return Score(self.history.champion_runs + self.rivals).outcomes
+
+    def new_seeds(self, count: int) -> list[int]:
+        return list(islice(self._seeds, count))
+
+    def run(self, runs: Sequence[PlannedAttempt]) -> list[Outcome]:
+        outcomes = self._measure(runs) if runs else []
+        for run, outcome in zip(runs, outcomes, strict=True):
+            (self.rivals if run.rival else self.candidate).append(outcome)
+        return outcomes
+
+    def run_candidate(self, seeds: Sequence[int], role: Role = "") -> list[Outcome]:
+        return self.run([PlannedAttempt(seed, False, role) for seed in seeds])
+
+    def run_champion(self, seeds: Sequence[int], role: Role = "") -> list[Outcome]:
+        return self.run([PlannedAttempt(seed, True, role) for seed in seeds])
+
+    def run_pair(self, seed: int, role: Role = "") -> tuple[Outcome, Outcome]:
+        return self.run_pairs([seed], role)[0]
+
+    def run_pairs(self, seeds: Sequence[int], role: Role = "") -> list[tuple[Outcome, Outcome]]:
+        """The candidate's outcome and the champion's. They take turns to go first."""
+        orders = [1 if (self._pairs + n) % 2 else -1 for n in range(len(seeds))]
+        self._pairs += len(seeds)
+        sides = [
+            [PlannedAttempt(seed, False, role), PlannedAttempt(seed, True, role)][::order]
+            for seed, order in zip(seeds, orders, strict=True)
+        ]
+        firsts, seconds = ([side[turn] for side in sides] for turn in (0, 1))
+        outcomes = self.run([*firsts, *seconds])
+        both = zip(outcomes, outcomes[len(seeds) :], orders, strict=False)
+        return [(a, b) if order == 1 else (b, a) for a, b, order in both]
+
+    def run_timed_pairs(self, seeds: Sequence[int]) -> list[tuple[Outcome, Outcome]]:
+        """A pair that a lost worker split between two machines is run again."""
+        pairs: list[tuple[Outcome, Outcome]] = []
+        while seeds:
+            whole = [(a, b) for a, b in self.run_pairs(seeds) if a.worker == b.worker]
+            pairs, seeds = pairs + whole, self.new_seeds(len(seeds) - len(whole))
+        return pairs

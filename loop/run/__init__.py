@@ -1,0 +1,1 @@
+"""One night: wiring its parts, starting, stopping, and saying what it came to."""

@@ -1,0 +1,235 @@
+"""What the commands do: a whole run, one outside turn, or a check of the checkout."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from loop.coders import CoderContext, outside
+from loop.coders.brief import Brief
+from loop.engine.budget import Budget
+from loop.engine.loop import Loop
+from loop.engine.measurement import Measurement
+from loop.engine.usage import Usage
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
+from loop.models import Ledger
+from loop.notebook.notebook import Notebook, open_notebook
+from loop.records import Probed, Record, Summary
+from loop.referee.comparison import PlannedAttempt
+from loop.referee.history import History
+from loop.referee.score import seed_stream
+from loop.run.status import StatusWriter
+from loop.run.stop import notify, record_stop
+from loop.run.summary import RunSummary
+from loop.run.wiring import (
+    Parts,
+    choose,
+    choose_referee,
+    open_checkout,
+    open_coder,
+    open_ready_task,
+    task_digest,
+)
+from loop.study.program import Study
+from loop.study.settings import Backend
+from loop.system.listener import Listener
+from loop.tasks import Task
+from loop.tasks.browser import clock_check
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    listener: Listener
+    workers: int | None = None
+    seed: int | None = None
+    # Given a way to ask for the run's history and spend at any moment.
+    follow: Callable[[Callable[[], tuple[History, float]]], None] = lambda standing: None
+    parts: Parts = field(default_factory=Parts)
+
+    def run_seed(self) -> int:
+        return secrets.randbits(48) if self.seed is None else self.seed
+
+
+@contextmanager
+def _driving(
+    study: Study, notebook: Notebook, ledger: Ledger, options: RunOptions, unattended: bool = False
+) -> Iterator[Loop]:
+    history, listener = notebook.history, StatusWriter(options.listener, notebook.state)
+    options.follow(lambda: (notebook.history, ledger.spent))
+    parts = options.parts
+    vision = Backend() if parts.vision else choose(study, "vision", history)
+    vision_name = parts.vision.name if parts.vision else str(vision) * bool(study.settings.browser)
+    digest = task_digest(study, vision_name)
+    if history.records and history.baseline.task != digest:
+        listener.say("the task has changed, so the champion gets a new baseline")
+        notebook.take_in_task()
+    elif history.records:
+        if notebook.take_in_prose():
+            listener.say("took in the edited program.md and what it reads")
+        if stale := notebook.out_of_date():
+            listener.say(
+                f"this run keeps its own copy of {', '.join(stale[:5])}, which you have changed. "
+                "To measure with your version, start another run with --name"
+            )
+    for path, name in notebook.left_out.items():
+        listener.say(f"{path} holds the value of {name}, so the run leaves it out")
+    ledger.carry(history.usd)
+    usage, folder = Usage(ledger, history, notebook.journal), notebook.folder
+    with (
+        usage.running(),
+        open_ready_task(
+            study, folder, notebook.paths(), vision, ledger, options.workers, listener, parts
+        ) as ready,
+    ):
+        yield Loop(
+            study=study,
+            notebook=notebook,
+            task=ready.task,
+            referee=choose_referee(study.settings),
+            context=_context(study, notebook, ready.task, listener),
+            scheduler=ready.scheduler,
+            budget=Budget(study.settings.limits, notebook, usage, unattended),
+            listener=listener,
+            seed=options.run_seed(),
+            vision=vision_name,
+            task_digest=digest,
+        )
+
+
+def _context(study: Study, notebook: Notebook, task: Task, listener: Listener) -> CoderContext:
+    plain = CoderContext(study, notebook, task.describe())
+    if not study.settings.browser:
+        return plain
+    from loop.tasks.browser.task import BrowserTask  # Playwright is slow to import
+
+    if not isinstance(task, BrowserTask):
+        return plain
+
+    def probed() -> Probed | None:
+        from loop.tasks.browser.probe.probing import for_the_brief  # scipy is slow to import
+
+        folder = notebook.state.folder
+        return for_the_brief(folder, task, notebook.history, notebook.champion, listener.doing)
+
+    return CoderContext(study, notebook, task.describe(), task.caption, probed)
+
+
+def _ledger(study: Study, notebook: Notebook) -> Ledger:
+    return Ledger(notebook.state.ledger, study.settings.limits.usd)
+
+
+def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
+    """The summary, and why the run stopped, in words."""
+    with open_notebook(study) as notebook:
+        ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
+        given, settled, mistake = options.parts.coder, False, None
+        backend = Backend() if given else choose(study, "coder", notebook.history)
+        try:
+            with (
+                _driving(study, notebook, ledger, options, unattended=True) as loop,
+                nullcontext(given)
+                if given
+                else open_coder(study, backend, loop.task, ledger, loop.listener) as coder,
+            ):
+                vision = f", vision {loop.vision}" if loop.vision else ""
+                options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
+                try:
+                    loop.run(coder)
+                finally:
+                    records = notebook.history.records
+                    settled = bool(records) and records[-1].task == loop.task_digest
+        except LimitReached as limit:
+            reason, words = limit.limit, str(limit)
+        except EnvironmentFailure as failure:
+            reason, words = "environment", str(failure)
+        except OSError as error:
+            reason, words = "environment", explain(error)
+        except KeyboardInterrupt:
+            reason, words = "interrupted", "interrupted; `nightloop run` carries on from here"
+        except Exception as error:
+            if not settled:  # nothing was begun, so whoever started it is still there
+                raise
+            bug = "" if isinstance(error, BadInput) else f"a bug ({type(error).__name__}): "
+            reason, words, mistake = "error", f"{bug}{error}", error
+        story = RunSummary(notebook.history, study.settings)
+        summary = Summary(
+            branch=notebook.branch,
+            stop_reason=reason,
+            certified=settled and story.is_certified,
+            experiments=story.history.experiment_count,
+            kept=len(story.kept),
+            attempts=story.history.attempts + notebook.journal.since(story.history).attempts,
+            usd=round(ledger.spent, 6),
+        )
+        answer = record_stop(study, notebook, reason, words, summary.usd)
+    if problem := notify(study, summary, answer):
+        options.listener.say(problem)
+    if mistake:
+        raise mistake
+    return summary, words
+
+
+def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Brief, Path]:
+    with (
+        open_notebook(study) as notebook,
+        _driving(study, notebook, _ledger(study, notebook), options) as loop,
+    ):
+        loop.ensure_baseline(outside.NAME)
+        _certify_if_there_is_room(loop)
+        draft = outside.open_draft(notebook.state)
+        if draft.is_behind(notebook.champion):
+            options.listener.say(
+                f"the champion has moved on; your untried edit is in {draft.folder}"
+            )
+            draft = outside.new_draft(notebook.state)
+        return outside.hand_out(loop.context, draft, try_command), draft.folder
+
+
+def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple[Record, bool]:
+    """The experiment, and whether the goal is now certified."""
+    with open_notebook(study) as notebook:
+        draft = outside.open_draft(notebook.state)
+        proposal = outside.take_in(draft, notebook.champion, summary, why)
+        with _driving(study, notebook, _ledger(study, notebook), options) as loop:
+            loop.ensure_baseline(outside.NAME)
+            loop.check_limits()
+            record = loop.experiment(proposal, outside.NAME)
+            if record.verdict != "void":  # an edit that could not be measured can be tried again
+                draft.reset(loop.context)
+            return record, _certify_if_there_is_room(loop)
+
+
+def _certify_if_there_is_room(loop: Loop) -> bool:
+    try:
+        return loop.certify()
+    except LimitReached as limit:
+        loop.listener.say(f"no certificate: {limit}")
+        return False
+
+
+def check(
+    study: Study, options: RunOptions, attempts: int, champion: bool
+) -> tuple[Measurement, str]:
+    """The attempts, and the task's remark. It writes nothing to git or the state folder."""
+    with open_checkout(study, champion, options.workers, options.listener) as (ready, files):
+        options.listener.doing(
+            "check" + (f" with vision {ready.vision}" if ready.vision else ""), attempts
+        )
+        measurement = Measurement(
+            ready.scheduler, files, virtual=clock_check.is_virtual(study.settings, History())
+        )
+        seeds = seed_stream(options.run_seed(), "check")
+        runs = [PlannedAttempt(seed) for seed in islice(seeds, attempts)]
+        try:
+            measurement.measure(runs)
+            if differ := clock_check.of_the_version(study.settings, measurement, seeds):
+                options.listener.say(differ)
+                options.listener.doing("check on the real clock", attempts)
+                (measurement := Measurement(ready.scheduler, files)).measure(runs)
+        except EnvironmentFailure as failure:
+            if not measurement.outcomes:
+                raise
+            options.listener.say(f"cut short: {failure}")
+        return measurement, ready.task.remark(files, measurement.outcomes)

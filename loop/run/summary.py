@@ -1,0 +1,104 @@
+"""What a night came to, in words. It follows from the notebook alone."""
+
+from dataclasses import dataclass
+
+from loop.records import Certificate, Record, Wait
+from loop.referee.certificate import GoalTarget
+from loop.referee.history import History
+from loop.referee.score import Score
+from loop.study.settings import Settings
+from loop.system.text import counted, one_line, span
+
+_UNMETERED = "command:", "python:", "outside"  # coders
+_FLAWS = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    history: History
+    settings: Settings
+
+    @property
+    def is_certified(self) -> bool:
+        target = GoalTarget.of(self.settings)
+        return bool(target and self.history.records and target.is_certified(self.history))
+
+    @property
+    def kept(self) -> list[Record]:
+        return [record for record in self.history.records if record.verdict == "keep"]
+
+    @property
+    def stop_reason(self) -> str | None:
+        stop = self.history.stop
+        return "goal" if self.is_certified else stop.reason if stop else None
+
+    @property
+    def waits(self) -> list[tuple[str, Wait]]:
+        """Each with the time of the commit that tells of it."""
+        stop = self.history.stop
+        entries = sorted(self.history.entries, key=lambda entry: entry.finished)
+        found = [(entry.finished, wait) for entry in entries for wait in entry.waits]
+        return found + ([(stop.finished, wait) for wait in stop.waits] if stop else [])
+
+    def answer(self) -> list[str]:
+        return [one_line(line, 600) for line in (self.goal, self.ending, self.change, self.cost)]
+
+    @property
+    def goal(self) -> str:
+        if (target := GoalTarget.of(self.settings)) is None:
+            return "No goal was set."
+        if self.is_certified:
+            return f"Goal reached: {target} is certified."
+        return f"Goal not reached: {target} is not certified."
+
+    @property
+    def ending(self) -> str:
+        if self.is_certified:
+            return "Stopped: the goal is certified."
+        if stop := self.history.stop:
+            return f"Stopped: {stop.words.rstrip('.')}."
+        return "No stop is on record: the run is under way, was killed, or goes by `nightloop try`."
+
+    @property
+    def change(self) -> str:
+        history = self.history
+        start, best = history.start, Score(history.champion_outcomes)
+        tally = f"{len(self.kept)} of {counted(history.experiment_count, 'experiment')} kept"
+        if not any(record.number > start.number for record in self.kept):
+            return f"Unchanged at {best}, with {tally}."
+        since = f" since the task changed at experiment {start.number}" if start.number else ""
+        before = Score(history.honest(start, start.fair_outcomes))
+        gain, paired = "", next((c.gain for c in history.champion_certificates if c.gain), None)
+        if paired and paired.relative:
+            gain = f", a gain of {paired.median:.1%} in fresh pairs"
+        elif before.value and best.value is not None:
+            gain = f", {(best.value - before.value) / abs(before.value):+.1%}"
+        return f"From {self.score(start)} to {best}{gain}{since}, with {tally}."
+
+    @property
+    def cost(self) -> str:
+        whole = self.history.stop or self.history
+        lost = sum(wait.seconds for _, wait in self.waits)
+        outages = f" ({span(lost)} of it in outages)" if lost else ""
+        is_unknown = any(r.coder.startswith(_UNMETERED) for r in self.history.records[1:])
+        unknown = ", without the coder's own spend" if is_unknown else ""
+        attempts = counted(whole.attempts, "attempt")
+        return f"It took {span(whole.seconds)}{outages}, {attempts} and ${whole.usd:.2f}{unknown}."
+
+    def score(self, record: Record) -> str:
+        """Seeds that were replayed for failing would make a good version look bad."""
+        fair = self.history.honest(record, record.fair_outcomes)
+        if words := _FLAWS.get(self.history.control(record).flaw):
+            return f"0/{len(fair or record.outcomes)} ({words})"
+        if fair:
+            return str(Score(fair))
+        return f"{Score(record.outcomes)} replayed" if record.outcomes else "-"
+
+    def champion_notes(self) -> list[str]:
+        history = self.history
+        notes = [history.control(history.champion).words, history.champion.remark]
+        return [*filter(None, notes), *map(certificate_line, history.champion_certificates[-1:])]
+
+
+def certificate_line(certificate: Certificate) -> str:
+    return f"Certificate {'granted' if certificate.granted else 'refused'}: {certificate.reason}"

@@ -1,0 +1,1 @@
+"""program.md, .env and secrets. It imports nothing here, since a nightly export copies it."""

@@ -1,0 +1,184 @@
+"""Reads program.md into a typed study."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+from pydantic import ValidationError
+
+from loop.errors import BadInput
+from loop.kit.variables import defaults, expand, variables
+from loop.records import Files
+from loop.study.env import read_env
+from loop.study.front_matter import read_program
+from loop.study.mistakes import reason
+from loop.study.secrets import Privacy
+from loop.study.settings import Settings
+from loop.study.text_file import shown_path
+from loop.system.text import decode, printable
+
+PROGRAM = "program.md"
+PROMPT = "vision-prompt.md"
+_NAME = re.compile(r"\w+([.-]+\w+)*(?<!\.lock)")
+
+
+@lru_cache
+def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(f"/{glob}" for glob in globs)
+
+
+def _is_plain(path: str) -> bool:
+    """It can be written to any disk, and named on one line."""
+    if path != printable(path) or "\n" in path:
+        return False
+    return len(path) < 1000 and all(len(part.encode()) < 256 for part in path.split("/"))
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    name: str
+    settings: Settings
+    strategy: str
+    source: bytes = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)  # the process's, over the study's .env
+
+    @property
+    def records_folder(self) -> str:
+        return f"experiments/{self.name}"
+
+    def may_edit(self, path: str) -> bool:
+        parts = path.split("/")
+        if {"", ".", "..", ".git"} & set(map(str.lower, parts)) or not _is_plain(path):
+            return False
+        if self.is_private(path) or path == PROGRAM:
+            return False
+        if path.startswith(f"{self.records_folder}/"):
+            return False
+        edit = _spec(self.settings.edit)
+        if self.settings.browser and edit.match_file(PROMPT) and parts[0] == "frames":
+            return path.endswith((".jpg", ".jpeg", ".png"))
+        return edit.match_file(path)
+
+    def is_private(self, path: str) -> bool:
+        """No commit and no coder's copy gets this file."""
+        return path.rpartition("/")[2] == ".env" or path == self._session_path
+
+    def is_read(self, path: str) -> bool:
+        return _spec(self.settings.read).match_file(path) and not self.may_edit(path)
+
+    def is_hidden(self, path: str) -> bool:
+        if path == PROGRAM or self.may_edit(path) or self.is_read(path):
+            return False
+        return _spec((*self.settings.hide, self.records_folder)).match_file(path)
+
+    def editable(self, files: Files) -> Files:
+        return {path: data for path, data in files.items() if self.may_edit(path)}
+
+    def secrets(self) -> dict[str, str]:
+        try:
+            return {name: expand(text, self.env) for name, text in self._templates().items()}
+        except KeyError as missing:
+            name = missing.args[0]
+            fix = f"Export it, or put it in {self.folder / '.env'}"
+            for close in difflib.get_close_matches(name, [*{*self.env} - {name}], 1, cutoff=0.85):
+                fix += f". Did you mean {close}?"
+            raise self.error(f"${{{name}", f"{name} is not set. {fix}") from None
+
+    def secret_variables(self) -> dict[str, str]:
+        """The variables behind the secrets. A default written in program.md is no secret."""
+        templates = " ".join(self._templates().values())
+        public = ("", *defaults(templates))
+        return {n: self.env[n] for n in variables(templates) if self.env.get(n, "") not in public}
+
+    def session(self) -> dict[str, Any] | None:
+        """The cookies and storage that browser.storage_state names."""
+        if not (path := self._session_file):
+            return None
+        problem: str | None = "it is not Playwright's JSON of cookies and origins"
+        try:
+            state = json.loads(path.read_bytes())
+            if isinstance(state["cookies"], list):
+                return dict(state)
+        except OSError as error:
+            problem = error.strerror
+        except (ValueError, LookupError, TypeError, RecursionError):
+            pass
+        raise self.error(
+            "storage_state",
+            f"{shown_path(path)}: {problem}. Sign in and save one with "
+            "`playwright codegen --save-storage=FILE URL`",
+        )
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        backends = self.settings.coder, self.settings.vision
+        keys = {name for backend in backends for name in backend.key_variables}
+        written = defaults(" ".join(self._templates().values()))
+        env = {name: value for name, value in self.env.items() if value not in written}
+        return Privacy.of(self.secret_variables(), keys, env, self.session())
+
+    def error(self, near: str, message: str) -> BadInput:
+        """An error at the first line of program.md that holds `near`."""
+        before, found, _ = decode(self.source).partition(near)
+        line = before.count("\n") + 1 if found else 1
+        return BadInput(f"{shown_path(self.folder / PROGRAM)}:{line}: {message}")
+
+    def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
+        """Applies command-line flags: `coder`, `vision`, or a limit's name."""
+        values = self.settings.model_dump()
+        values["browser"] = self.settings.browser  # as it is, knowing which settings were given
+        for flag, value in flags.items():
+            if value is None:
+                continue
+            if flag in values["limits"]:
+                values["limits"][flag] = value
+            elif str(value).partition(":")[0] == values[flag]["provider"]:
+                # Another model of the same provider still goes through the study's gateway.
+                model = str(value).partition(":")[2] or values[flag]["model"]
+                values[flag]["model"] = model
+            else:
+                values[flag] = value
+        try:
+            settings = Settings.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            flag = next(str(part) for part in first["loc"] if part in flags)
+            raise BadInput(f"--{flag} {flags[flag]}: {reason(first)}") from None
+        return replace(self, settings=settings, name=_valid_name(name or self.name, "--name"))
+
+    @cached_property
+    def _session_file(self) -> Path | None:
+        named = self.settings.browser and self.settings.browser.storage_state
+        return (self.folder / Path(named).expanduser()).resolve() if named else None
+
+    @cached_property
+    def _session_path(self) -> str | None:
+        return os.path.relpath(self._session_file, self.folder) if self._session_file else None
+
+    def _templates(self) -> dict[str, str]:
+        return self.settings.browser.secrets if self.settings.browser else {}
+
+
+def load_study(place: Path) -> Study:
+    folder = (place.parent if place.name == PROGRAM else place).resolve()
+    path = folder / PROGRAM
+    if not path.is_file():
+        raise BadInput(f"{shown_path(path)}: not found. `nightloop init --url URL` writes one")
+    settings, strategy = read_program(path)
+    name = settings.name or "-".join(re.findall(r"\w+", folder.name)) or "study"
+    name = _valid_name(name, f"{shown_path(path)}: name")
+    return Study(folder, name, settings, strategy, path.read_bytes(), read_env(folder))
+
+
+def _valid_name(name: str, where: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise BadInput(f'{where}: "{name}" cannot name a branch. Use letters, digits and dashes')
+    return name

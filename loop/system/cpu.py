@@ -1,0 +1,80 @@
+"""How many attempts run at once on this machine, from how busy its cores are."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_WINDOW = 4  # seconds of load behind each step
+_FULL = 0.95
+_WORKER_BYTES = 700_000_000
+_MOST = 16
+_GROUP = Path("/sys/fs/cgroup")
+
+
+def cores() -> int:
+    """Those that this process may use, in a container too."""
+    return max(1, math.ceil(min(len(_allowed()), _quota())))
+
+
+def _allowed() -> list[int]:
+    with suppress(AttributeError):  # macOS has no affinity
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _quota() -> float:
+    with suppress(OSError, ValueError):
+        quota, period = (_GROUP / "cpu.max").read_text().split()
+        return int(quota) / int(period)
+    return math.inf
+
+
+def busy_seconds() -> float:
+    """How long the average core has worked, for anyone. Only its rise means something."""
+    allowed = _allowed()
+    if _quota() < len(allowed):
+        with suppress(OSError, ValueError, IndexError):
+            return int((_GROUP / "cpu.stat").read_text().split()[1]) / 1e6 / _quota()
+    times = [t for n, t in enumerate(psutil.cpu_times(percpu=True)) if n in allowed]
+    idle = sum(t.idle + getattr(t, "iowait", 0) for t in times) / max(1, len(times))
+    return time.monotonic() - float(idle)
+
+
+class WorkerLimit:
+    """A game on the real clock drops frames when the cores are full, so room is left for it. On
+    the virtual clock it cannot, and they are filled."""
+
+    def __init__(
+        self,
+        busy: Callable[[], float] = busy_seconds,
+        now: Callable[[], float] = time.monotonic,
+        count: int = 0,
+    ) -> None:
+        self._busy, self._now, count = busy, now, count or cores()
+        fit = int(psutil.virtual_memory().available // _WORKER_BYTES)
+        self.most = max(1, min(_MOST, 2 * count, fit))
+        start = min(4, count, self.most)
+        self.limits = {False: start, True: min(count + 1, self.most)}  # by whether it is virtual
+        self._is_virtual, self._mark = False, (now(), busy())
+
+    def restart(self, virtual: bool) -> None:
+        """The load so far says nothing of the attempts that begin now."""
+        self._is_virtual, self._mark = virtual, (self._now(), self._busy())
+
+    def adjust(self) -> None:
+        """Call it when an attempt ends while others wait."""
+        (began, before), count = self._mark, self.limits[self._is_virtual]
+        if (seconds := self._now() - began) < _WINDOW:
+            return
+        load = (self._busy() - before) / seconds
+        if self._is_virtual:
+            count += load < 0.85
+        else:
+            count += -1 if load > _FULL else load * (count + 1) / count < _FULL
+        self.limits[self._is_virtual] = max(1, min(self.most, count))
+        self.restart(self._is_virtual)

@@ -1,0 +1,111 @@
+"""The moves that a page offers, the likeliest first. The words below only order the search."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from urllib.parse import urlsplit
+
+from loop.system.text import one_line
+from loop.tasks.browser.probe.controls import PageControl, locator_code, quoted
+from loop.tasks.browser.probe.screens import Move
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({words.replace(', ', '|')})\b", re.IGNORECASE)
+
+
+_NEVER = _any_of(
+    r"(log|sign)[ -]?(out|off|up), delete, remove, deposit, withdraw, buy, pay, purchase, "
+    r"checkout, subscribe, register, exclude, close (my )?account, reset"
+)
+_CLOSES = _any_of("accept, agree, allow, ok, okay, yes, continue, close, dismiss, reject, decline")
+_ONWARD = _any_of(r"play, start, launch, enter, open, continue, games?, (log|sign)[ -]?in")
+_ASIDE = _any_of("help, about, terms, privacy, policy, contact, settings, manage, forgot, more")
+_ACCOUNT = re.compile(r"user|mail|login|account", re.IGNORECASE)
+_TYPED = ("text", "email", "tel", "number", "password")
+
+
+def _clickable(controls: Sequence[PageControl]) -> list[PageControl]:
+    return [c for c in controls if not (c.field or c.disabled or _NEVER.search(c.words))]
+
+
+def _label(control: PageControl) -> str:
+    return one_line(control.words, 40) or "an unnamed control"
+
+
+def notice_buttons(controls: Sequence[PageControl]) -> list[PageControl]:
+    buttons = [control for control in _clickable(controls) if control.notice]
+    return sorted(
+        buttons, key=lambda c: (not _CLOSES.search(c.words), bool(_ASIDE.search(c.words)), c.href)
+    )
+
+
+def dismissal(button: PageControl) -> Move:
+    return Move(
+        f'Answer the notice with "{_label(button)}"',
+        "A notice stands over the page, and this button makes it go away.",
+        (f"{locator_code(button)}.click()",),
+    )
+
+
+def leads(controls: Sequence[PageControl], url: str) -> list[tuple[int, PageControl]]:
+    """What might lead to the game, each with a cost. It stays on the site."""
+    found = []
+    for control in _clickable(controls):
+        target = urlsplit(control.href)
+        if control.notice or (control.href and target.hostname != urlsplit(url).hostname):
+            continue
+        words = f"{control.words} {target.path}"
+        if not _NEVER.search(words):
+            cost = 3 - 2 * bool(_ONWARD.search(words)) + 3 * bool(_ASIDE.search(words))
+            found.append((cost + 2 * control.margin, control))
+    return sorted(found, key=lambda lead: (lead[0], -lead[1].area))
+
+
+def following(control: PageControl) -> Move:
+    return Move(
+        f'Follow "{_label(control)}"',
+        "There is no game on this page, and this is the control that leads on towards a canvas.",
+        (f"{locator_code(control)}.click()",),
+    )
+
+
+def sign_in(controls: Sequence[PageControl], secret_names: Sequence[str]) -> Move | None:
+    """Fills a password's form, or the first half of a form that asks in two steps."""
+    fields = [control for control in controls if control.field in _TYPED]
+    anchors = [f for f in fields if f.field == "password"]
+    anchors = anchors or [f for f in fields if _ACCOUNT.search(f.words) and not f.margin]
+    if not anchors or not secret_names:
+        return None
+    form = [c for c in controls if (c.frame, c.form) == (anchors[0].frame, anchors[0].form)]
+    pairs = list(_match([control for control in form if control in fields], secret_names))
+    if not pairs:
+        return None
+    code = [f"{locator_code(field)}.fill(secrets[{quoted(name)}])" for field, name in pairs]
+    code += [f"{locator_code(c)}.check()" for c in form if c.field == "checkbox" and c.required]
+    buttons = [c for c in form if not (c.field or c.href or c.notice or _NEVER.search(c.words))]
+    buttons = [c for c in buttons if c.submits or _ONWARD.search(c.words)]
+    if buttons:
+        button = max(buttons, key=lambda c: (c.submits, bool(_ONWARD.search(c.words))))
+        code.append(f"{locator_code(button)}.click()")
+    else:
+        code.append(f'{locator_code(pairs[-1][0])}.press("Enter")')
+    used = " and ".join(name for _, name in pairs)
+    return Move("Sign in", f"The site asks for an account. Its form takes {used}.", tuple(code))
+
+
+def _match(
+    fields: Sequence[PageControl], names: Sequence[str]
+) -> Iterator[tuple[PageControl, str]]:
+    def fit(field: PageControl, name: str) -> float:
+        is_password = bool(re.search(r"pass|pwd|pin|secret", name, re.IGNORECASE))
+        alike = (
+            SequenceMatcher(None, name.lower(), w).ratio() for w in field.words.lower().split()
+        )
+        return 2 * (is_password == (field.field == "password")) + max(alike, default=0)
+
+    chosen: dict[PageControl, str] = {}
+    for field, name in sorted(((f, n) for f in fields for n in names), key=lambda p: -fit(*p)):
+        if field not in chosen and name not in chosen.values():
+            chosen[field] = name
+    return ((field, chosen[field]) for field in fields if field in chosen)
