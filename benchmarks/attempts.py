@@ -45,7 +45,7 @@ def held(what: str, ok: bool) -> bool:
 def attempts(
     ready: ReadyTask, files: Files, seeds: Sequence[int], virtual: bool = True
 ) -> list[Outcome]:
-    requests = [Request(files, seed, virtual=virtual) for seed in seeds]
+    requests = [Request(files, seed, fast=virtual) for seed in seeds]
     done = dict(ready.scheduler.stream(requests, lambda running: True, Allowance()))
     return [done[index] for index in sorted(done)]
 

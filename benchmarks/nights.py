@@ -1,11 +1,11 @@
-"""Simulated nights. The driver, the referee and the certificate are the product's own.
+"""Simulated nights. The loop, the referee and the certificate are the product's own.
 
 Only the site, the coder and the notebook's disk are stood in for. A version is a true pass rate.
 """
 
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from typing import Any, cast
 from loop.coders import CoderContext
 from loop.engine.budget import Budget
 from loop.engine.loop import Loop
+from loop.engine.night import Night
 from loop.engine.scheduler import Scheduler
 from loop.engine.usage import Usage
 from loop.errors import LimitReached
@@ -26,6 +27,7 @@ from loop.run.wiring import choose_referee
 from loop.study.program import Study
 from loop.study.settings import Settings
 from loop.system.listener import Listener
+from loop.tasks import Task
 
 FILE = "version.json"
 
@@ -56,8 +58,8 @@ class Version:
         return cls(**json.loads(text))
 
 
-class Site:
-    """A `Task`. `attempts` is its clock."""
+class Site(Task):
+    """`attempts` is its clock."""
 
     def __init__(self, world: World, night: int) -> None:
         self._world, self._night, self.attempts = world, night, 0
@@ -75,18 +77,6 @@ class Site:
     def attempt(self, request: Request) -> Outcome:
         passed = self.passes(Version.of(request.files[FILE]), request.seed)
         return Outcome(request.seed, "pass" if passed else "fail", int(passed))
-
-    def outage_reason(self) -> str:
-        return ""
-
-    def validate(self, files: Files, champion: Files) -> str:
-        return ""
-
-    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
-        return ""
-
-    def guard(self, files: Files) -> str:
-        return ""
 
     def describe(self) -> str:
         return ""
@@ -122,7 +112,7 @@ class Proposer:
 
 
 class _Pages:
-    """As much of a `Notebook` as the driver uses, in memory."""
+    """As much of a `Notebook` as the loop uses, in memory."""
 
     folder = Path(__file__).with_name("nowhere")
 
@@ -148,7 +138,7 @@ class _AtOnce(Executor):
 
 
 @dataclass(frozen=True)
-class Night:
+class NightResult:
     final: Version
     made: list[tuple[Version, Version]]
     kept: set[int]  # serials
@@ -163,33 +153,24 @@ def make_loop(site: Site, first: Version, night: int, workers: int = 1, **values
     study = Study(_Pages.folder, "simulated", settings, "", b"", {})
     notebook, listener = cast(Notebook, _Pages({FILE: first.text.encode()})), Listener()
     usage = Usage(Ledger(_Pages.folder / "ledger", 0), notebook.history)
-    return Loop(
-        study=study,
-        notebook=notebook,
-        task=site,
-        referee=choose_referee(settings),
-        context=CoderContext(study, notebook, ""),
-        scheduler=Scheduler(site, _AtOnce(), workers, listener),
-        budget=Budget(settings.limits, notebook, usage, unattended=False),
-        listener=listener,
-        seed=night,
-        vision="",
-        task_digest="",
-    )
+    scheduler = Scheduler(site, _AtOnce(), workers, listener)
+    budget = Budget(settings.limits, notebook, usage, unattended=False)
+    shared = Night(study, notebook, site, scheduler, budget, night)
+    return Loop(shared, choose_referee(settings), CoderContext(study, notebook, ""))
 
 
-def run_night(world: World, night: int, workers: int = 1, **values: Any) -> Night:
+def run_night(world: World, night: int, workers: int = 1, **values: Any) -> NightResult:
     site, proposer = Site(world, night), Proposer(world, night)
     loop = make_loop(site, Version(world.start), night, workers, **values)
-    with suppress(LimitReached):
+    with suppress(LimitReached):  # a certificate can meet one too
         loop.run(proposer)
     return summarise(
-        loop, site, proposer, any(c.granted for c in loop.notebook.history.certificates)
+        loop, site, proposer, any(c.granted for c in loop.night.notebook.history.certificates)
     )
 
 
-def summarise(loop: Loop, site: Site, proposer: Proposer, claimed: bool) -> Night:
-    history = loop.notebook.history
+def summarise(loop: Loop, site: Site, proposer: Proposer, claimed: bool) -> NightResult:
+    history = loop.night.notebook.history
     kept = {int(record.summary) for record in history.records if record.verdict == "keep"}
-    final = Version.of(loop.notebook.champion[FILE])
-    return Night(final, proposer.made, kept, site.attempts, claimed, history)
+    final = Version.of(loop.night.notebook.champion[FILE])
+    return NightResult(final, proposer.made, kept, site.attempts, claimed, history)

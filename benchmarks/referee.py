@@ -11,20 +11,22 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
-from nights import Night, World, run_night
+from nights import NightResult, World, run_night
 from rivals import best_of_ten, with_gepa
 
 GOAL = 0.95
 Limits = dict[str, int]
 
 
-def product(world: World, night: int, limits: Limits, referee: str, workers: int = 1) -> Night:
+def product(
+    world: World, night: int, limits: Limits, referee: str, workers: int = 1
+) -> NightResult:
     return run_night(
         world, night, workers, referee=referee, goal={"pass_rate": GOAL}, limits=limits
     )
 
 
-RULES: dict[str, Callable[[World, int, Limits], Night]] = {
+RULES: dict[str, Callable[[World, int, Limits], NightResult]] = {
     "`adaptive`": partial(product, referee="adaptive"),
     "`adaptive`, 3 workers": partial(product, referee="adaptive", workers=3),
     "`simple`": partial(product, referee="simple"),

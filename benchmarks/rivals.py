@@ -7,7 +7,7 @@ from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
-from nights import Night, Proposer, Site, Version, World, make_loop, summarise
+from nights import NightResult, Proposer, Site, Version, World, make_loop, summarise
 
 from loop.errors import LimitReached
 from loop.referee.score import Score
@@ -15,16 +15,18 @@ from loop.referee.score import Score
 _TRAINING, _VALIDATION = 200, 30
 
 
-def best_of_ten(world: World, night: int, limits: dict[str, int]) -> Night:
+def best_of_ten(world: World, night: int, limits: dict[str, int]) -> NightResult:
     """`referee: simple` with no certificate: 10/10 is called done."""
     site, proposer = Site(world, night), Proposer(world, night)
     loop = make_loop(site, Version(world.start), night, referee="simple", limits=limits)
     loop.ensure_baseline(proposer.name)
     with suppress(LimitReached):
-        while Score(loop.notebook.history.champion_outcomes).rate < 1:
-            loop.check_limits()
+        while (
+            Score(loop.night.notebook.history.champion_outcomes).rate < 1
+            and not loop.limit_reached()
+        ):
             loop.experiment(proposer.propose(loop.context), proposer.name)
-    done = Score(loop.notebook.history.champion_outcomes).rate == 1
+    done = Score(loop.night.notebook.history.champion_outcomes).rate == 1
     return summarise(loop, site, proposer, done)
 
 
@@ -51,7 +53,7 @@ class _Quiet:
     def log(self, message: str) -> None: ...
 
 
-def with_gepa(world: World, night: int, limits: dict[str, int]) -> Night:
+def with_gepa(world: World, night: int, limits: dict[str, int]) -> NightResult:
     """GEPA at its defaults. A proposal counts as kept when it becomes GEPA's best candidate."""
     site, proposer = Site(world, night), Proposer(world, night)
 
@@ -77,6 +79,6 @@ def with_gepa(world: World, night: int, limits: dict[str, int]) -> Night:
         for index, candidate in enumerate(result.candidates)
         if index and scores[index] > max(scores[:index])
     }
-    return Night(
+    return NightResult(
         Version.of(result.best_candidate["test"]), proposer.made, kept, site.attempts, None
     )

@@ -31,11 +31,22 @@ def digest(files: Files) -> str:
 
 
 @dataclass(frozen=True)
+class PlantedFault:
+    """What a task breaks on purpose, to see whether a version notices."""
+
+    dead_from: int = 0  # the game gets neither this input nor any later one
+
+
+@dataclass(frozen=True)
 class Request:
     files: Files  # the editable files, all of them
     seed: int
-    dead_from: int = 0  # for the control: the game gets neither this input nor any later one
-    virtual: bool = False  # the game's time is stepped, and not waited for
+    fault: PlantedFault | None = None
+    fast: bool = False  # in the task's `FastMode`: for a game, on the virtual clock
+
+    @property
+    def dead_from(self) -> int:
+        return self.fault.dead_from if self.fault else 0
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,13 @@ class Outcome:
     virtual: bool = False  # on the virtual clock
     unstepped: tuple[str, ...] = ()  # what the page used that the virtual clock does not drive
 
+    @property
+    def fast(self) -> bool:
+        return self.virtual
+
+    def labelled(self, role: Role, fast: bool) -> "Outcome":
+        return replace(self, role=role, virtual=fast)
+
 
 @dataclass(frozen=True)
 class Control:
@@ -126,6 +144,10 @@ class Control:
     unreached: tuple[int, ...] = ()  # paths that no replay took again
     flaw: Literal["", "cannot fail", "bypass", "unproven"] = ""
     words: str = ""
+
+    @property
+    def flaw_words(self) -> str:
+        return self.words if self.flaw else ""
 
     def news(self, reason: str) -> str:
         """Its words, unless the entry's reason has said them: a flaw is part of the result."""
@@ -203,6 +225,9 @@ class Record(Entry):
     version: str = ""  # a digest of the editable files that were measured
     remark: str = ""  # a fault that took no part in the verdict
     clocks_differ: str = ""  # of a baseline: why the run keeps to the real clock from here on
+
+    def as_baseline(self, reason: str, mismatch: str) -> "Record":
+        return replace(self, verdict="baseline", reason=reason, clocks_differ=mismatch)
 
     @property
     def fair_outcomes(self) -> list[Outcome]:

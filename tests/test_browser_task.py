@@ -7,7 +7,7 @@ import pytest
 from staging import attempt
 from studies import game_test, git, nightloop, nightloop_json, page_study, write
 
-from loop.records import Request
+from loop.records import PlantedFault, Request
 
 PASSWORD = "op3n s&same"
 LOGIN = {"url": "http://127.0.0.1:{port}/login.html", "secrets": {"word": "${WORD}"}}
@@ -58,7 +58,10 @@ def test_a_lost_context_and_a_frames_error_are_reported_in_the_morning(tmp_path)
 def test_a_key_that_the_control_swallows_does_not_scroll_the_page(start):
     ready = start(url="http://127.0.0.1:{port}/traps/tall.html", judge={"js": "scrollY > 0"})
     test = game_test('game.key("Space")', "game.wait(300)")
-    assert ready.task.attempt(Request({"test_game.py": test.encode()}, 1, 1)).ending == "returned"
+    assert (
+        ready.task.attempt(Request({"test_game.py": test.encode()}, 1, PlantedFault(1))).ending
+        == "returned"
+    )
 
 
 def test_each_step_of_the_way_climbs_the_ladder(start):

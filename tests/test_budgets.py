@@ -11,7 +11,6 @@ from studies import git, make_study, nightloop, nightloop_json, number_study, sc
 from test_model_coder import answer, backend
 
 from loop.engine.usage import Usage
-from loop.errors import LimitReached
 from loop.models import Ledger
 from loop.referee.history import History
 
@@ -94,14 +93,13 @@ def test_dollars_are_kept_back_for_a_certificate_that_needs_paid_vision(tmp_path
 
     settings = {"goal": {"pass_rate": 0.9}, "limits": {"usd": 1}}
     loop = make_loop(Paid(World(0), 1), Version(1), 1, **settings)
-    loop.budget = replace(loop.budget, usage=Usage(ledger, History()))
+    loop.night.budget = replace(loop.night.budget, usage=Usage(ledger, History()))
     loop.ensure_baseline("")
     proposer = Proposer(World(0, (0, 0, 0, 1)), 1)
-    with pytest.raises(LimitReached, match=r"limits\.usd \(1\) is reached"):
-        while True:
-            loop.check_limits()
-            loop.experiment(proposer.propose(loop.context), "")
-    assert loop.certify() and loop.notebook.history.experiment_count > 2
+    while not (limit := loop.limit_reached()):
+        loop.experiment(proposer.propose(loop.context), "")
+    assert str(limit) == "limits.usd (1) is reached"
+    assert loop.certify_if_due() and loop.night.notebook.history.experiment_count > 2
 
 
 def test_totals_that_are_carried_on_are_those_of_a_notebook_that_is_read_anew():

@@ -11,12 +11,13 @@ import pytest
 from nights import Proposer, Site, Version, World, make_loop, run_night
 from studies import git, make_study, nightloop, nightloop_json, write
 
-from loop.errors import EnvironmentFailure, LimitReached
+from loop.errors import EnvironmentFailure
 from loop.records import Certificate, Outcome, Record
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.history import History
 from loop.referee.odds import hits_needed, interval, shows
 from loop.referee.score import Score
+from loop.tasks.browser.control import DeadInputControl
 
 GOAL = {"pass_rate": 0.95}
 STEADY = (0, 1, 0, 0)  # every proposal has no effect
@@ -87,11 +88,9 @@ def test_budget_is_kept_back_for_a_champion_that_may_be_certified(rate, held):
     loop = make_loop(Site(World(0), 1), Version(rate), 1, goal=GOAL, limits={"attempts": 110})
     loop.ensure_baseline("")
     proposer = Proposer(World(0, STEADY), 1)
-    with pytest.raises(LimitReached):
-        while True:
-            loop.check_limits()
-            loop.experiment(proposer.propose(loop.context), "")
-    assert 0 <= 110 - held - loop.notebook.history.attempts < 8
+    while not loop.limit_reached():
+        loop.experiment(proposer.propose(loop.context), "")
+    assert 0 <= 110 - held - loop.night.notebook.history.attempts < 8
 
 
 def test_a_certificate_that_is_cut_short_forgets_nothing():
@@ -106,9 +105,9 @@ def test_a_certificate_that_is_cut_short_forgets_nothing():
     loop = make_loop(Shaky(World(0), 1), Version(1), 1, goal=GOAL)
     loop.ensure_baseline("")
     with suppress(EnvironmentFailure):
-        loop.certifier.certify()
-    assert loop.certifier.certify()
-    first, second = loop.notebook.history.certificates
+        loop.certifier.certify_if_due()
+    assert loop.certifier.certify_if_due()
+    first, second = loop.night.notebook.history.certificates
     assert (first.granted, first.reason[:5], "the site went down" in first.reason) == (
         *(False, "59/60", True),
     )
@@ -142,8 +141,7 @@ def test_the_search_goes_on_when_time_was_kept_back_in_vain():
     for night in range(20):
         limits = {"hours": 1, "experiments": 2}
         loop = make_loop(Slow(world, night), Version(0.85), night, goal=GOAL, limits=limits)
-        with pytest.raises(LimitReached, match="experiments"):
-            loop.run(Proposer(world, night))
+        assert loop.run(Proposer(world, night)).limit == "experiments"
 
 
 def test_the_last_try_gets_the_last_chance(tmp_path):
@@ -157,14 +155,19 @@ def test_the_last_try_gets_the_last_chance(tmp_path):
 
 def test_a_baseline_that_had_no_room_for_the_control_is_measured_again():
     class Controlled(Site):
+        confirmation = DeadInputControl()
+
         def attempt(self, request):
             if request.dead_from:
                 return Outcome(request.seed, "fail", dead_from=1, ending="failed")
             return Outcome(request.seed, "pass", 1, path=1)
 
     site = Controlled(World(0), 1)
-    tight, roomy = (make_loop(site, Version(1), 1, limits={"attempts": n}) for n in (10, 99))
+    tight, roomy = (make_loop(site, Version(1), 1, limits={"attempts": n}) for n in (2, 99))
     tight.ensure_baseline("")
-    roomy.notebook.history = tight.notebook.history
+    roomy.night.notebook.history = tight.night.notebook.history
     roomy.ensure_baseline("")
-    assert [Score(record.outcomes).passes for record in roomy.notebook.history.records] == [0, 10]
+    assert [Score(record.outcomes).passes for record in roomy.night.notebook.history.records] == [
+        0,
+        10,
+    ]

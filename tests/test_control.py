@@ -15,7 +15,6 @@ from studies import (
     write,
 )
 
-from loop.engine.measurement import Measurement
 from loop.models import Ledger
 from loop.records import Control, Outcome
 from loop.referee.comparison import PlannedAttempt
@@ -23,7 +22,7 @@ from loop.run.wiring import open_ready_task
 from loop.study.program import load_study
 from loop.study.settings import Backend
 from loop.system.listener import Listener
-from loop.tasks.browser.control import check
+from loop.tasks.browser.control import DeadInputControl
 
 URL = "http://127.0.0.1:{port}/rounds.html?seed={seed}"
 PLAIN, BONUS = 2, 1
@@ -45,9 +44,7 @@ def ready(tmp_path_factory):
 def tried(ready, *lines, seeds=(PLAIN,), prompt=PROMPT, wiring=""):
     going = [f"page.goto(page.url + '&{wiring}')"] if wiring else []
     files = {"test_game.py": game_test(*going, *lines), "vision-prompt.md": prompt}
-    measurement = Measurement(
-        ready.scheduler, {path: text.encode() for path, text in files.items()}
-    )
+    measurement = ready.measurement({path: text.encode() for path, text in files.items()})
     measurement.measure([PlannedAttempt(seed) for seed in seeds])
     return measurement
 
@@ -196,10 +193,12 @@ def test_check_and_try_are_held_to_the_control_as_a_night_is(tmp_path):
 def controlled(paths, ending):
     """The control's search alone. `ending` is given the seed and the first dead input."""
 
-    def deaden(seeds, dead_from):
+    def deaden(seeds, fault):
+        dead_from = fault.dead_from
         return [Outcome(s, "fail", dead_from=dead_from, ending=ending(s, dead_from)) for s in seeds]
 
-    return list(check(Control(), [Outcome(path, "pass", path=path) for path in paths], deaden))[-1]
+    passes = [Outcome(path, "pass", path=path) for path in paths]
+    return list(DeadInputControl().confirm(Control(), passes, deaden))[-1]
 
 
 def test_the_control_finds_the_last_input_that_the_judge_needs():

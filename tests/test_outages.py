@@ -25,7 +25,6 @@ from studies import (
 from test_model_coder import answer, backend
 
 from loop.engine.budget import Allowance
-from loop.engine.measurement import Measurement
 from loop.engine.scheduler import Backoff
 from loop.errors import Outage
 from loop.referee.comparison import PlannedAttempt
@@ -76,7 +75,7 @@ def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(
     ready = rig_of(page_study(tmp_path, game_test("pass")))
 
     def statuses(*lines):
-        measurement = Measurement(ready.scheduler, {"test_game.py": game_test(*lines).encode()})
+        measurement = ready.measurement({"test_game.py": game_test(*lines).encode()})
         measurement.measure([PlannedAttempt(1)])
         return [outcome.status for outcome in measurement.outcomes]
 

@@ -36,14 +36,23 @@ def attempt(version, seed, role=""):
     return Outcome(seed, "fail", int(result), role=role)
 
 
+class Scripted:
+    def __init__(self, champion, candidate):
+        self.champion, self.candidate, self.rivals, self.counted = champion, candidate, [], []
+
+    def measure(self, planned):
+        made = [
+            attempt(self.champion if p.rival else self.candidate, p.seed, p.role) for p in planned
+        ]
+        for plan, outcome in zip(planned, made, strict=True):
+            (self.rivals if plan.rival else self.counted).append(outcome)
+        return made
+
+
 def comparison(champion, candidate, number=0, width=1, was=None):
     seeds = seed_stream(number, "test")
     past = history(attempt(was or champion, next(seeds)) for _ in range(10))
-
-    def measure(runs):
-        return [attempt(champion if r.rival else candidate, r.seed, r.role) for r in runs]
-
-    return Comparison(past, measure, seeds, width)
+    return Comparison(past, Scripted(champion, candidate), seeds, width)
 
 
 def adaptive(**settings):
@@ -250,9 +259,7 @@ def test_under_simple_an_edit_that_mends_nothing_cannot_profit_from_a_refused_ce
     past = history(outcomes(*[PASS] * 10), refused)
 
     def keeps(version):
-        raced = Comparison(
-            past, lambda runs: [attempt(version, run.seed) for run in runs], count(100)
-        )
+        raced = Comparison(past, Scripted(version, version), count(100))
         return SimpleReferee(10).decide(raced, "").keep
 
     assert (keeps(lambda seed: seed != 20), keeps(lambda seed: True)) == (False, True)

@@ -24,7 +24,7 @@ from loop.notebook.reading import read_run
 from loop.records import Outcome
 from loop.study.program import load_study
 from loop.system.cpu import WorkerLimit, busy_seconds
-from loop.tasks.browser.clock_difference import difference
+from loop.tasks.browser.clock_check import difference
 from loop.tasks.browser.vision_cache import VisionCache
 
 MEANWHILE = "is being measured now"

@@ -21,7 +21,7 @@ ENDED = "assert game.changed(before, share=0.5)"
 
 def stepped(ready, *lines, seed=1):
     test = "import time\n" + game_test(*lines)
-    return ready.task.attempt(Request({"test_game.py": test.encode()}, seed, virtual=True))
+    return ready.task.attempt(Request({"test_game.py": test.encode()}, seed, fast=True))
 
 
 def go(query):

@@ -12,6 +12,7 @@ from loop.cli.progress import showing
 from loop.cli.running import run
 from loop.errors import BadInput, EnvironmentFailure
 from loop.preflight import scaffold
+from loop.study.practice import practice_site
 from loop.study.program import PROGRAM
 from loop.system.text import one_line, printable
 
@@ -108,7 +109,7 @@ def sandbox(
     ] = None,
 ) -> None:
     """Serve the practice site on 127.0.0.1."""
-    site = scaffold.practice_site()
+    site = practice_site()
     try:
         server = site.make_server(port, layout=layout, renderer=renderer, faults=fault or ())
     except ValueError as error:

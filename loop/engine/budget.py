@@ -20,6 +20,8 @@ class OutOfRoom(LimitReached):
 
 @dataclass(frozen=True)
 class Allowance:
+    """What the attempts behind one entry of the notebook may use."""
+
     attempts: float = math.inf
     until: float = math.inf  # by time.monotonic
     patience: float = BRIEF_PATIENCE  # seconds for which an outage is waited out
@@ -58,25 +60,24 @@ class Budget:
     def usd_left(self) -> float:
         return math.inf if self.limits.usd is None else self.limits.usd - self.usage.usd
 
-    def check(self, wanted: int, held: Reserve) -> None:
-        """Raises LimitReached when there is no room for another experiment of `wanted` attempts."""
+    def limit_reached(self, wanted: int, held: Reserve) -> LimitReached | None:
+        """The limit that leaves no room for another experiment of `wanted` attempts."""
         limits, history = self.limits, self.notebook.history
         if limits.experiments is not None and history.experiment_count >= limits.experiments:
-            raise self.reached("experiments")
+            return self.reached("experiments")
         if self.seconds_left <= held.seconds:
-            raise self.reached("hours")
+            return self.reached("hours")
         if limits.plateau and history.plateau >= limits.plateau:
-            raise self.reached("plateau")
+            return self.reached("plateau")
         if self.usage.usd and self.usd_left <= held.usd:  # 0 forbids paid calls, not free ones
-            raise self.reached("usd")
+            return self.reached("usd")
         if limits.disk and not self.notebook.fits_in(limits.disk * 1e6):
-            raise self.reached("disk")
-        self.check_attempts(wanted + held.attempts)
+            return self.reached("disk")
+        return self.attempts_reached(wanted + held.attempts)
 
-    def check_attempts(self, wanted: int) -> None:
-        if self.attempts_left < wanted:
-            message = f"limits.attempts ({self.limits.attempts}) leaves no room for {wanted} more"
-            raise OutOfRoom("attempts", message)
+    def attempts_reached(self, wanted: int) -> LimitReached | None:
+        message = f"limits.attempts ({self.limits.attempts}) leaves no room for {wanted} more"
+        return OutOfRoom("attempts", message) if self.attempts_left < wanted else None
 
     def reached(self, name: str) -> LimitReached:
         return LimitReached(name, f"limits.{name} ({getattr(self.limits, name):g}) is reached")

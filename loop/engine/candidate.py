@@ -18,7 +18,7 @@ _TOOL_FOLDERS = (".claude/", ".codex/", ".gemini/", ".idea/", ".vscode/")
 class Candidate:
     files: Files
     patch: str
-    problem: str  # why it is invalid, or ""
+    problem: str | None  # why it is invalid
     trim: Trim
 
 

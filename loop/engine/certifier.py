@@ -2,21 +2,19 @@
 
 import statistics
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
-from loop.engine.budget import Budget, OutOfRoom, Reserve
+from loop.engine.budget import OutOfRoom, Reserve
 from loop.engine.measurement import Measurement
-from loop.engine.scheduler import Scheduler
+from loop.engine.night import Night
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.notebook.notebook import Notebook
 from loop.records import Certificate, Control, Outcome
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.comparison import Comparison, PlannedAttempt
 from loop.referee.gain import Pair, gain_of, in_words, repeats_exactly
 from loop.referee.metric import is_exact
 from loop.referee.score import Score, seed_stream
-from loop.study.settings import Settings
 from loop.system.signals import uninterrupted
 
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
@@ -25,38 +23,44 @@ _NO_GAIN = "Too few pairs with the baseline were completed to give the gain."
 _SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 
 
-@dataclass
 class Certifier:
-    settings: Settings
-    notebook: Notebook
-    scheduler: Scheduler
-    budget: Budget
-    seed: int
+    def __init__(self, night: Night) -> None:
+        self.night, self.settings, self.notebook = night, night.study.settings, night.notebook
 
-    def certify(self, last_chance: bool = False) -> bool:
-        """True when the goal is certified.
+    def certify_if_due(self) -> bool:
+        """True when the goal is certified. A setback ends the try, since mending the failure is
+        usually cheaper than outweighing it."""
+        return self._certify(last_chance=False)
 
-        While the search can go on, a setback ends the try: mending the failure is usually cheaper
-        than outweighing it. On the last chance it goes on until the goal is shown or ruled out.
-        """
+    def last_try(self) -> bool:
+        """The search is over, so it goes on until the goal is shown or ruled out."""
+        return self._certify(last_chance=True)
+
+    def _certify(self, last_chance: bool) -> bool:
         target, history = GoalTarget.of(self.settings), self.notebook.history
         if target is None or target.is_certified(history):
             return target is not None
         claim = Claim(target, history)
-        room, begun = self.budget.attempts_left, self.budget.usage.certifying
+        room, begun = self.night.budget.attempts_left, self.night.budget.usage.certifying
         wanted = claim.is_open if last_chance else claim.is_due(room)
-        if claim.needed and not (begun or (wanted and room >= 1 and self.budget.seconds_left > 0)):
+        if claim.needed and not (
+            begun or (wanted and room >= 1 and self.night.budget.seconds_left > 0)
+        ):
             return False
         number = len(history.certificates) + 1
-        self.scheduler.listener.doing(
+        self.night.listener.doing(
             f"certificate for experiment {history.champion.number}", int(min(claim.needed, room))
         )
         # A path that no replay reached is given another try.
         known = replace(history.control(history.champion), unreached=())
         if self._controls_to_repeat:
-            known = Control()  # nothing in a certificate rests on the virtual clock
+            known = Control()  # nothing in a certificate rests on fast attempts
         measurement = Measurement(
-            self.scheduler, self.notebook.champion, self.budget.allowance(), known
+            self.night.task,
+            self.night.scheduler,
+            self.notebook.champion,
+            self.night.budget.allowance(),
+            known,
         )
         measurement.resume(begun)
         try:
@@ -76,17 +80,15 @@ class Certifier:
         target, history = GoalTarget.of(self.settings), self.notebook.history
         if target is None:
             return Reserve()
-        budget, claim = self.budget, Claim(target, history)
+        budget, claim = self.night.budget, Claim(target, history)
         # Budget that could not win the certificate is better spent on the search.
         if claim.is_within(budget.attempts_left):
-            real = [
-                o for o in (*history.champion_outcomes, *history.champion.checks) if not o.virtual
-            ]
+            real = [o for o in (*history.champion_outcomes, *history.champion.checks) if not o.fast]
             pace = statistics.fmean(o.seconds for o in real or history.champion_outcomes)
             # The extra attempts have room kept too, unless they would take it all.
             spare = budget.attempts_left - claim.needed
             needed = claim.needed + (extra if (extra := self._extra) <= spare else 0)
-            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.scheduler.real_workers
+            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.night.scheduler.real_workers
             usd = claim.needed * budget.usage.usd_an_attempt * _SLACK
             return Reserve(
                 needed,
@@ -100,10 +102,10 @@ class Certifier:
     ) -> str:
         """Why it ended, unless the goal was shown."""
         history, begun = self.notebook.history, {outcome.seed for outcome in measurement.outcomes}
-        seeds = (s for s in seed_stream(self.seed, f"certificate {number}") if s not in begun)
+        seeds = (s for s in seed_stream(self.night.seed, f"certificate {number}") if s not in begun)
 
         def goes_on(outcome: Outcome) -> bool:
-            self.budget.usage.note(outcome)
+            self.night.budget.usage.note(outcome)
             return target.is_hit(outcome)
 
         measurement.measure([])  # the control, for passes from before a kill
@@ -148,14 +150,14 @@ class Certifier:
             if compare and granted and self._pairs:
                 certificate = self._with_gain(certificate)
         finally:  # the goal has been shown, whatever becomes of the comparison
-            with uninterrupted(), self.budget.usage.charging(certificate) as charged:
+            with uninterrupted(), self.night.budget.usage.charging(certificate) as charged:
                 self.notebook.add_certificate(charged)
-        self.scheduler.listener.recorded(self.notebook.history.certificates[-1])
+        self.night.listener.recorded(self.notebook.history.certificates[-1])
         return granted
 
     @property
     def _extra(self) -> int:
-        """The attempts for a metric's gain, or for the control on the real clock."""
+        """The attempts for a metric's gain, or for repeating controls that were fast."""
         return 2 * self._pairs + len(self._controls_to_repeat)
 
     @property
@@ -163,7 +165,7 @@ class Certifier:
         history = self.notebook.history
         if history.champion.control.flaw or history.champion_certificates:
             return []
-        return [outcome for outcome in history.champion.controls if outcome.virtual]
+        return [outcome for outcome in history.champion.controls if outcome.fast]
 
     @property
     def _pairs(self) -> int:
@@ -179,18 +181,22 @@ class Certifier:
     def _with_gain(self, certificate: Certificate) -> Certificate:
         command, history = self.settings.command, self.notebook.history
         assert command and command.metric
-        self.scheduler.listener.doing(f"its gain over the baseline, in {self._pairs} pairs")
-        baseline = self.notebook.version(history.start), Control()
+        self.night.listener.doing(f"its gain over the baseline, in {self._pairs} pairs")
+        baseline = self.notebook.version(history.start)
         measurement = Measurement(
-            self.scheduler, self.notebook.champion, self.budget.allowance(), champion=baseline
+            self.night.task,
+            self.night.scheduler,
+            self.notebook.champion,
+            self.night.budget.allowance(),
+            champion=baseline,
         )
         comparison = Comparison(
-            history, measurement.measure, seed_stream(self.seed, f"gain {certificate.number}")
+            history, measurement, seed_stream(self.night.seed, f"gain {certificate.number}")
         )
         pairs: list[Pair] = []
         with suppress(EnvironmentFailure, LimitReached):
             while len(pairs) < self._pairs or (len(pairs) < _PAIRS and not repeats_exactly(pairs)):
-                count = max(1, min(self.scheduler.pairs, self._pairs - len(pairs)))
+                count = max(1, min(self.night.scheduler.pairs, self._pairs - len(pairs)))
                 pairs += comparison.run_timed_pairs(comparison.new_seeds(count))
         gain = gain_of(pairs, command, self._pairs == 2 and repeats_exactly(pairs))
         words = in_words(gain, command.metric, len(pairs)) if gain else _NO_GAIN

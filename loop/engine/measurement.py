@@ -1,41 +1,41 @@
-"""All the attempts behind one entry of the notebook. No pass leaves it without the control."""
+"""All the attempts behind one entry of the notebook. No pass leaves it unconfirmed."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from loop.engine.budget import Allowance, OutOfRoom
 from loop.engine.scheduler import Scheduler
-from loop.records import Control, Entry, Evidence, Files, Outcome, Request, Role, Shot
+from loop.records import Control, Entry, Files, Outcome, PlantedFault, Request, Role
 from loop.referee.comparison import PlannedAttempt
-from loop.tasks.browser.control import check, unchecked
+from loop.referee.history import History
+from loop.referee.score import Score
+from loop.tasks import Rerun, Task
 
 E = TypeVar("E", bound=Entry)
-FOR_THE_CONTROL = 4  # attempts, for two paths
-_UNCHECKED = "it was cut short before the control could show that this pass means something"
+GoesOn = Callable[[Outcome], bool]
 
 
+@dataclass
 class Measurement:
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        files: Files,
-        allowance: Allowance | None = None,
-        control: Control | None = None,
-        champion: tuple[Files, Control] | None = None,
-        virtual: bool = False,
-    ) -> None:
-        """`control` is what is already known of `files`."""
-        self._scheduler, self.files, self.virtual = scheduler, files, virtual
-        self._champion, self._champions_control = champion or ({}, Control())
-        self.workers, self.pairs = scheduler.workers, scheduler.pairs
-        self.allowance, self.control = allowance or Allowance(), control or Control()
+    task: Task
+    scheduler: Scheduler
+    files: Files
+    allowance: Allowance = field(default_factory=Allowance)
+    control: Control = field(default_factory=Control)  # what is known of `files`
+    champion: Files = field(default_factory=dict)
+    champions_control: Control = field(default_factory=Control)
+    fast: bool = False
+
+    def __post_init__(self) -> None:
+        self._own: list[Outcome] = []
         self.rivals: list[Outcome] = []
         self.controls: list[Outcome] = []
-        self._own: list[Outcome] = []
         self._checks: list[Outcome] = []
         self._rival_checks: list[Outcome] = []
+        self._counts_from, self._has_counted_a_pass = 0, False
 
     @property
     def left(self) -> float:
@@ -44,19 +44,21 @@ class Measurement:
 
     @property
     def outcomes(self) -> list[Outcome]:
-        """The version's own, with honest passes only."""
-        waiting = unchecked(self.control, self._own)
-        outcomes = [
-            replace(o, status="void", error=_UNCHECKED)
-            if o.status == "pass" and o.path in waiting
-            else o
-            for o in self._own
-        ]
-        if self.control.flaw:  # what the coder needs to see is the run with dead input
-            telling = [o for o in self.controls if o.ending in ("returned", "stopped")]
-            shown = (telling or self.controls or [Outcome(0, "void")])[-1].evidence
-            outcomes = [_showing(o, shown) if o.status == "pass" else o for o in outcomes]
-        return self.control.honest(outcomes)
+        """The version's own, with confirmed passes only."""
+        return self.task.confirmation.confirmed(self._own, self.control, self.controls)
+
+    @property
+    def counted(self) -> list[Outcome]:
+        """Those of them that the referee goes by."""
+        return self.control.honest(Score(self._own[self._counts_from :]).outcomes)
+
+    @property
+    def counted_false_passes(self) -> bool:
+        """A late control can show that the passes which the referee has seen meant nothing."""
+        return bool(self.control.flaw) and self._has_counted_a_pass
+
+    def start_counting_again(self) -> None:
+        self._counts_from, self._has_counted_a_pass = len(self._own), False
 
     def resume(self, outcomes: Sequence[Outcome]) -> None:
         """Takes in attempts that were made, and paid for, before a kill."""
@@ -64,26 +66,29 @@ class Measurement:
         self.allowance = replace(self.allowance, attempts=self.allowance.attempts + len(outcomes))
 
     def measure(
-        self,
-        runs: Sequence[PlannedAttempt],
-        goes_on: Callable[[Outcome], bool] = lambda outcome: True,
+        self, planned: Sequence[PlannedAttempt], goes_on: GoesOn = lambda outcome: True
     ) -> list[Outcome]:
         """Stops early, with fewer outcomes, after one that `goes_on` refuses."""
-        outcomes = self._run(runs, goes_on)
-        for control in check(self.control, self._own, self._deaden):
+        outcomes = self._run(planned, self._own, self.rivals, self.fast, goes_on=goes_on)
+        for control in self.task.confirmation.confirm(self.control, self._own, self._run_with):
             self.control = control
-        return [
-            outcome if runs[index].rival else self.control.honest([outcome])[0]
-            for index, outcome in outcomes.items()
-        ]
+        own = {i: self.control.honest([o])[0] for i, o in outcomes.items() if not planned[i].rival}
+        self._has_counted_a_pass |= Score(own.values()).passes > 0
+        return list((outcomes | own).values())
 
-    def recheck(
-        self, seeds: Sequence[int], virtual: bool, role: Role, rival: bool
-    ) -> list[Outcome]:
-        """On the clock that is named, and apart from the score."""
-        runs = [PlannedAttempt(seed, rival=rival, role=role) for seed in seeds]
-        outcomes = self._run(runs, lambda outcome: True, checks_virtual=virtual).values()
-        return list(outcomes) if rival else self.control.honest(outcomes)
+    def cross_check(self, seeds: Iterator[int], spare: int, lost: bool = False) -> str | None:
+        """How the fast mode misleads about this version. Room is left for `spare` attempts."""
+        with suppress(OutOfRoom):  # the certificate, which is never fast, has the last word
+            if self.fast:
+                return self.task.fast_mode.mismatch(self.outcomes, self._rerun(spare), seeds, lost)
+        return None
+
+    def cross_check_champion(self, past: History, seeds: Iterator[int], spare: int) -> str | None:
+        with suppress(OutOfRoom):
+            if self.fast:
+                rerun = self._rerun(spare, rival=True)
+                return self.task.fast_mode.champions_mismatch(past, rerun, seeds)
+        return None
 
     def fill(self, entry: E) -> E:
         return replace(
@@ -96,23 +101,33 @@ class Measurement:
             control=self.control,
         )
 
-    def _deaden(self, seeds: Sequence[int], dead_from: int) -> list[Outcome]:
-        runs = [PlannedAttempt(seed) for seed in seeds]
-        return list(self._run(runs, lambda outcome: True, dead_from).values())
+    def _run_with(self, seeds: Sequence[int], fault: PlantedFault) -> list[Outcome]:
+        planned = [PlannedAttempt(seed) for seed in seeds]
+        return list(self._run(planned, self.controls, [], self.fast, fault).values())
+
+    def _rerun(self, spare: int, rival: bool = False) -> Rerun:
+        def rerun(seeds: Sequence[int], fast: bool, role: Role) -> list[Outcome]:
+            if seeds and self.left - len(seeds) < spare + self.task.confirmation.attempts:
+                raise OutOfRoom("attempts", "a new baseline would not fit")
+            planned = [PlannedAttempt(seed, rival, role) for seed in seeds]
+            outcomes = self._run(planned, self._checks, self._rival_checks, fast).values()
+            return list(outcomes) if rival else self.control.honest(outcomes)
+
+        return rerun
 
     def _run(
         self,
-        runs: Sequence[PlannedAttempt],
-        goes_on: Callable[[Outcome], bool],
-        dead_from: int = 0,
-        checks_virtual: bool | None = None,
+        planned: Sequence[PlannedAttempt],
+        own: list[Outcome],
+        rivals: list[Outcome],
+        fast: bool,
+        fault: PlantedFault | None = None,
+        goes_on: GoesOn = lambda outcome: True,
     ) -> dict[int, Outcome]:
-        own, theirs, virtual = self.controls if dead_from else self._own, self.rivals, self.virtual
-        if checks_virtual is not None:
-            own, theirs, virtual = self._checks, self._rival_checks, checks_virtual
+        """Adds every outcome to `own` or `rivals`. Returns those that are not void, by index."""
         requests = [
-            Request(self._champion if run.rival else self.files, run.seed, dead_from, virtual)
-            for run in runs
+            Request(self.champion if plan.rival else self.files, plan.seed, fault, fast)
+            for plan in planned
         ]
         seen: list[tuple[int, Outcome]] = []
         going = True
@@ -121,17 +136,17 @@ class Measurement:
             return going and running + len(seen) < self.left and self._has_time(running + len(seen))
 
         try:
-            for index, outcome in self._scheduler.stream(requests, may_start, self.allowance):
-                if runs[index].rival:
-                    (outcome,) = self._champions_control.honest([outcome])
-                seen.append((index, replace(outcome, role=runs[index].role, virtual=virtual)))
-                self._scheduler.listener.attempted(outcome, runs[index].rival)
+            for index, outcome in self.scheduler.stream(requests, may_start, self.allowance):
+                if planned[index].rival:
+                    (outcome,) = self.champions_control.honest([outcome])
+                seen.append((index, outcome.labelled(planned[index].role, fast)))
+                self.scheduler.listener.attempted(outcome, planned[index].rival)
                 going = (outcome.status == "void" or goes_on(outcome)) and going
         finally:
             # In the order asked for, so that no verdict depends on which worker was quicker.
             seen.sort(key=lambda entry: entry[0])
             for index, outcome in seen:
-                (theirs if runs[index].rival else own).append(outcome)
+                (rivals if planned[index].rival else own).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
             limit = "attempts" if self.left < 1 else "hours"
@@ -142,12 +157,3 @@ class Measurement:
         """A baseline needs one attempt, however late it is."""
         is_first = not (begun or self._own or self.rivals)
         return is_first or time.monotonic() < self.allowance.until
-
-
-def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
-    """The run with dead input, and then what the test should have told it from."""
-    dead, landmarks = evidence or Evidence(), (outcome.evidence or Evidence()).landmarks
-    caption = "the canvas after the judge was met, when the game had its input"
-    live = [Shot(caption, landmarks.judged, landmarks.judged)] if landmarks else []
-    notes = tuple((f"{title}, in the control's run", text) for title, text in dead.notes)
-    return replace(outcome, evidence=Evidence(notes, (*dead.shots, *live), landmarks))

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from loop.coders import Coder, CoderContext
 from loop.coders.model import ModelCoder
-from loop.engine.budget import Budget, Reserve
+from loop.engine.budget import Reserve
+from loop.engine.night import Night
 from loop.records import Proposal
 
 _LOSSES = 3  # in a row. A keep wastes the answer, and is then unlikely
@@ -19,8 +20,8 @@ _SPARE_USD = 3  # so that vision never waits for the money that the question hol
 
 
 class ProposalPrefetcher:
-    def __init__(self, context: CoderContext, budget: Budget, held: Callable[[], Reserve]) -> None:
-        self._context, self._budget, self._held = context, budget, held
+    def __init__(self, night: Night, context: CoderContext, held: Callable[[], Reserve]) -> None:
+        self._night, self._context, self._held = night, context, held
         self._seconds = 0.0
         self._asked: tuple[int, Future[Proposal]] | None = None  # with the champion that it edits
 
@@ -31,11 +32,12 @@ class ProposalPrefetcher:
         yield
         self._seconds = time.monotonic() - began
 
-    def ask(self, coder: Coder | None, patch: str, virtual: bool) -> None:
+    def ask(self, coder: Coder | None, patch: str) -> None:
         """`patch` is about to be measured."""
-        # A coder that works on this machine would slow whatever is being timed.
-        if not (isinstance(coder, ModelCoder) and (virtual or coder.is_elsewhere) and self._pays()):
+        if not (isinstance(coder, ModelCoder) and self._pays()):
             return
+        if not (self._night.runs_fast or coder.is_elsewhere):
+            return  # a coder that works on this machine would slow whatever is being timed
         question, future = coder.question(self._context, patch), Future[Proposal]()
 
         def ask() -> None:
@@ -44,23 +46,25 @@ class ProposalPrefetcher:
             except Exception as error:
                 future.set_exception(error)
             else:
-                self._budget.usage.coder_spent(usd)
+                self._night.budget.usage.coder_spent(usd)
                 future.set_result(proposal)
 
-        self._asked = self._context.notebook.history.champion.number, future
+        self._asked = self._night.history.champion.number, future
         threading.Thread(target=ask, daemon=True).start()
 
     def take(self) -> Proposal | None:
         """None when the champion has changed, or the question failed and must be asked again."""
         asked, self._asked = self._asked, None
-        if not asked or asked[0] != self._context.notebook.history.champion.number:
+        if not asked or asked[0] != self._night.history.champion.number:
             return None
-        seconds = min(_PATIENCE * self._seconds, self._budget.seconds_left - self._held().seconds)
+        seconds = min(
+            _PATIENCE * self._seconds, self._night.budget.seconds_left - self._held().seconds
+        )
         done = wait([asked[1]], max(0, seconds)).done
         return next((future.result() for future in done if not future.exception()), None)
 
     def _pays(self) -> bool:
-        budget, history = self._budget, self._context.notebook.history
+        budget, history = self._night.budget, self._night.history
         limits = budget.limits
         return (
             self._seconds >= _SLOW

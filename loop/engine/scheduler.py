@@ -19,7 +19,7 @@ class AttemptRunner(Protocol):
 
     def attempt(self, request: Request) -> Outcome: ...
 
-    def outage_reason(self) -> str: ...
+    def outage_reason(self) -> str | None: ...
 
 
 class Scheduler:
@@ -31,7 +31,7 @@ class Scheduler:
         listener: Listener,
         worker_limit: WorkerLimit | None = None,
     ) -> None:
-        """A `governor` says how many run at once. `workers` then only sizes the referee's steps."""
+        """With a `worker_limit`, `workers` only sizes the referee's steps."""
         self._worker_limit = worker_limit
         self._task, self._executor, self._workers, self.listener = task, executor, workers, listener
         self._backoff, self._has_worked = Backoff(listener.say), False
@@ -44,10 +44,10 @@ class Scheduler:
     @property
     def real_workers(self) -> int:
         """As many as a certificate would have."""
-        return self._at_once(virtual=False)
+        return self._at_once(fast=False)
 
-    def _at_once(self, virtual: bool) -> int:
-        return self._worker_limit.limits[virtual] if self._worker_limit else self.workers
+    def _at_once(self, fast: bool) -> int:
+        return self._worker_limit.limits[fast] if self._worker_limit else self.workers
 
     @property
     def pairs(self) -> int:
@@ -63,17 +63,17 @@ class Scheduler:
         """
         waiting = list(reversed(range(len(requests))))
         running: dict[Future[Outcome], int] = {}
-        trouble: Exception | None = None
-        void, virtual = "", any(request.virtual for request in requests)
+        failure: Exception | None = None
+        void, fast = "", any(request.fast for request in requests)
         if self._worker_limit:
-            self._worker_limit.restart(virtual)
+            self._worker_limit.restart(fast)
         while True:
-            if void and not (running or trouble):
+            if void and not (running or failure):
                 self._wait_out(void, allowance)
                 void = ""
             # After an outage one attempt goes ahead, to see whether it is over.
-            while waiting and len(running) < (1 if self._backoff.is_on else self._at_once(virtual)):
-                if trouble or void or not may_start(len(running)):
+            while waiting and len(running) < (1 if self._backoff.is_on else self._at_once(fast)):
+                if failure or void or not may_start(len(running)):
                     break
                 allowance.begin_attempt()
                 index = waiting.pop()
@@ -87,7 +87,7 @@ class Scheduler:
                 try:
                     outcome = future.result()
                 except (EnvironmentFailure, LimitReached) as error:
-                    trouble = error
+                    failure = error
                     continue
                 yield index, outcome
                 if outcome.status == "void":
@@ -97,8 +97,8 @@ class Scheduler:
                 else:
                     self._has_worked = True
                     self._backoff.end()
-        if trouble:
-            raise trouble
+        if failure:
+            raise failure
 
     def _wait_out(self, why: str, allowance: Allowance) -> None:
         """Asking the task costs no attempt, and signs in nowhere."""

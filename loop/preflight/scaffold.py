@@ -1,17 +1,15 @@
 """Writes new studies: the practice one, and a user's own."""
 
-import importlib.util
 import json
-import sys
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from types import ModuleType
 
 from loop.errors import BadInput
 from loop.kit.conditions import Condition
 from loop.notebook.repository import create_repository, is_repository
 from loop.records import Files
+from loop.study.practice import practice_folder
 from loop.study.program import PROGRAM, PROMPT
 from loop.study.settings import Browser
 from loop.system.files import read_files, write_files
@@ -20,33 +18,12 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _SERVE = b"nightloop sandbox --port {port}"
 
 
-def _practice_folder() -> Path:
-    """The checkout's root, or its copy that the wheel puts beside `loop`."""
-    root = Path(__file__).resolve().parents[2]
-    return root / "nightloop_practice" if (root / "nightloop_practice").is_dir() else root
-
-
-def practice_games() -> dict[str, Path]:
-    found = sorted(_practice_folder().glob("sandbox/games/*/game.yaml"))
-    return {path.parent.name: path for path in found}
-
-
-def practice_site() -> ModuleType:
-    """Loaded by path, because a user's project may have a `sandbox` of its own."""
-    path = _practice_folder() / "sandbox" / "__init__.py"
-    spec = importlib.util.spec_from_file_location("nightloop_sandbox", path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 def write_demo(folder: Path | None, layout: int | None) -> Path:
     """A folder that already holds the practice study is left as it is, to be resumed."""
     if folder is None:
         names = (Path("nightloop-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
         folder = next(name for name in names if not name.exists())
-    files = read_files(_practice_folder(), [PROGRAM, PROMPT, "sandbox/test_spin.py"])
+    files = read_files(practice_folder(), [PROGRAM, PROMPT, "sandbox/test_spin.py"])
     serve = _SERVE + (b" --layout %d" % layout if layout else b"") + b"\n"
     files[PROGRAM] = files[PROGRAM].replace(_SERVE + b"\n", serve)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from loop.engine.measurement import Measurement
 from loop.errors import EnvironmentFailure
 from loop.notebook.pictures import answers_in, sample_by_answer
 from loop.notebook.reading import StoredRun
@@ -55,7 +54,7 @@ def hollowness(run: StoredRun, files: Files, workers: int, listener: Listener) -
     ]
     listener.doing("the dead-input control, with the local reader", len(runs))
     with open_checkout(run.study.overridden(vision="local"), True, workers, listener) as (ready, _):
-        measurement = Measurement(ready.scheduler, files)
+        measurement = ready.measurement(files)
         measurement.measure(runs)
     return measurement.control.words if measurement.control.flaw else ""
 
@@ -73,7 +72,7 @@ def _answers(
     study = run.study.overridden(vision=champion.vision)
     try:
         with open_checkout(study, True, workers, listener) as (ready, _):
-            measurement = Measurement(ready.scheduler, files)
+            measurement = ready.measurement(files)
             measurement.measure(
                 [comparison.PlannedAttempt(seed) for seed in islice(seeds, _TO_COLLECT)]
             )

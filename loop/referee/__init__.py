@@ -1,4 +1,4 @@
-"""Chooses attempts and verdicts. Pure: attempts are run by the `Measure` that it is handed."""
+"""Chooses attempts and verdicts. Pure: attempts are run by the `Attempts` that it is handed."""
 
 from typing import Protocol
 

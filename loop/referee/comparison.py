@@ -1,8 +1,9 @@
 """Where one experiment's attempts are run, and what is known of both versions so far."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Protocol
 
 from loop.records import Outcome, Role
 from loop.referee.history import History
@@ -16,9 +17,17 @@ class PlannedAttempt:
     role: Role = ""
 
 
-Measure = Callable[
-    [Sequence[PlannedAttempt]], list[Outcome]
-]  # an outcome a run, in order, none of them void
+class Attempts(Protocol):
+    """Runs an experiment's attempts, and owns their outcomes."""
+
+    rivals: list[Outcome]  # the champion's
+
+    @property
+    def counted(self) -> list[Outcome]:
+        """The candidate's."""
+
+    def measure(self, planned: Sequence[PlannedAttempt], /) -> list[Outcome]:
+        """An outcome for each, in order, and none of them void."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +41,23 @@ class Comparison:
     def __init__(
         self,
         history: History,
-        measure: Measure,
+        attempts: Attempts,
         seeds: Iterator[int],
         width: int = 1,
         pairs: int = 1,
     ) -> None:
         """`width` attempts run at once, so asking for fewer saves no time."""
         self.history, self.width, self.pairs = history, width, pairs
-        self._measure, self._seeds = measure, seeds
-        self.candidate: list[Outcome] = []
-        self.rivals: list[Outcome] = []
+        self._attempts, self._seeds = attempts, seeds
         self._pairs = 0
+
+    @property
+    def candidate(self) -> list[Outcome]:
+        return self._attempts.counted
+
+    @property
+    def rivals(self) -> list[Outcome]:
+        return Score(self._attempts.rivals).outcomes
 
     @property
     def champion(self) -> Score:
@@ -57,10 +72,7 @@ class Comparison:
         return list(islice(self._seeds, count))
 
     def run(self, runs: Sequence[PlannedAttempt]) -> list[Outcome]:
-        outcomes = self._measure(runs) if runs else []
-        for run, outcome in zip(runs, outcomes, strict=True):
-            (self.rivals if run.rival else self.candidate).append(outcome)
-        return outcomes
+        return self._attempts.measure(runs) if runs else []
 
     def run_candidate(self, seeds: Sequence[int], role: Role = "") -> list[Outcome]:
         return self.run([PlannedAttempt(seed, False, role) for seed in seeds])

@@ -87,19 +87,6 @@ class History:
         """Every attempt of the champion, replays too."""
         return self.honest(self.champion, [*self.champion.outcomes, *self._since(("", "replay"))])
 
-    @property
-    def predates_the_control(self) -> bool:
-        """Format 1 took passes on trust. A certificate that it granted stands as it was stored."""
-        passes = any(outcome.status == "pass" for outcome in self.champion.outcomes)
-        granted = any(certificate.granted for certificate in self.champion_certificates)
-        return self.champion.format == 1 and passes and not granted
-
-    @property
-    def awaits_the_control(self) -> bool:
-        """The budget ran out before the baseline's passes could be checked."""
-        withheld = any(o.status == "void" and o.path for o in self.champion.outcomes)
-        return self.champion.verdict == "baseline" and withheld
-
     def control(self, record: Record) -> Control:
         """A certificate can meet a path that the experiment did not, and so knows more."""
         later = self.certificates_of(record)

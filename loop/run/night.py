@@ -12,6 +12,7 @@ from loop.coders.brief import Brief
 from loop.engine.budget import Budget
 from loop.engine.loop import Loop
 from loop.engine.measurement import Measurement
+from loop.engine.night import Night
 from loop.engine.usage import Usage
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
 from loop.models import Ledger
@@ -36,7 +37,6 @@ from loop.study.program import Study
 from loop.study.settings import Backend
 from loop.system.listener import Listener
 from loop.tasks import Task
-from loop.tasks.browser import clock_check
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class RunOptions:
 
 
 @contextmanager
-def _driving(
+def _open_loop(
     study: Study, notebook: Notebook, ledger: Ledger, options: RunOptions, unattended: bool = False
 ) -> Iterator[Loop]:
     history, listener = notebook.history, StatusWriter(options.listener, notebook.state)
@@ -83,19 +83,15 @@ def _driving(
             study, folder, notebook.paths(), vision, ledger, options.workers, listener, parts
         ) as ready,
     ):
-        yield Loop(
-            study=study,
-            notebook=notebook,
-            task=ready.task,
-            referee=choose_referee(study.settings),
-            context=_context(study, notebook, ready.task, listener),
-            scheduler=ready.scheduler,
-            budget=Budget(study.settings.limits, notebook, usage, unattended),
-            listener=listener,
-            seed=options.run_seed(),
-            vision=vision_name,
-            task_digest=digest,
+        budget, seed = (
+            Budget(study.settings.limits, notebook, usage, unattended),
+            options.run_seed(),
         )
+        night = Night(
+            study, notebook, ready.task, ready.scheduler, budget, seed, vision_name, digest
+        )
+        context = _context(study, notebook, ready.task, listener)
+        yield Loop(night, choose_referee(study.settings), context)
 
 
 def _context(study: Study, notebook: Notebook, task: Task, listener: Listener) -> CoderContext:
@@ -128,18 +124,21 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
         backend = Backend() if given else choose(study, "coder", notebook.history)
         try:
             with (
-                _driving(study, notebook, ledger, options, unattended=True) as loop,
+                _open_loop(study, notebook, ledger, options, unattended=True) as loop,
                 nullcontext(given)
                 if given
-                else open_coder(study, backend, loop.task, ledger, loop.listener) as coder,
+                else open_coder(
+                    study, backend, loop.night.task, ledger, loop.night.listener
+                ) as coder,
             ):
-                vision = f", vision {loop.vision}" if loop.vision else ""
+                vision = f", vision {loop.night.vision}" if loop.night.vision else ""
                 options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
                 try:
-                    loop.run(coder)
+                    if reached := loop.run(coder):
+                        reason, words = reached.limit, str(reached)
                 finally:
                     records = notebook.history.records
-                    settled = bool(records) and records[-1].task == loop.task_digest
+                    settled = bool(records) and records[-1].task == loop.night.task_digest
         except LimitReached as limit:
             reason, words = limit.limit, str(limit)
         except EnvironmentFailure as failure:
@@ -174,7 +173,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
 def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Brief, Path]:
     with (
         open_notebook(study) as notebook,
-        _driving(study, notebook, _ledger(study, notebook), options) as loop,
+        _open_loop(study, notebook, _ledger(study, notebook), options) as loop,
     ):
         loop.ensure_baseline(outside.NAME)
         _certify_if_there_is_room(loop)
@@ -192,9 +191,10 @@ def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple
     with open_notebook(study) as notebook:
         draft = outside.open_draft(notebook.state)
         proposal = outside.take_in(draft, notebook.champion, summary, why)
-        with _driving(study, notebook, _ledger(study, notebook), options) as loop:
+        with _open_loop(study, notebook, _ledger(study, notebook), options) as loop:
             loop.ensure_baseline(outside.NAME)
-            loop.check_limits()
+            if limit := loop.limit_reached():
+                raise limit
             record = loop.experiment(proposal, outside.NAME)
             if record.verdict != "void":  # an edit that could not be measured can be tried again
                 draft.reset(loop.context)
@@ -203,31 +203,30 @@ def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple
 
 def _certify_if_there_is_room(loop: Loop) -> bool:
     try:
-        return loop.certify()
+        return loop.certify_if_due()
     except LimitReached as limit:
-        loop.listener.say(f"no certificate: {limit}")
+        loop.night.listener.say(f"no certificate: {limit}")
         return False
 
 
 def check(
     study: Study, options: RunOptions, attempts: int, champion: bool
-) -> tuple[Measurement, str]:
+) -> tuple[Measurement, str | None]:
     """The attempts, and the task's remark. It writes nothing to git or the state folder."""
     with open_checkout(study, champion, options.workers, options.listener) as (ready, files):
         options.listener.doing(
             "check" + (f" with vision {ready.vision}" if ready.vision else ""), attempts
         )
-        measurement = Measurement(
-            ready.scheduler, files, virtual=clock_check.is_virtual(study.settings, History())
-        )
+        fast = ready.task.fast_mode.is_trusted(History(), "")
+        measurement = ready.measurement(files, fast)
         seeds = seed_stream(options.run_seed(), "check")
         runs = [PlannedAttempt(seed) for seed in islice(seeds, attempts)]
         try:
             measurement.measure(runs)
-            if differ := clock_check.of_the_version(study.settings, measurement, seeds):
+            if differ := measurement.cross_check(seeds, spare=0):
                 options.listener.say(differ)
                 options.listener.doing("check on the real clock", attempts)
-                (measurement := Measurement(ready.scheduler, files)).measure(runs)
+                (measurement := ready.measurement(files)).measure(runs)
         except EnvironmentFailure as failure:
             if not measurement.outcomes:
                 raise

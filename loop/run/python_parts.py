@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from loop import tasks
 from loop.coders import CoderContext
 from loop.coders.brief import write_brief
 from loop.errors import BadInput, EnvironmentFailure, Outage
 from loop.kit.vision.prompt import UNKNOWN, Prompt
-from loop.records import Evidence, Files, Outcome, Proposal, Request
+from loop.records import Evidence, Outcome, Proposal, Request
 from loop.study.program import Study
 from loop.system.text import one_line
 
@@ -85,7 +86,7 @@ class OwnCoder:
         return Proposal(edit.summary, edit.why, changes)
 
 
-class OwnTask:
+class OwnTask(tasks.Task):
     def __init__(self, task: Task, study: Study) -> None:
         command = study.settings.command
         if command is None or command.run or command.setup or command.guard or command.link:
@@ -128,18 +129,6 @@ class OwnTask:
             error=one_line(self._scrub(words), 300) or "it did not pass",
             evidence=Evidence((("Traceback", trace),)) if trace else None,
         )
-
-    def outage_reason(self) -> str:
-        return ""
-
-    def validate(self, files: Files, champion: Files) -> str:
-        return ""
-
-    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
-        return ""
-
-    def guard(self, files: Files) -> str:
-        return ""
 
     def describe(self) -> str:
         command = self._command

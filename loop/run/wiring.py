@@ -14,6 +14,7 @@ from loop.browser.site import may_probe, needs_care
 from loop.coders import Coder, outside
 from loop.coders.command import CommandCoder
 from loop.coders.model import ModelCoder
+from loop.engine.measurement import Measurement
 from loop.engine.scheduler import Scheduler
 from loop.errors import BadInput
 from loop.models import Ledger, Model, ModelVision, Role, open_model, resolve
@@ -54,6 +55,9 @@ class ReadyTask:
     task: Task
     scheduler: Scheduler
     vision: str = ""  # its name, in a browser study
+
+    def measurement(self, files: Files, fast: bool = False) -> Measurement:
+        return Measurement(self.task, self.scheduler, files, fast=fast)
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,8 @@ def busy_seconds() -> float:
 
 
 class WorkerLimit:
-    """A game on the real clock drops frames when the cores are full, so room is left for it. On
-    the virtual clock it cannot, and they are filled."""
+    """Full cores can change the result of an attempt in real time, so room is left for it. They
+    cannot change that of a fast one, which keeps its own time, and so those fill them."""
 
     def __init__(
         self,
@@ -59,22 +59,22 @@ class WorkerLimit:
         fit = int(psutil.virtual_memory().available // _WORKER_BYTES)
         self.most = max(1, min(_MOST, 2 * count, fit))
         start = min(4, count, self.most)
-        self.limits = {False: start, True: min(count + 1, self.most)}  # by whether it is virtual
-        self._is_virtual, self._mark = False, (now(), busy())
+        self.limits = {False: start, True: min(count + 1, self.most)}  # by whether they are fast
+        self._is_fast, self._mark = False, (now(), busy())
 
-    def restart(self, virtual: bool) -> None:
+    def restart(self, fast: bool) -> None:
         """The load so far says nothing of the attempts that begin now."""
-        self._is_virtual, self._mark = virtual, (self._now(), self._busy())
+        self._is_fast, self._mark = fast, (self._now(), self._busy())
 
     def adjust(self) -> None:
         """Call it when an attempt ends while others wait."""
-        (began, before), count = self._mark, self.limits[self._is_virtual]
+        (began, before), count = self._mark, self.limits[self._is_fast]
         if (seconds := self._now() - began) < _WINDOW:
             return
         load = (self._busy() - before) / seconds
-        if self._is_virtual:
+        if self._is_fast:
             count += load < 0.85
         else:
             count += -1 if load > _FULL else load * (count + 1) / count < _FULL
-        self.limits[self._is_virtual] = max(1, min(self.most, count))
-        self.restart(self._is_virtual)
+        self.limits[self._is_fast] = max(1, min(self.most, count))
+        self.restart(self._is_fast)

@@ -1,26 +1,81 @@
-"""What is measured. The driver knows a task only through `Task`."""
+"""What is measured. The engine knows a task only through `Task` and its two hooks."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 
-from loop.records import Files, Outcome, Request
+from loop.records import Control, Files, Outcome, PlantedFault, Request, Role
+from loop.referee.history import History
+
+# Both run the version on these seeds, within the night's budget: with a fault, or fast or not.
+RunWithFault = Callable[[Sequence[int], PlantedFault], list[Outcome]]
+Rerun = Callable[[Sequence[int], bool, Role], list[Outcome]]
 
 
-class Task(Protocol):
+class Confirmation:
+    """Shows that a version's passes mean something. This one takes them as they are."""
+
+    attempts = 0  # that it usually needs
+
+    def confirm(
+        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFault
+    ) -> Iterator[Control]:
+        """What is known after each step, so that an outage loses only the one under way."""
+        return iter(())
+
+    def confirmed(
+        self, outcomes: Sequence[Outcome], known: Control, controls: Sequence[Outcome]
+    ) -> list[Outcome]:
+        """The outcomes as they go on record. `controls` are the attempts that `confirm` ran."""
+        return list(outcomes)
+
+    def baseline_needed(self, history: History) -> str | None:
+        """The summary of a new baseline, if the champion's passes were never confirmed."""
+        return None
+
+
+class FastMode:
+    """A quicker way to run attempts, used while it agrees with the real one. This is none."""
+
+    seed_label = ""  # of the seeds that the two are compared on
+    baseline_summary = ""  # of the baseline that follows a mismatch
+
+    def is_trusted(self, history: History, task_digest: str) -> bool:
+        return False
+
+    def mismatch(
+        self, known: Sequence[Outcome], rerun: Rerun, seeds: Iterator[int], lost: bool
+    ) -> str | None:
+        """How the two ways differ for a version, which may have `lost` its experiment."""
+        return None
+
+    def champions_mismatch(self, past: History, rerun: Rerun, seeds: Iterator[int]) -> str | None:
+        return None
+
+
+class Task(ABC):
+    confirmation = Confirmation()
+    fast_mode = FastMode()
+
+    @abstractmethod
     def attempt(self, request: Request) -> Outcome:
         """Runs one version on one seed. It may be called from several threads at once."""
 
-    def outage_reason(self) -> str:
-        """Why an attempt would be void now, or "". It first mends what it can."""
-
-    def validate(self, files: Files, champion: Files) -> str:
-        """Why this edit of the champion must not be run, or "" when it may."""
-
-    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
-        """A fault of this version that its score does not show, or ""."""
-
-    def guard(self, files: Files) -> str:
-        """Why this winner must not be kept, or "" when it may."""
-
+    @abstractmethod
     def describe(self) -> str:
         """How versions are measured, in Markdown, for the brief. It is the same all night."""
+
+    def outage_reason(self) -> str | None:
+        """Why an attempt would be void now. It first mends what it can."""
+        return None
+
+    def validate(self, files: Files, champion: Files) -> str | None:
+        """Why this edit of the champion must not be run."""
+        return None
+
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
+        """A fault of this version that its score does not show."""
+        return None
+
+    def guard(self, files: Files) -> str | None:
+        """Why this winner must not be kept."""
+        return None

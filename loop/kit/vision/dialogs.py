@@ -57,7 +57,7 @@ def _known(phrase: str, state: State, examples: Examples) -> bool:
     # Words that the prompt quotes for another state are known, wherever they show.
     quoted = [Line(p, WHOLE) for s in examples.prompt.states for p in (*s.phrases, *s.absent)]
     return bool(find_phrase(phrase, quoted)) or any(
-        find_phrase(phrase, examples.lines(example)) for example in examples.examples[state]
+        find_phrase(phrase, examples.lines(example)) for example in examples.frames[state]
     )
 
 
@@ -77,7 +77,7 @@ def _written_over(lines: Sequence[Line], state: State, examples: Examples) -> bo
     fixed = [n for n in lines if steady[int(n.box[1] * height), int(n.box[0] * width)]]
     if sum(len(line.text) for line in fixed) < _SENTENCE:
         return False
-    old = [line for example in examples.examples[state] for line in examples.lines(example)]
+    old = [line for example in examples.frames[state] for line in examples.lines(example)]
     new = [line for line in fixed if not any(_holds(known.box, line) for known in old)]
     return _new_letters(new, WHOLE, state, examples) >= _SENTENCE
 
@@ -98,6 +98,6 @@ def _unpictured_phrases(
     """Phrases of the state that no example shows. They may come on a panel of their own."""
     if len(state.phrases) < 2:
         return []
-    examples = [examples.lines(example) for example in examples.examples[state]]
-    unpictured = [p for p in state.phrases if not any(find_phrase(p, old) for old in examples)]
+    pictured = [examples.lines(example) for example in examples.frames[state]]
+    unpictured = [p for p in state.phrases if not any(find_phrase(p, old) for old in pictured)]
     return [line for phrase in unpictured if (line := find_phrase(phrase, read()))]

@@ -19,13 +19,13 @@ class Examples:
 
     def __init__(self, prompt: Prompt, ocr: Ocr) -> None:
         self.prompt, self._ocr = prompt, ocr
-        self.examples = {
+        self.frames = {
             state: [prompt.frames[link] for link in state.frames if link in prompt.frames]
             for state in prompt.states
         }
         self.looks = {
             state: Appearance([pixels.grid(frame) for frame in frames])
-            for state, frames in self.examples.items()
+            for state, frames in self.frames.items()
             if frames
         }
         self._varies = ~np.logical_and.reduce([look.steady for look in self.looks.values()])

@@ -47,7 +47,7 @@ class LocalReader:
 
     def __init__(self, ocr: Ocr) -> None:
         self._ocr = ocr
-        self._galleries: deque[Examples] = deque(maxlen=8)
+        self._learnt: deque[Examples] = deque(maxlen=8)
 
     def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         examples = self._examples(prompt)
@@ -63,11 +63,11 @@ class LocalReader:
         raise NotImplementedError("`sees` needs a vision model; `reads` works without one")
 
     def _examples(self, prompt: Prompt) -> Examples:
-        for examples in list(self._galleries):
+        for examples in list(self._learnt):
             if examples.prompt == prompt:
                 return examples
         examples = Examples(prompt, self._ocr)
-        self._galleries.append(examples)
+        self._learnt.append(examples)
         return examples
 
 
@@ -122,7 +122,7 @@ def _same_screen(frame: bytes, state: State, examples: Examples) -> bool:
 
 def _may_be_unreadable(frame: bytes, state: State, examples: Examples) -> bool:
     """Whether the state's phrase may be there unread. If it is gone, no likeness is enough."""
-    for example in examples.examples[state]:
+    for example in examples.frames[state]:
         found = [line for p in state.phrases if (line := find_phrase(p, examples.lines(example)))]
         if any(_likeness(frame, example, line.box) > _SAME_LETTERING for line in found):
             return True

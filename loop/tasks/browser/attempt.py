@@ -43,7 +43,7 @@ class Attempt:
 
     def __call__(self, host: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
         traces = None if self.request.dead_from else self.setup.traces
-        virtual_seed = self.request.seed if self.request.virtual else None
+        virtual_seed = self.request.seed if self.request.fast else None
         try:
             with visiting(host, self.setup, self.request.dead_from, virtual_seed) as visit:
                 if traces:

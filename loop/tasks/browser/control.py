@@ -1,19 +1,61 @@
 """The dead-input control: when the game ignores the player, the test must fail by itself."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 
-from loop.records import Control, Outcome
-
-# Runs the version on these seeds, with input dead from the one given on.
-Deaden = Callable[[Sequence[int], int], list[Outcome]]
+from loop.records import Control, Evidence, Outcome, PlantedFault, Shot
+from loop.referee.history import History
+from loop.referee.score import Score
+from loop.tasks import Confirmation, RunWithFault
 
 _FAILURES = 2  # once could be a stray failure
 _MOST_MISSES = 8  # where seeds do not reproduce, a replay may take another path
+_UNCHECKED = "it was cut short before the control could show that this pass means something"
 
 
-def unchecked(control: Control, outcomes: Sequence[Outcome]) -> dict[int, list[int]]:
+class DeadInputControl(Confirmation):
+    attempts = 2 * _FAILURES  # for two paths
+
+    def confirm(
+        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFault
+    ) -> Iterator[Control]:
+        while paths := _unchecked(known, outcomes):
+            path, seeds = next(iter(paths.items()))
+            known = _check_path(known, path, seeds, run)
+            if len(paths) == 1 and not (known.survived or known.flaw):
+                known = replace(known, flaw="unproven", words=_UNPROVEN)
+            yield known
+
+    def confirmed(
+        self, outcomes: Sequence[Outcome], known: Control, controls: Sequence[Outcome]
+    ) -> list[Outcome]:
+        waiting = _unchecked(known, outcomes)
+        outcomes = [
+            replace(o, status="void", error=_UNCHECKED)
+            if o.status == "pass" and o.path in waiting
+            else o
+            for o in outcomes
+        ]
+        if known.flaw:  # what the coder needs to see is the run with dead input
+            telling = [o for o in controls if o.ending in ("returned", "stopped")]
+            shown = (telling or controls or [Outcome(0, "void")])[-1].evidence
+            outcomes = [_showing(o, shown) if o.status == "pass" else o for o in outcomes]
+        return known.honest(outcomes)
+
+    def baseline_needed(self, history: History) -> str | None:
+        champion = history.champion
+        # The budget ran out before the baseline's passes could be checked.
+        withheld = champion.verdict == "baseline" and any(
+            outcome.status == "void" and outcome.path for outcome in champion.outcomes
+        )
+        # Format 1 took passes on trust. A certificate that it granted stands as it was stored.
+        granted = any(certificate.granted for certificate in history.champion_certificates)
+        trusted = champion.format == 1 and Score(champion.outcomes).passes and not granted
+        return "Measure the champion with the dead-input control" if withheld or trusted else None
+
+
+def _unchecked(control: Control, outcomes: Sequence[Outcome]) -> dict[int, list[int]]:
     """The seeds of each path to a pass that the control has yet to try."""
     paths: dict[int, list[int]] = {}
     for outcome in outcomes if not control.flaw else ():
@@ -23,22 +65,21 @@ def unchecked(control: Control, outcomes: Sequence[Outcome]) -> dict[int, list[i
     return dict(sorted(paths.items()))
 
 
-def check(control: Control, outcomes: Sequence[Outcome], deaden: Deaden) -> Iterator[Control]:
-    """What is known after each new path, so that an outage loses only the one under way."""
-    while paths := unchecked(control, outcomes):
-        path, seeds = next(iter(paths.items()))
-        control = _check_path(control, path, seeds, deaden)
-        if len(paths) == 1 and not (control.survived or control.flaw):
-            control = replace(control, flaw="unproven", words=_UNPROVEN)
-        yield control
+def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
+    """The run with dead input, and then what the test should have told it from."""
+    dead, landmarks = evidence or Evidence(), (outcome.evidence or Evidence()).landmarks
+    caption = "the canvas after the judge was met, when the game had its input"
+    live = [Shot(caption, landmarks.judged, landmarks.judged)] if landmarks else []
+    notes = tuple((f"{title}, in the control's run", text) for title, text in dead.notes)
+    return replace(outcome, evidence=Evidence(notes, (*dead.shots, *live), landmarks))
 
 
-def _check_path(control: Control, path: int, seeds: Sequence[int], deaden: Deaden) -> Control:
+def _check_path(control: Control, path: int, seeds: Sequence[int], run: RunWithFault) -> Control:
     """Finds the last input that the judge needs, and lets the game have none from there on."""
     needed, needless, dead_from = 0, path + 1, path
     worst = None
     while needless - needed > 1:
-        found = _ending(seeds, dead_from, deaden)
+        found = _ending(seeds, dead_from, run)
         if found is None:
             return _with_words(replace(control, unreached=(*control.unreached, path)))
         if found.ending == "responded":
@@ -54,12 +95,12 @@ def _check_path(control: Control, path: int, seeds: Sequence[int], deaden: Deade
     return _with_words(replace(control, survived=(*control.survived, path)))
 
 
-def _ending(seeds: Sequence[int], dead_from: int, deaden: Deaden) -> Outcome | None:
+def _ending(seeds: Sequence[int], dead_from: int, run: RunWithFault) -> Outcome | None:
     """The first run that does not fail as it should, else the last that does."""
     failures = misses = 0
     turns = cycle(seeds)
     while misses < _MOST_MISSES:
-        outcomes = deaden([next(turns) for _ in range(_FAILURES - failures)], dead_from)
+        outcomes = run([next(turns) for _ in range(_FAILURES - failures)], PlantedFault(dead_from))
         for ending in ("returned", "stopped", "responded"):
             if found := next((o for o in outcomes if o.ending == ending), None):
                 return found

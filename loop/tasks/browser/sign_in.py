@@ -13,7 +13,6 @@ from importlib.resources import files
 from playwright.sync_api import Error, Frame, Page, Request, Response
 
 from loop.browser.page_errors import place_of
-from loop.browser.pool import Answers
 from loop.browser.site import Site, too_many_requests
 from loop.errors import SiteRefused
 from loop.kit.canvas import live_frames
@@ -167,7 +166,7 @@ class LockoutGuard:
         self._refusal = ""
 
     @contextmanager
-    def watching(self) -> Iterator[Answers]:
+    def watching(self) -> Iterator[dict[str, Callable[..., object]]]:
         """For one job. If it hangs or dies, what it had told of its last visit stands."""
         self._check()
         unfinished: list[SignInReport] = []

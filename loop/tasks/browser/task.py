@@ -18,7 +18,10 @@ from loop.study.program import PROMPT, Study
 from loop.system.files import read_files, refuse_a_full_disk
 from loop.system.processes import Shell
 from loop.system.text import clip, one_line
+from loop.tasks import Task
 from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt, FilmedAttempt
+from loop.tasks.browser.clock_check import ClockCheck
+from loop.tasks.browser.control import DeadInputControl
 from loop.tasks.browser.endpoints import Endpoints
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
@@ -38,7 +41,9 @@ class _VisionDown(Exception):
     pass
 
 
-class BrowserTask:
+class BrowserTask(Task):
+    confirmation = DeadInputControl()
+
     def __init__(
         self,
         study: Study,
@@ -51,6 +56,7 @@ class BrowserTask:
         server: Server,
     ) -> None:
         """`fixed` are the files of `folder` that the coder may not edit."""
+        self.fast_mode = ClockCheck(setup.browser)
         self.setup, self._folder, self._pool = setup, folder, pool
         self._vision, self._ocr = (
             VisionCache(vision, ocr) if setup.browser.vision_cache else vision,
@@ -102,8 +108,8 @@ class BrowserTask:
         self.outage_reason()
         return _failure(request, f"{outcome.error}, each of the {_CRASHES} times that it was tried")
 
-    def outage_reason(self) -> str:
-        return self.scrub(self._server.mend())
+    def outage_reason(self) -> str | None:
+        return self.scrub(self._server.mend()) or None
 
     def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[SeenFrame]]:
         job, answers = self._job(request)
@@ -126,17 +132,19 @@ class BrowserTask:
         with self._lockout.watching() as lockout:
             return self._pool.run(job, seconds, {**answers, **lockout})
 
-    def validate(self, files: Files, champion: Files) -> str:
-        return flaw({**self._fixed_prompt, **files}) or broken_rules(
-            files, champion, self._helpers, self.setup.browser.allow
+    def validate(self, files: Files, champion: Files) -> str | None:
+        return (
+            flaw({**self._fixed_prompt, **files})
+            or broken_rules(files, champion, self._helpers, self.setup.browser.allow)
+            or None
         )
 
-    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
         """Holds the vision prompt to frames whose states the harness knows to differ."""
         prompt = read_prompt({**self._fixed_prompt, **files})
         seen = [(o, o.evidence.landmarks) for o in outcomes if o.evidence and o.evidence.landmarks]
         if not (prompt.states and seen):
-            return ""
+            return None
         outcome, frames = max(seen, key=lambda pair: pair[0].path > 0)
         earlier = {"before any input": frames.untouched}
         if outcome.path and outcome.status == "fail":  # the control took its pass: is this why?
@@ -149,10 +157,7 @@ class BrowserTask:
                         f"The vision prompt cannot tell the screen {when} from the screen after "
                         f"the judge was met: both are `{answer}`."
                     )
-        return ""
-
-    def guard(self, files: Files) -> str:
-        return ""
+        return None
 
     def describe(self) -> str:
         return manual(self.setup.browser, self._vision.name)

@@ -13,6 +13,7 @@ from loop.study.settings import Command
 from loop.system.files import refuse_a_full_disk
 from loop.system.processes import Finished, Shell
 from loop.system.text import one_line, printable
+from loop.tasks import Task
 from loop.tasks.command.metrics import other_metrics, read_metric
 from loop.tasks.command.workspace import SetupFailed, Workspaces
 
@@ -22,7 +23,7 @@ _ERROR = re.compile(r"^ {,8}[\w.]{,60}(?:Error|Exception): .*", re.MULTILINE)
 _MISSING = re.compile("not found|cannot find|no such file|no module named", re.IGNORECASE)
 
 
-class CommandTask:
+class CommandTask(Task):
     def __init__(
         self, command: Command, workspaces: Workspaces, shell: Shell, lacking: str
     ) -> None:
@@ -51,24 +52,18 @@ class CommandTask:
         except ValueError as problem:
             return _failed(outcome, self._shell.scrub(str(problem)), finished)
 
-    def outage_reason(self) -> str:
-        return ""
-
-    def validate(self, files: Files, champion: Files) -> str:
-        return ""
-
-    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str:
+    def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
         notes = (text for o in outcomes if o.evidence for _, text in o.evidence.notes)
         if self._lacking and all(o.error for o in outcomes) and any(map(_MISSING.search, notes)):
             return (
                 f"Attempts do not get {self._lacking}, which git ignores. If the command needs "
                 f"it, program.md must have `link: {self._lacking}` under command."
             )
-        return ""
+        return None
 
-    def guard(self, files: Files) -> str:
+    def guard(self, files: Files) -> str | None:
         if not self._command.guard:
-            return ""
+            return None
         try:
             with self._workspaces.folder(files) as folder:
                 error = _failure(self._run(self._command.guard, folder, 0))
@@ -76,7 +71,7 @@ class CommandTask:
             error = f"setup failed: {_failure(failed.finished)}"
         if error:
             refuse_a_full_disk()
-        return error and f"The guard `{self._command.guard}` failed: {error}"
+        return f"The guard `{self._command.guard}` failed: {error}" if error else None
 
     def describe(self) -> str:
         command = self._command
