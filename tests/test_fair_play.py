@@ -18,19 +18,19 @@ from studies import ROOT, nightloop, nightloop_json, start_nightloop, wait_until
 from loop.errors import BadInput
 from loop.players.audit import javascript, python
 from loop.players.audit.audit import audit
-from loop.players.audit.review import hire_reviewer, review
+from loop.players.audit.review import open_reviewer, review
 from loop.players.audit.scan import scan
 from loop.players.bots import Bot, load_bot
 from loop.players.deaths import Deaths
-from loop.players.entrant import enter
 from loop.players.frames import FrameMatch
-from loop.players.hiring import Terms
 from loop.players.limits import HumanLimits, limits_for
 from loop.players.manifest import capped, load_game
+from loop.players.model_setup import ModelFlags
 from loop.players.plot import plot
+from loop.players.runtime import open_runtime
+from loop.players.selection import choose_player
 from loop.players.session import Session
-from loop.players.stage import open_stage
-from loop.players.sweep import Flight, SweepPoint, grid_of
+from loop.players.sweep import SweepPoint, SweptGame, grid_of
 
 slow = pytest.mark.slow
 
@@ -98,9 +98,9 @@ def lamp(folder, script="", adapter="", bot=None, **settings):
     return folder
 
 
-def flown(stage, bot="baseline", limits=None, seed=1):
-    bot = load_bot(stage.game, bot) if isinstance(bot, str) else bot
-    with closing(Session(stage)) as session:
+def flown(runtime, bot="baseline", limits=None, seed=1):
+    bot = load_bot(runtime.game, bot) if isinstance(bot, str) else bot
+    with closing(Session(runtime)) as session:
         match = FrameMatch(session, bot, seed, limits or HumanLimits())
         while not match.trace.finished:
             match.advance()
@@ -109,7 +109,7 @@ def flown(stage, bot="baseline", limits=None, seed=1):
 
 def audited(folder, game=None, player="baseline", seeds=range(1, 2), **cap):
     game = capped(load_game(game or folder), cap.get("ticks"), cap.get("seconds"))
-    return audit(game, game.url, enter(game, player), seeds, folder)
+    return audit(game, game.url, choose_player(game, player), seeds, folder)
 
 
 def not_passed(found):
@@ -123,17 +123,17 @@ def detail(found, name):
 @contextmanager
 def cave(query="", seconds=60):
     game = capped(load_game("cave"), None, seconds)
-    with open_stage(game, game.url + query) as stage:
-        yield stage
+    with open_runtime(game, game.url + query) as runtime:
+        yield runtime
 
 
 def test_each_human_limit_holds_a_bot_back(tmp_path):
-    with open_stage(load_game(lamp(tmp_path, seconds=3))) as stage:
+    with open_runtime(load_game(lamp(tmp_path, seconds=3))) as runtime:
         patient = Bot(
             "patient", tmp_path, deciding("view.isOn && Math.round(hand.now / 0.016) % 10 === 0")
         )
-        unhurried = flown(stage, patient, HumanLimits(reaction=0, repeat=0)).notes["taps"]
-        human = flown(stage)
+        unhurried = flown(runtime, patient, HumanLimits(reaction=0, repeat=0)).notes["taps"]
+        human = flown(runtime)
     taps = human.notes["taps"]
     assert [tap["decided"] for tap in unhurried[:2]] == [20, 30]
     assert taps[0]["decided"] == 20 + 10  # 0.15 s, in whole frames of 16 ms
@@ -145,14 +145,14 @@ def test_each_human_limit_holds_a_bot_back(tmp_path):
 @slow
 def test_a_frames_game_is_taken_past_its_title_screen(tmp_path):
     script = "onkeydown = (event) => game.taps.push(event.key);"
-    with open_stage(load_game(lamp(tmp_path, script, 'start: [{ key: "Enter" }],'))) as stage:
-        assert flown(stage).ticks[0].state["taps"] == ["Enter"]
+    with open_runtime(load_game(lamp(tmp_path, script, 'start: [{ key: "Enter" }],'))) as runtime:
+        assert flown(runtime).ticks[0].state["taps"] == ["Enter"]
 
 
 @slow
 def test_a_touch_game_gets_a_finger(tmp_path):
-    with open_stage(load_game(lamp(tmp_path, touch=True, hold=0.032))) as stage:
-        assert set(flown(stage).ticks[-1].state["taps"]) == {"touch"}
+    with open_runtime(load_game(lamp(tmp_path, touch=True, hold=0.032))) as runtime:
+        assert set(flown(runtime).ticks[-1].state["taps"]) == {"touch"}
 
 
 @pytest.mark.parametrize(
@@ -180,23 +180,23 @@ def test_a_faulty_bot_is_named_with_its_line(tmp_path):
         "\n" + deciding("view.no.such"): r"bot\.js:2: TypeError",
         deciding("({ x: 300, y: 20 })"): "from 0 to 1",
     }
-    with open_stage(load_game(lamp(tmp_path))) as stage:
+    with open_runtime(load_game(lamp(tmp_path))) as runtime:
         for source, words in faults.items():
             with pytest.raises(BadInput, match=words):
-                flown(stage, Bot("mine", tmp_path / "bot.js", source))
+                flown(runtime, Bot("mine", tmp_path / "bot.js", source))
 
 
 def test_a_seed_repeats_a_flight_and_a_popup_takes_a_tap():
-    with cave("?popup=1", seconds=2) as stage:
-        first, again = flown(stage), flown(stage)
+    with cave("?popup=1", seconds=2) as runtime:
+        first, again = flown(runtime), flown(runtime)
     assert first == again
     assert [tap["taken_by"] for tap in first.notes["taps"] if tap["taken_by"]] == ["button#popup"]
 
 
 @slow
 def test_the_eyes_return_only_what_is_drawn_brightly_enough():
-    with cave(seconds=8) as stage, closing(Session(stage)) as session:
-        match, dim = FrameMatch(session, load_bot(stage.game, "baseline"), 3, HumanLimits()), 0
+    with cave(seconds=8) as runtime, closing(Session(runtime)) as session:
+        match, dim = FrameMatch(session, load_bot(runtime.game, "baseline"), 3, HumanLimits()), 0
         while not match.trace.finished:
             match.advance(20)
             view, scene = session.evaluate("[nightloop.eyes({ light: 0.16 }), cave.scene()]")
@@ -438,9 +438,9 @@ def test_the_scan_follows_a_player_into_its_own_modules(tmp_path):
     helper = "\nimport os.path\nimport fair_play_helper\n"
     write(tmp_path, {"mine.py": "import fair_play_helper\nchoose = min\n"})
     (tmp_path / "fair_play_helper.py").write_text(helper)
-    entrant = enter(load_game("snake"), str(tmp_path / "mine.py"))
-    assert "fair_play_helper.py:2 reads `os.path`" in scan(entrant).check.detail
-    assert scan(entrant, allowed=["os"]).check.verdict == "pass"
+    chosen = choose_player(load_game("snake"), str(tmp_path / "mine.py"))
+    assert "fair_play_helper.py:2 reads `os.path`" in scan(chosen).check.detail
+    assert scan(chosen, allowed=["os"]).check.verdict == "pass"
 
 
 def test_comments_are_cut_and_lines_keep_their_numbers():
@@ -482,11 +482,11 @@ def reviewer_at(tmp_path, monkeypatch):
 def test_a_reviewer_sorts_the_inputs_with_no_hint(reviewer_at, kind, reply, verdict):
     game, screen = load_game("cave"), io.BytesIO()
     Image.new("RGB", (8, 8)).save(screen, "PNG")
-    scanned = scan(enter(game, "cheat-dark-rock"))
+    scanned = scan(choose_player(game, "cheat-dark-rock"))
     spec = "openai:gpt-5.4-mini" if kind == "openai" else kind
     with (
         reviewer_at(kind, reply) as server,
-        closing(hire_reviewer(spec, Terms(base_url=server.base_url))) as reviewer,
+        closing(open_reviewer(spec, ModelFlags(base_url=server.base_url))) as reviewer,
     ):
         opinion = review(reviewer, scanned, game.adapter, {"waiting": True}, screen.getvalue())
     [seen] = server.requests
@@ -522,7 +522,7 @@ def test_a_sweep_always_holds_the_value_in_force():
 
 @pytest.mark.parametrize("scores", [[0], [-5, -5], [1, 9, 30]])
 def test_a_plot_draws_any_scores_inside_its_panel(scores):
-    point = SweepPoint(0.1, True, [Flight(score, False, "unseen") for score in scores])
+    point = SweepPoint(0.1, True, [SweptGame(score, False, "unseen") for score in scores])
     picture = ElementTree.fromstring(plot("<a> & b", {"lag": [point], "light": []}))
     [mark] = picture.findall(".//{*}circle")
     assert (mark.get("class"), 10 <= float(mark.get("cy")) <= 160) == ("unfair", True)

@@ -6,8 +6,7 @@ import pytest
 
 from loop.errors import BadInput
 from loop.kit.conditions import url_matches
-from loop.preflight.album import Photo
-from loop.preflight.labels import write_labels
+from loop.preflight.frame_store import StoredFrame, write_labels
 from loop.study.env import read_env
 from loop.study.front_matter import read_program
 from loop.tasks.browser.version import flaw, prompt_flaw, read_prompt
@@ -250,7 +249,7 @@ def test_a_prompt_at_the_size_limit_is_read_and_labelled_quickly(tmp_path, start
     (tmp_path / "vision-prompt.md").write_text(text)
     started = time.process_time()
     prompt_flaw(files(text))
-    write_labels(tmp_path, {Photo(b"", None, ""): "a"})
+    write_labels(tmp_path, {StoredFrame(b"", None, ""): "a"})
     assert time.process_time() - started < 2
 
 

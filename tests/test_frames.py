@@ -19,8 +19,8 @@ def links(study):
 @pytest.mark.slow
 def test_frames_of_an_attempt_are_labelled_into_the_prompt_and_scored(tmp_path):
     study = page_study(tmp_path, game_test("game.wait(2500)", "game.press(0.85, 0.5)"))
-    album = nightloop_json(study, "frames", "--attempts", 1)
-    is_green = [Image.open(f["path"]).getpixel((5, 5))[1] > 70 for f in album["frames"]]
+    store = nightloop_json(study, "frames", "--attempts", 1)
+    is_green = [Image.open(f["path"]).getpixel((5, 5))[1] > 70 for f in store["frames"]]
     assert min(is_green.count(False), is_green.count(True)) >= 2
     answers = "".join("over\n" if green else "Waiting\n" for green in is_green)
     ask = [*NIGHTLOOP, "frames", "--ask", "--json"]

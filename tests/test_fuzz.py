@@ -15,8 +15,7 @@ from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.conditions import url_matches
 from loop.kit.vision.prompt import parse_prompt
 from loop.models import Ask, Ledger, Message, open_model
-from loop.preflight.album import Photo
-from loop.preflight.labels import write_labels
+from loop.preflight.frame_store import StoredFrame, write_labels
 from loop.study.env import read_env
 from loop.study.front_matter import read_program
 from loop.study.settings import Backend
@@ -96,9 +95,9 @@ def test_any_prompt_is_read_or_refused_and_takes_a_label(tmp_path, text):
         return
     assert all(all(state.phrases) for state in read_prompt(files(text)).states)
     (tmp_path / "vision-prompt.md").write_bytes(text.encode())
-    write_labels(tmp_path, {(photo := Photo(b"", None, "")): "big win"})
+    write_labels(tmp_path, {(stored := StoredFrame(b"", None, "")): "big win"})
     states = parse_prompt((tmp_path / "vision-prompt.md").read_text("utf-8")).states
-    assert [s.name for s in states if f"frames/{photo.id}.jpg" in s.frames] == ["big win"]
+    assert [s.name for s in states if f"frames/{stored.id}.jpg" in s.frames] == ["big win"]
 
 
 GLOB = {"**": ".*", "*": "[^/]*", "{a,b/}": "(a|b/)", "a": "a", "/": "/", "?": r"\?"}

@@ -36,8 +36,8 @@ from studies import (
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
 from loop.models import Ledger, model
-from loop.players.hiring import Terms, hire
-from loop.players.validation import validate
+from loop.players.match import validate
+from loop.players.model_setup import ModelFlags, open_model_player
 from loop.players.values import Cancelled, InvalidAnswer, Observation, Option
 from loop.study.settings import Backend
 
@@ -87,10 +87,12 @@ def hurried(monkeypatch):
 
 
 @contextmanager
-def playing(respond, kind="jev", spec=None, **terms):
+def playing(respond, kind="jev", spec=None, **flags):
     with FakeProvider(kind, respond) as server:
-        terms = Terms(base_url=server.base_url, **terms)
-        with closing(hire(spec or SPECS[kind], terms, {KEY_VARIABLE[kind]: KEY})) as player:
+        flags = ModelFlags(base_url=server.base_url, **flags)
+        with closing(
+            open_model_player(spec or SPECS[kind], flags, {KEY_VARIABLE[kind]: KEY})
+        ) as player:
             yield player, server
 
 
@@ -119,7 +121,9 @@ def test_jev_is_asked_one_choice_question_with_every_option_and_the_policy(tmp_p
 def test_the_gateway_gets_its_own_key_and_model_name_at_jevs_price(spec, sent):
     env = {"AI_GATEWAY_API_KEY": KEY, "TYPESAFE_API_KEY": "another-dummy-key"}
     with FakeProvider("jev", lambda _: answer()) as server:
-        player = hire(spec, Terms(gateway=True, base_url=f"{server.base_url}/typesafe"), env)
+        player = open_model_player(
+            spec, ModelFlags(gateway=True, base_url=f"{server.base_url}/typesafe"), env
+        )
         assert player.choose(FORK).usd == pytest.approx(100 * JEV_USD)
     [seen] = server.requests
     assert (seen.path, seen.model) == ("/typesafe/v1/systemone", sent)
@@ -276,7 +280,7 @@ def test_a_decision_cancelled_as_it_waits_for_room_in_the_budget_is_never_sent()
 
 
 @pytest.mark.parametrize(
-    ("spec", "terms", "words"),
+    ("spec", "flags", "words"),
     [
         ("openai", {}, "openai:MODEL"),
         ("jev:jev-next", {}, "--prices IN,OUT"),
@@ -291,17 +295,17 @@ def test_a_decision_cancelled_as_it_waits_for_room_in_the_budget_is_never_sent()
         ("jev", {"ledger": "blank.md"}, "not a ledger"),
     ],
 )
-def test_bad_flags_name_their_fix(tmp_path, nowhere, spec, terms, words):
+def test_bad_flags_name_their_fix(tmp_path, nowhere, spec, flags, words):
     (tmp_path / "blank.md").write_text("\n")
-    paths = {name: tmp_path / terms[name] for name in ("policy", "ledger") if name in terms}
+    paths = {name: tmp_path / flags[name] for name in ("policy", "ledger") if name in flags}
     env = dict.fromkeys(KEY_VARIABLE.values(), KEY) | {"TYPESAFE_BASE_URL": nowhere}
     with pytest.raises(BadInput, match=words):
-        hire(spec, Terms(**{"base_url": nowhere} | terms | paths), env)
+        open_model_player(spec, ModelFlags(**{"base_url": nowhere} | flags | paths), env)
 
 
 def test_the_gateways_key_is_not_sent_to_typesafe(nowhere):
     with pytest.raises(EnvironmentFailure, match=r"TYPESAFE_API_KEY .* in \.env.* --gateway"):
-        hire("jev", Terms(base_url=nowhere), {"AI_GATEWAY_API_KEY": KEY})
+        open_model_player("jev", ModelFlags(base_url=nowhere), {"AI_GATEWAY_API_KEY": KEY})
 
 
 @pytest.mark.slow

@@ -31,18 +31,16 @@ from typer.testing import CliRunner
 
 from loop.cli import app
 from loop.errors import BadInput, EnvironmentFailure
-from loop.players.entrant import enter
-from loop.players.folder import open_folder
+from loop.players.folder import open_folder, replay_page
 from loop.players.local import FilePlayer
 from loop.players.manifest import capped, load_game
-from loop.players.match import Match, Stale
-from loop.players.replay import replay_page
+from loop.players.match import Match, Stale, validate
+from loop.players.runtime import GameRuntime
+from loop.players.selection import choose_player
 from loop.players.series import play_seed
 from loop.players.session import Session
-from loop.players.stage import Stage
 from loop.players.trace import read_trace
 from loop.players.turns import Paused
-from loop.players.validation import validate
 from loop.players.values import Decision, InvalidAnswer, Observation, Option
 
 slow = pytest.mark.slow
@@ -57,11 +55,11 @@ SERVED = {
 def staged(browser):
     with ExitStack() as stack:
 
-        def stage(name, ticks=None):
+        def runtime(name, ticks=None):
             game = capped(load_game(name), ticks, None)
-            return stack.enter_context(closing(Stage(game, game.url, game.url, browser)))
+            return stack.enter_context(closing(GameRuntime(game, game.url, game.url, browser)))
 
-        yield stage
+        yield runtime
 
 
 def file_player(folder, source, seed=1, **options):
@@ -69,8 +67,8 @@ def file_player(folder, source, seed=1, **options):
     return FilePlayer("mine", folder / "mine.py", seed, **options)
 
 
-def baseline(stage):
-    return enter(stage.game, "baseline").player(1)
+def baseline(runtime):
+    return choose_player(runtime.game, "baseline").player(1)
 
 
 def moves(trace):
@@ -81,9 +79,9 @@ def moves(trace):
         yield before, facts, after
 
 
-def set_up(stage, script):
+def set_up(runtime, script):
     """The options of a position that a script has laid out."""
-    with closing(Session(stage)) as session:
+    with closing(Session(runtime)) as session:
         match = Match(session, 1, "test")
         session.evaluate(script)
         match.look_again()
@@ -106,8 +104,8 @@ def beside(cell, size):
 
 @pytest.mark.parametrize("ticks", [60, pytest.param(None, marks=slow)])
 def test_snakes_facts_come_true(staged, ticks):
-    stage = staged("snake", ticks)
-    trace = played(stage, baseline(stage))
+    runtime = staged("snake", ticks)
+    trace = played(runtime, baseline(runtime))
     for before, facts, after in moves(trace):
         assert facts["fatal"] == bool(after.state["over"])
         if facts["fatal"]:
@@ -127,12 +125,12 @@ def test_snakes_facts_come_true(staged, ticks):
 
 
 def test_snake_is_offered_a_fatal_move_only_when_there_is_no_other(staged):
-    stage = staged("snake")
+    runtime = staged("snake")
     cornered = "game.snake = [[0,0], [1,0], [1,1], [0,1]"
-    assert list(set_up(stage, cornered + "]")) == ["down"]  # where its tail is leaving
-    doomed = set_up(stage, cornered + ", [0,2]]")
+    assert list(set_up(runtime, cornered + "]")) == ["down"]  # where its tail is leaving
+    doomed = set_up(runtime, cornered + ", [0,2]]")
     assert [facts["fatal"] for facts in doomed.values()] == [True] * 3
-    assert (stage.game.settings.ticks, stage.game.settings.stall) == (10_000, 2500)
+    assert (runtime.game.settings.ticks, runtime.game.settings.stall) == (10_000, 2500)
 
 
 def test_snakes_baseline_leaves_food_that_would_trap_it():
@@ -140,7 +138,7 @@ def test_snakes_baseline_leaves_food_that_would_trap_it():
         facts = {"food_distance": distance, "space": space, "space_needed": 9, "escape_routes": 1}
         return Option(name, facts)
 
-    player = enter(load_game("snake"), "baseline").player(1)
+    player = choose_player(load_game("snake"), "baseline").player(1)
     for space, choice in (9, "near"), (8, "far"):
         options = step("far", 4, 50), step("near", 2, space)
         assert player.choose(Observation({}, options)).choice == choice
@@ -166,8 +164,8 @@ def test_a_tile_merges_once_a_move_and_from_the_wall(staged):
 
 @pytest.mark.parametrize("player", ["baseline", pytest.param("random", marks=slow)])
 def test_blocks_facts_come_true(staged, player):
-    stage = staged("blocks", 28)
-    trace = played(stage, enter(stage.game, player).player(1))
+    runtime = staged("blocks", 28)
+    trace = played(runtime, choose_player(runtime.game, player).player(1))
     for before, facts, after in moves(trace):
         board = after.state["board"]
         columns = ["".join(column).lstrip(".") for column in zip(*board, strict=True)]
@@ -186,9 +184,9 @@ def test_blocks_facts_come_true(staged, player):
 
 
 def test_blocks_offers_only_the_places_that_a_piece_can_reach(staged):
-    stage, square = staged("blocks"), "game.piece = Rules.enter('O')"
-    assert len(set_up(stage, "game.piece = Rules.enter('T')")) == 34
-    walled = set_up(stage, f"{square}; game.board = Array(20).fill('..I.......')")
+    runtime, square = staged("blocks"), "game.piece = Rules.enter('O')"
+    assert len(set_up(runtime, "game.piece = Rules.enter('T')")) == 34
+    walled = set_up(runtime, f"{square}; game.board = Array(20).fill('..I.......')")
     assert [facts["column"] for facts in walled.values()] == [3, 4, 5, 6, 7, 8]
 
 
@@ -196,9 +194,9 @@ def test_blocks_offers_only_the_places_that_a_piece_can_reach(staged):
     "name", ["2048", *(pytest.param(n, marks=slow) for n in ("snake", "blocks"))]
 )
 def test_a_seed_repeats_a_game(staged, name):
-    stage = staged(name, 12)
+    runtime = staged(name, 12)
     first, again, other = (
-        [(tick.state, tick.choice, tick.ms) for tick in played(stage, seed=seed).ticks]
+        [(tick.state, tick.choice, tick.ms) for tick in played(runtime, seed=seed).ticks]
         for seed in (5, 5, 6)
     )
     assert first == again
@@ -248,14 +246,20 @@ def test_a_move_is_not_played_on_a_board_that_has_changed(staged, tmp_path, inpu
 
 
 def test_an_invalid_answer_pauses_and_a_resume_goes_on_from_it(staged, tmp_path):
-    stage, kept = staged(coins(tmp_path)), []
+    runtime, kept = staged(coins(tmp_path)), []
     source = choosing("'three' if observation.state['moves'] == 1 else 'one'")
     write(tmp_path, {"mine.py": source})
     mine = str(tmp_path / "mine.py")
     with pytest.raises(Paused, match="on tick 1 of seed 4: 'three' was not offered"):
-        play_seed(stage, enter(stage.game, mine), 4, tmp_path, kept.append)
+        play_seed(runtime, choose_player(runtime.game, mine), 4, tmp_path, kept.append)
     for _ in range(2):
-        play_seed(stage, enter(stage.game, mine, on_invalid="baseline"), 4, tmp_path, kept.append)
+        play_seed(
+            runtime,
+            choose_player(runtime.game, mine, on_invalid="baseline"),
+            4,
+            tmp_path,
+            kept.append,
+        )
     paused, resumed, again = kept
     assert (paused.finished, paused.ticks, paused.substitutions) == (False, 1, 0)
     assert (resumed.score, resumed.decisions, resumed.substitutions) == (4, 2, 1)
@@ -267,13 +271,13 @@ def test_an_invalid_answer_pauses_and_a_resume_goes_on_from_it(staged, tmp_path)
 @slow
 def test_a_game_that_has_changed_is_not_resumed(staged, tmp_path):
     write(tmp_path, {"mine.py": choosing("observation.score and 5 or 'one'")})
-    stage = staged(coins(tmp_path))
-    entrant = enter(stage.game, str(tmp_path / "mine.py"))
+    runtime = staged(coins(tmp_path))
+    chosen = choose_player(runtime.game, str(tmp_path / "mine.py"))
     with pytest.raises(Paused):
-        play_seed(stage, entrant, 1, tmp_path, id)
+        play_seed(runtime, chosen, 1, tmp_path, id)
     before = (tmp_path / "seed-1.json").read_bytes()
     with pytest.raises(BadInput, match="tick 1 is not as it was"):
-        play_seed(staged(coins(tmp_path, "worth = 3")), entrant, 1, tmp_path, id)
+        play_seed(staged(coins(tmp_path, "worth = 3")), chosen, 1, tmp_path, id)
     assert (tmp_path / "seed-1.json").read_bytes() == before
 
 
@@ -299,8 +303,8 @@ def test_a_game_that_has_changed_is_not_resumed(staged, tmp_path):
     ],
 )
 def test_every_game_ends_and_keeps_its_score(staged, tmp_path, game, end, score):
-    stage = staged(coins(tmp_path, **game))
-    trace = played(stage, baseline(stage))
+    runtime = staged(coins(tmp_path, **game))
+    trace = played(runtime, baseline(runtime))
     assert end in trace.end
     assert (trace.score, trace.stuck) == (score, "ticks" not in game)
 
@@ -372,8 +376,8 @@ def test_a_game_in_a_frame_is_played_past_its_title_screen(staged, tmp_path):
     title = "let on; pad.onclick = () => (on = true); const go = take; take = (n) => on && go(n)"
     coins(tmp_path, title, "start: [{ click: '#pad' }]", url="outer.html")
     write(tmp_path, {"outer.html": "<h1>Lobby</h1><iframe src=index.html width=500></iframe>"})
-    stage = staged(tmp_path)
-    assert played(stage, baseline(stage)).score == 6
+    runtime = staged(tmp_path)
+    assert played(runtime, baseline(runtime)).score == 6
 
 
 @pytest.mark.parametrize(
@@ -405,10 +409,10 @@ def test_an_adapters_mistake_is_named(staged, tmp_path, adapter, why):
 
 
 def test_a_build_that_has_gone_is_no_players_fault(staged, tmp_path):
-    stage = staged(coins(tmp_path))
+    runtime = staged(coins(tmp_path))
     (tmp_path / "index.html").unlink()
     with pytest.raises(EnvironmentFailure, match="cannot be opened: net::ERR_FILE_NOT_FOUND"):
-        played(stage)
+        played(runtime)
 
 
 @pytest.mark.parametrize(
@@ -444,7 +448,7 @@ def test_a_player_is_another_when_its_module_changes(tmp_path):
     identities = set()
     for taste in ("ID = 'one'", "ID = 'two' "):
         write(tmp_path, {"taste.py": taste})
-        identities.add(enter(load_game(str(tmp_path)), str(tmp_path / "mine.py")).identity)
+        identities.add(choose_player(load_game(str(tmp_path)), str(tmp_path / "mine.py")).identity)
     assert len(identities) == 2
 
 
@@ -476,11 +480,11 @@ def test_two_players_keep_their_own_modules_of_one_name(tmp_path):
 
 def test_the_replay_scrubs_and_shows_what_the_baseline_played(staged, browser, tmp_path):
     markup = "</script><b>"
-    stage = staged(coins(tmp_path, adapter=f"over: () => game.moves >= 3 && '{markup}'"))
+    runtime = staged(coins(tmp_path, adapter=f"over: () => game.moves >= 3 && '{markup}'"))
     answer = "Decision('x' if observation.score == 1 else 'one', {'one': 0.75, 'two': 0.25}, 0.5)"
     player = file_player(tmp_path, "from loop.api import Decision\n" + choosing(answer))
-    trace = played(stage, player, stand_in=baseline(stage))
-    (tmp_path / "replay.html").write_text(replay_page(trace, stage.game), "utf-8")
+    trace = played(runtime, player, stand_in=baseline(runtime))
+    (tmp_path / "replay.html").write_text(replay_page(trace, runtime.game), "utf-8")
     with browser.new_page() as page:
         requests = []
         page.on("request", requests.append)
@@ -499,11 +503,11 @@ def test_the_replay_scrubs_and_shows_what_the_baseline_played(staged, browser, t
 
 @slow
 def test_a_game_with_no_replay_script_keeps_a_bounded_number_of_pictures(staged, browser, tmp_path):
-    stage = staged(coins(tmp_path, adapter="over: false", replay=None, ticks=130))
-    trace = played(stage)
+    runtime = staged(coins(tmp_path, adapter="over: false", replay=None, ticks=130))
+    trace = played(runtime)
     pictured = [number for number, tick in enumerate(trace.ticks) if tick.picture]
     assert pictured[0] == 0 and pictured[-1] == 130 and 50 <= len(pictured) <= 100
-    (tmp_path / "replay.html").write_text(replay_page(trace, stage.game), "utf-8")
+    (tmp_path / "replay.html").write_text(replay_page(trace, runtime.game), "utf-8")
     with browser.new_page() as page:
         page.goto((tmp_path / "replay.html").as_uri() + "#3")
         page.wait_for_function("document.querySelector('img').naturalWidth === 640")

@@ -7,9 +7,9 @@ import pytest
 from github_server import TOKEN, Clock, FakeGitHub
 
 from loop.errors import BadInput, EnvironmentFailure
-from loop.playtest import issue_text
+from loop.playtest import issues
+from loop.playtest.filing import screenshot_links
 from loop.playtest.findings import Finding, Problem
-from loop.playtest.gallery import screenshot_links
 from loop.playtest.github import GitHub
 from loop.playtest.issues import Tracker
 
@@ -31,7 +31,7 @@ def github(server):
 
 def report(game, *details):
     problems = tuple(Problem(f"m{n}", "model", "", d, None) for n, d in enumerate(details))
-    return issue_text.report(Finding(game, problems), {}, "a-model", "2026-01-01")
+    return issues.report(Finding(game, problems), {}, "a-model", "2026-01-01")
 
 
 def fail(github, game, detail="It is blank"):

@@ -10,7 +10,7 @@ from studies import ROOT, git, nightloop, nightloop_json, write
 
 from loop.errors import BadInput
 from loop.playtest.oracle import load_oracle
-from loop.playtest.starter import start
+from loop.playtest.scaffold import write_scaffold
 from loop.playtest.values import targets_of
 
 GAME = 'games: [{name: a, url: "http://127.0.0.1:1/a.html"}]'
@@ -89,7 +89,7 @@ def test_init_lists_the_games_and_puts_the_workflows_at_the_top(tmp_path):
 def test_init_overwrites_nothing_and_fits_the_workflows_to_an_oracle(tmp_path):
     before = load(tmp_path, f"vision: gemini\n{GAME}").path.read_bytes()
     write(tmp_path, {".github/workflows/playtest-gate.yml": "mine"})
-    [night], notes = start(tmp_path, [], None, "./nightloop.whl")
+    [night], notes = write_scaffold(tmp_path, [], None, "./nightloop.whl")
     assert (tmp_path / "PLAYTEST.md").read_bytes() == before and len(notes) == 2
     assert night.with_name("playtest-gate.yml").read_text() == "mine"
     assert "secrets.GEMINI_API_KEY" in night.read_text() and "./nightloop.whl" in night.read_text()
@@ -97,14 +97,14 @@ def test_init_overwrites_nothing_and_fits_the_workflows_to_an_oracle(tmp_path):
 
 def test_init_refuses_a_bad_address_before_it_writes(tmp_path):
     with pytest.raises(BadInput, match=r"--url: .*must be an address"):
-        start(tmp_path, ["slot.html"], None, None)
+        write_scaffold(tmp_path, ["slot.html"], None, None)
     assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 @pytest.mark.parametrize("package", [None, "git+https://example.com/nightloop@v1"])
 def test_the_workflows_pass_actionlint(tmp_path, package):
-    written, _ = start(tmp_path, [], None, package)
+    written, _ = write_scaffold(tmp_path, [], None, package)
     subprocess.run(["actionlint", *written[1:]], check=True)
 
 

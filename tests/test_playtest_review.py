@@ -15,7 +15,7 @@ from studies import nightloop, nightloop_json
 from loop.models import Ledger, open_model
 from loop.playtest.oracle import Library
 from loop.playtest.reviewer import Reviewer
-from loop.playtest.values import Screenshot, targets_of
+from loop.playtest.values import VisitResult, targets_of
 from loop.study.settings import Backend
 
 
@@ -111,7 +111,7 @@ def shot():
     Image.new("RGB", (40, 80)).save(picture := io.BytesIO(), "JPEG")
     game = {"name": "a", "url": "file:///a.html", "notes": "It is meant to be dark."}
     library = Library(games=[game], invariants=[{"sees": "an advert", "never": True}])
-    return Screenshot(targets_of(library, library.games[0], "")[0], before=picture.getvalue())
+    return VisitResult(targets_of(library, library.games[0], "")[0], before=picture.getvalue())
 
 
 def judged(kind, respond, shots, tmp_path, **settings):

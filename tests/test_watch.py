@@ -22,9 +22,8 @@ from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
 
 from loop.errors import BadInput
 from loop.players.values import Decision
-from loop.players.watch import asker
-from loop.players.watch.desk import Desk, PendingAnswer
-from loop.players.watch.orders import ORDER
+from loop.players.watch.commands import COMMAND
+from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
 from loop.players.watch.server import serving
 
 PATIENCE = 120  # seconds, for a machine that is busy
@@ -265,20 +264,20 @@ def test_a_pick_from_an_earlier_board_is_not_played(race):
     assert number(page, "#ticks") == 1
 
 
-def order(desk, do, **more):
-    desk.order(ORDER.validate_python({"do": do, **more}))
+def command(controller, do, **more):
+    controller.command(COMMAND.validate_python({"do": do, **more}))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_in_any_order_of_events_only_a_wanted_answer_reaches_the_game(seed):
-    chance, desk = random.Random(seed), Desk(3, needs_consent=True, is_live=False)
+    chance, controller = random.Random(seed), Controller(3, needs_consent=True, is_live=False)
     more = {"key": {"key": "a"}, "reset": {"seed": 1}}
     stops = ["pause", "hidden", "withdraw", "key", "reset"]
     has_consent, allowed, wanted, under_way, played = False, 0, None, [], 0
-    with desk.watched():
+    with controller.watched():
         for event in chance.choices([*stops, *["consent", "autoplay", *["work"] * 6] * 3], k=3000):
             if event != "work":
-                order(desk, event, **more.get(event, {}))
+                command(controller, event, **more.get(event, {}))
                 has_consent = event == "consent" or (has_consent and event != "withdraw")
                 if event in stops:
                     assert not wanted or wanted.cancel.is_set()
@@ -286,15 +285,15 @@ def test_in_any_order_of_events_only_a_wanted_answer_reaches_the_game(seed):
                 elif event == "autoplay" and has_consent and not (allowed or wanted):
                     allowed = 3
             elif under_way and chance.random() < 0.4:
-                desk.answer(under_way.pop(chance.randrange(len(under_way))), Decision("a"), 0)
-            elif isinstance(work := desk.next(0), PendingAnswer):
+                controller.answer(under_way.pop(chance.randrange(len(under_way))), Decision("a"), 0)
+            elif isinstance(work := controller.next(0), PendingAnswer):
                 assert work is wanted
                 wanted, played = None, played + 1
             elif work is True:
                 assert has_consent and allowed and not wanted
-                under_way.append(wanted := desk.begin())
+                under_way.append(wanted := controller.begin())
                 allowed -= 1
-    assert played > 20 and desk.view(-1, 0).panel["dropped"] > 20
+    assert played > 20 and controller.view(-1, 0).panel["dropped"] > 20
 
 
 def test_a_file_that_never_answers_is_timed_out_and_not_run_twice_at_once(monkeypatch):
@@ -305,21 +304,21 @@ def test_a_file_that_never_answers_is_timed_out_and_not_run_twice_at_once(monkey
             self.calls += 1
             self.freed.wait()
 
-    monkeypatch.setattr(asker, "_SECONDS", 0.01)
-    desk, player = Desk(1, needs_consent=False, is_live=False), Hanging()
-    asking = asker.Asker(desk)
-    with desk.watched():
+    monkeypatch.setattr("loop.players.watch.controller._SECONDS", 0.01)
+    controller, player = Controller(1, needs_consent=False, is_live=False), Hanging()
+    asking = DecisionThread(controller)
+    with controller.watched():
         for _ in range(2):
-            order(desk, "step")
-            asking.ask(desk.begin(), player, None)
-            assert "no answer in" in str(desk.next(PATIENCE).outcome)
+            command(controller, "step")
+            asking.ask(controller.begin(), player, None)
+            assert "no answer in" in str(controller.next(PATIENCE).outcome)
     assert wait_until(lambda: player.calls) == 1
     player.freed.set()
 
 
 def test_only_the_page_at_the_printed_address_gives_orders():
-    desk = Desk(1, needs_consent=False, is_live=False)
-    with serving(desk, 0) as url:
+    controller = Controller(1, needs_consent=False, is_live=False)
+    with serving(controller, 0) as url:
         address = urlsplit(url)
 
         def post(path=f"{address.path}order", body='{"do": "end"}', **headers):
@@ -332,15 +331,18 @@ def test_only_the_page_at_the_printed_address_gives_orders():
         assert refused == (403, 403, 403)
         bodies = "", "end", '{"do": "fly"}', '{"do": "reset", "seed": -1}', '{"do": "tap", "x": 2}'
         assert {post(body=body) for body in bodies} == {400}
-        assert desk.next(0) is False
+        assert controller.next(0) is False
         assert post(Host="localhost:9", Origin="http://localhost:9") == 200  # through a tunnel
-        assert desk.next(0).do == "end"
+        assert controller.next(0).do == "end"
 
 
 def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(BadInput, match=f"--port {port}"), serving(Desk(1, False, False), port):
+        with (
+            pytest.raises(BadInput, match=f"--port {port}"),
+            serving(Controller(1, False, False), port),
+        ):
             pass
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import typer
 
-from loop.cli import labelling, morning, playing, playtesting, preparing, reading, running, starting
+from loop.cli import demo, doctor, frames, init, log, play, playtest, promote, report, run, status
 from loop.errors import EnvironmentFailure, NightloopError, explain
 from loop.system.text import printable
 
@@ -21,23 +21,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(starting.demo)
-app.command()(starting.init)
-app.command()(preparing.doctor)
-app.command()(preparing.probe)
-app.command()(labelling.frames)
-app.command()(running.run)
-app.command()(running.check)
-app.command()(running.brief)
-app.command("try")(running.try_)
-app.command()(reading.log)
-app.command()(reading.show)
-app.command()(morning.status)
-app.command()(morning.report)
-app.command()(morning.promote)
-app.command()(starting.sandbox)
-app.add_typer(playtesting.app, name="playtest")
-app.add_typer(playing.app, name="play")
+app.command()(demo.demo)
+app.command()(init.init)
+app.command()(doctor.doctor)
+app.command()(doctor.probe)
+app.command()(frames.frames)
+app.command()(run.run)
+app.command()(run.check)
+app.command()(run.brief)
+app.command("try")(run.try_)
+app.command()(log.log)
+app.command()(log.show)
+app.command()(status.status)
+app.command()(report.report)
+app.command()(promote.promote)
+app.command()(demo.sandbox)
+app.add_typer(playtest.app, name="playtest")
+app.add_typer(play.app, name="play")
 
 
 def main() -> None:

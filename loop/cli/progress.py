@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from loop.cli.reading import COLOURS
+from loop.cli.log import COLOURS
 from loop.records import Certificate, Outcome, Record
 from loop.referee.history import History
 from loop.referee.score import Score

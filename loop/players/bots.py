@@ -33,7 +33,7 @@ class Bot:
         """By itself, so that a stray brace cannot reach into what is put around it."""
         source = f'"use strict"; {self.source}'
         asked = {"expression": source, "sourceURL": "", "persistScript": False}
-        with session.stage.guarded():
+        with session.runtime.guarded():
             devtools = session.page.context.new_cdp_session(session.page)
             devtools.send("Runtime.enable")
             fault = devtools.send("Runtime.compileScript", asked).get("exceptionDetails")

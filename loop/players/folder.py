@@ -1,5 +1,8 @@
 """Where a command leaves its traces and replays. Nothing there is ever played again or replaced."""
 
+import base64
+import gzip
+import html
 import json
 import re
 import time
@@ -7,15 +10,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from string import Template
 
 from filelock import FileLock, Timeout
 
 from loop.errors import BadInput
 from loop.players.manifest import PlayableGame
-from loop.players.replay import replay_page
 from loop.players.results import GameResult
 from loop.players.trace import FORMAT, Trace, write_trace
 from loop.system.files import write_whole
+from loop.system.text import one_line
 
 _HOME, _PLAN = "nightloop-play", "plan.json"
 
@@ -99,3 +103,20 @@ def _refuse_another_plan(folder: Path, plan: Mapping[str, object]) -> None:
                 f"{json.dumps(value)}. Repeat the command as it was, with the same files, or "
                 "start afresh without --resume"
             )
+
+
+_PAGE, _STYLE, _SCRIPT = (
+    Path(__file__).with_name(f"replay.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+)
+
+
+def replay_page(trace: Trace, game: PlayableGame) -> str:
+    """The game's own text goes in packed, so none of it can be taken for markup."""
+    extras = json.dumps({"painter": game.painter, "unit": game.settings.unit})
+    packed = gzip.compress(f"[{trace.as_json()},{extras}]".encode(), compresslevel=5, mtime=0)
+    return Template(_PAGE).substitute(
+        title=html.escape(one_line(f"{trace.game}, seed {trace.seed}: {trace.player}")),
+        style=_STYLE,
+        script=_SCRIPT,
+        packed=base64.b64encode(packed).decode(),
+    )

@@ -13,8 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from loop.errors import BadInput
 from loop.players.bots import Bot
 from loop.players.limits import HumanLimits
+from loop.players.runtime import PageLost
 from loop.players.session import FRAME_MS, AdapterInput, Session
-from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
 from loop.study.mistakes import reason
 from loop.system.text import one_line
@@ -44,7 +44,7 @@ class FrameMatch:
         self.trace = Trace(
             game=session.game.name,
             kind="frames",
-            url=session.stage.build,
+            url=session.runtime.build,
             player=bot.name,
             seed=seed,
             notes={"limits": asdict(limits), "taps": [], "taken": 0, "death": None},
@@ -111,7 +111,7 @@ class FrameMatch:
         session = self.session
         if not point:
             return session.touch("End", self._point)
-        with session.stage.guarded():
+        with session.runtime.guarded():
             left, top = self._corner()
             before, self._point = self._point, (left + point[0], top + point[1])
             if self._is_hovering and before == self._point:  # a move waits for a real frame
@@ -125,7 +125,7 @@ class FrameMatch:
             return 0, 0
         element = self.session.frame.frame_element()
         if not (box := element.bounding_box()):
-            raise Broken("the game's frame is not shown, so it cannot be tapped")
+            raise PageLost("the game's frame is not shown, so it cannot be tapped")
         left, top = element.evaluate("(frame) => [frame.clientLeft, frame.clientTop]")
         return box["x"] + left, box["y"] + top
 
@@ -155,7 +155,7 @@ class FrameMatch:
     def _counting_a_break(self) -> Iterator[None]:
         try:
             yield
-        except Broken as error:
+        except PageLost as error:
             self.finish(f"stuck: {error}", stuck=True)
         finally:
             self.trace.errors = list(self.session.errors)

@@ -1,20 +1,61 @@
 """A turn game, a move at a time: observe, validate, act."""
 
 import json
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
-from loop.players.pictures import Photographer
+from loop.players.pictures import ReplayScreenshots
+from loop.players.runtime import PageLost
 from loop.players.session import FRAME_MS, AdapterInput, Session
-from loop.players.stage import Broken
 from loop.players.trace import Tick, Trace
-from loop.players.validation import validate
-from loop.players.values import Decision, Observation, Option
+from loop.players.values import Decision, InvalidAnswer, Observation, Option
 from loop.study.mistakes import reason
+from loop.system.text import one_line
+
+_ROUNDING = 0.005  # a gateway rounds each probability to two decimals
+_ROUNDED_AWAY = 10  # so many zeros may stand for something; most are options left out
+
+
+def validate(decision: Decision, observation: Observation) -> None:
+    """Raises InvalidAnswer, which carries the decision's cost."""
+    if fault := _fault(decision, [option.id for option in observation.options]):
+        raise InvalidAnswer(one_line(fault, 300), decision.usd)
+
+
+def _fault(decision: Decision, offered: list[str]) -> str:
+    if not isinstance(decision.choice, str) or decision.choice not in offered:
+        return f"{one_line(repr(decision.choice), 60)} was not offered, only {', '.join(offered)}"
+    if decision.confidence is not None and not _is_a_share(decision.confidence):
+        return f"the confidence is {decision.confidence!r}, and must be from 0 to 1"
+    if (shares := decision.probabilities) is None:
+        return ""
+    if not isinstance(shares, Mapping):
+        return "the probabilities must map each option's id to a number"
+    for name, share in shares.items():
+        if name not in offered:
+            return f"there is a probability for {name!r}, which was not offered"
+        if not _is_a_share(share):
+            return f"the probability of {name!r} is {share!r}, and must be from 0 to 1"
+    if missing := [name for name in offered if name not in shares]:
+        return f"there is no probability for {missing[0]!r}"
+    zeros = sum(share == 0 for share in shares.values())
+    rounded = len(shares) - zeros + min(zeros, _ROUNDED_AWAY)
+    if abs((total := math.fsum(shares.values())) - 1) > _ROUNDING * rounded + 0.01:
+        return f"the probabilities add up to {total:.3g}, not 1"
+    if shares[decision.choice] == 0:
+        return f"{decision.choice!r} was chosen with a probability of 0"
+    return ""
+
+
+def _is_a_share(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
+
 
 _PACED_MS = 2 * FRAME_MS  # a watched game shows this much at a time
 
@@ -62,11 +103,11 @@ class Match:
     def __init__(self, session: Session, seed: int, player: str) -> None:
         self.session, self._settings = session, session.game.settings
         self.trace = Trace(
-            game=session.game.name, url=session.stage.build, player=player, seed=seed
+            game=session.game.name, url=session.runtime.build, player=player, seed=seed
         )
         self._moves: dict[str, _Move] = {}
         self._rules, self._best, self._scored_at, self._strays = "", float("-inf"), 0, 0
-        self._photographer = Photographer(session, self.trace)
+        self._screenshots = ReplayScreenshots(session, self.trace)
         with self._counting_a_break():
             session.reset(seed)
             opening = self._read(_OPENING, session.call("opening"))
@@ -177,7 +218,7 @@ class Match:
             self.finish(f"the cap of {self._settings.ticks:,} ticks")
         elif stall and self.trace.length - self._scored_at >= stall:
             self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
-        self._photographer.look()
+        self._screenshots.look()
 
     def _read(self, kind: TypeAdapter[Any], reading: object) -> Any:
         try:
@@ -194,7 +235,7 @@ class Match:
     def _counting_a_break(self) -> Iterator[None]:
         try:
             yield
-        except Broken as error:
+        except PageLost as error:
             self.finish(f"stuck: {error}", stuck=True)
         finally:
             self.trace.errors = list(self.session.errors)

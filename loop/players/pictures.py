@@ -3,14 +3,14 @@
 import base64
 from contextlib import suppress
 
+from loop.players.runtime import PageLost
 from loop.players.session import Session
-from loop.players.stage import Broken
 from loop.players.trace import Trace
 
 _MOST, _QUALITY = 100, 55
 
 
-class Photographer:
+class ReplayScreenshots:
     """A picture takes longer than a move, so a long game keeps ever fewer of them."""
 
     def __init__(self, session: Session, trace: Trace, gap: int = 1) -> None:
@@ -31,7 +31,7 @@ class Photographer:
                 self._set(index, b"")
             del taken[1::2]
             self.gap *= 2
-        with suppress(Broken):  # the game meets it too, unless it has already ended
+        with suppress(PageLost):  # the game meets it too, unless it has already ended
             self._session.call("endShortAnimations")
             self._set(now, self._session.screenshot(_QUALITY))
             taken.append(now)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from loop.browser.virtual_clock import install
 from loop.errors import BadInput, EnvironmentFailure
-from loop.players.stage import Broken, Stage
+from loop.players.runtime import GameRuntime, PageLost
 from loop.study.text_file import shown_path
 from loop.system.text import one_line
 
@@ -51,9 +51,16 @@ class Session:
     page: Page
     frame: Frame  # the one in which the adapter is ready
 
-    def __init__(self, stage: Stage, paced: bool = False, scripts: Iterable[str] = ()) -> None:
+    def __init__(
+        self, runtime: GameRuntime, paced: bool = False, scripts: Iterable[str] = ()
+    ) -> None:
         """`paced` steps no faster than the wall clock. `scripts` run after the adapter."""
-        self.stage, self.game, self.paced, self._scripts = stage, stage.game, paced, [*scripts]
+        self.runtime, self.game, self.paced, self._scripts = (
+            runtime,
+            runtime.game,
+            paced,
+            [*scripts],
+        )
         self.seed, self.ms = 0, 0
         self.errors: list[str] = []  # that the page threw
         self._is_open, self._unloaded = False, ""
@@ -63,9 +70,9 @@ class Session:
         """A new page with nothing stored, stepped until the adapter is ready."""
         self.close()
         self.seed, self.errors, size = seed, [], self.game.settings.viewport
-        url, self._unloaded = self.stage.url.replace("{seed}", str(seed)), ""
-        with self.stage.guarded():
-            context = self.stage.browser.new_context(
+        url, self._unloaded = self.runtime.url.replace("{seed}", str(seed)), ""
+        with self.runtime.guarded():
+            context = self.runtime.browser.new_context(
                 viewport={"width": size.width, "height": size.height},
                 has_touch=self.game.settings.touch,
                 timezone_id="UTC",
@@ -86,7 +93,7 @@ class Session:
         self.ms = 0
 
     def evaluate(self, script: str, argument: object = None) -> Any:
-        with self.stage.guarded():
+        with self.runtime.guarded():
             return self.frame.evaluate(script, argument)
 
     def call(self, name: str, *arguments: object) -> Any:
@@ -124,15 +131,15 @@ class Session:
     def press(self, key: str) -> None:
         keyboard, hold = self.page.keyboard, self.game.settings.hold * 1000
         try:
-            with self.stage.guarded():
+            with self.runtime.guarded():
                 (keyboard.down if hold else keyboard.press)(key)
-        except Broken as error:
+        except PageLost as error:
             if "Unknown key" in str(error):
                 raise self.fault(f'there is no key "{key}". Use a name such as ArrowUp') from None
             raise
         if hold:
             self.step(hold)
-            with self.stage.guarded():
+            with self.runtime.guarded():
                 keyboard.up(key)
             self.step(FRAME_MS)
 
@@ -143,7 +150,7 @@ class Session:
     def touch(self, phase: Literal["Start", "Move", "End"], point: Point) -> None:
         """One step of a press, by the mouse or, in a `touch` game, by a finger."""
         mouse = self.page.mouse
-        with self.stage.guarded():
+        with self.runtime.guarded():
             if self._fingers:
                 touches = [] if phase == "End" else [{"x": point[0], "y": point[1]}]
                 event = {"type": f"touch{phase}", "touchPoints": touches}
@@ -157,7 +164,7 @@ class Session:
 
     def screenshot(self, quality: int | None = None) -> bytes:
         """PNG, or JPEG at a `quality`."""
-        with self.stage.guarded():
+        with self.runtime.guarded():
             return self.page.screenshot(type="jpeg" if quality else "png", quality=quality)
 
     def fault(self, words: str) -> BadInput:
@@ -167,15 +174,15 @@ class Session:
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            with suppress(Broken, EnvironmentFailure), self.stage.guarded():
+            with suppress(PageLost, EnvironmentFailure), self.runtime.guarded():
                 self.page.context.close()
 
     def _go_to(self, url: str) -> None:
         """A site that is down is no player's fault, so it must not count as a stuck game."""
         try:
-            with self.stage.guarded():
+            with self.runtime.guarded():
                 reply = self.page.goto(url)
-        except Broken as error:
+        except PageLost as error:
             if cause := re.search(r"net::ERR_\w+", str(error)):
                 raise EnvironmentFailure(f"{url} cannot be opened: {cause[0]}") from None
             raise
@@ -200,27 +207,27 @@ class Session:
 
     def _points(self, selector: str, fractions: list[Point]) -> list[Point]:
         if not self.call("reveal", selector):
-            raise Broken(f"there is no {selector} to click")
-        with self.stage.guarded():
+            raise PageLost(f"there is no {selector} to click")
+        with self.runtime.guarded():
             box = self.frame.locator(f"css={selector}").first.bounding_box()
         if not box:
-            raise Broken(f"{selector} is not shown, so it cannot be clicked")
+            raise PageLost(f"{selector} is not shown, so it cannot be clicked")
         return [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in fractions]
 
     def _await_the_adapter(self) -> None:
         why = ""
         for _ in range(0, _LOADING_MS, 1000):
             for self.frame in self.page.frames:  # noqa: B020
-                with self.stage.guarded(), suppress(Error):  # it is being replaced
+                with self.runtime.guarded(), suppress(Error):  # it is being replaced
                     script = "window.__nightloopBridge?.awaitReady(1000) ?? 'ready() is false'"
                     if (why := self.frame.evaluate(script)) == "":
                         return
                     if why == "no adapter":
                         threw = f" The page threw: {self.errors[0]}" if self.errors else ""
                         raise self.fault(f"it must set window.nightloop as it loads.{threw}")
-            with self.stage.guarded():
+            with self.runtime.guarded():
                 self.page.evaluate("0")  # which fails if the page has hung or crashed
-        raise Broken(f"it never became ready: {one_line(why)}{self._unloaded}")
+        raise PageLost(f"it never became ready: {one_line(why)}{self._unloaded}")
 
     def _note_unloaded(self, request: Request) -> None:
         if not self._unloaded and request.resource_type in ("script", "fetch", "xhr"):
@@ -236,8 +243,8 @@ class Session:
 
 @contextmanager
 def open_session(
-    stage: Stage, seed: int, paced: bool = False, scripts: Iterable[str] = ()
+    runtime: GameRuntime, seed: int, paced: bool = False, scripts: Iterable[str] = ()
 ) -> Iterator[Session]:
-    with closing(Session(stage, paced, scripts)) as session:
+    with closing(Session(runtime, paced, scripts)) as session:
         session.reset(seed)
         yield session

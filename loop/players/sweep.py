@@ -18,8 +18,8 @@ from loop.players.frames import FrameMatch
 from loop.players.limits import HumanLimits
 from loop.players.manifest import PlayableGame
 from loop.players.results import plain
+from loop.players.runtime import open_runtime
 from loop.players.session import Session
-from loop.players.stage import open_stage
 from loop.players.trace import FORMAT
 from loop.system.signals import uninterrupted
 
@@ -35,7 +35,7 @@ _Job = tuple[HumanLimits, int]
 
 
 @dataclass(frozen=True)
-class Flight:
+class SweptGame:
     score: float
     stuck: bool
     death: str | None
@@ -45,11 +45,11 @@ class Flight:
 class SweepPoint:
     value: float
     is_held: bool  # the value that this limit keeps while the others vary
-    flights: list[Flight]
+    results: list[SweptGame]
 
     @property
     def scores(self) -> list[float]:
-        return [flight.score for flight in self.flights]
+        return [result.score for result in self.results]
 
     @property
     def quartiles(self) -> list[float]:
@@ -59,11 +59,11 @@ class SweepPoint:
 
     @property
     def stuck(self) -> int:
-        return sum(flight.stuck for flight in self.flights)
+        return sum(result.stuck for result in self.results)
 
     @property
     def deaths(self) -> Deaths:
-        return Deaths.of(flight.death for flight in self.flights)
+        return Deaths.of(result.death for result in self.results)
 
     def as_json(self) -> dict[str, object]:
         low, median, high = map(plain, self.quartiles)
@@ -103,7 +103,7 @@ class Sweep:
         }
         every = (limits for each in self._settings.values() for limits in each.values())
         self._jobs = [(limits, seed) for limits in dict.fromkeys(every) for seed in seeds]
-        self._held, self._flights = held, dict(self._read())
+        self._held, self._results = held, dict(self._read())
 
     @property
     def games(self) -> int:
@@ -111,14 +111,14 @@ class Sweep:
 
     @property
     def played(self) -> int:
-        return sum(job in self._flights for job in self._jobs)
+        return sum(job in self._results for job in self._jobs)
 
     def points(self) -> dict[str, list[SweepPoint]]:
         """Those whose every seed has been played."""
         return {
             name: [
                 SweepPoint(
-                    value, limits == self._held, [self._flights[limits, s] for s in self._seeds]
+                    value, limits == self._held, [self._results[limits, s] for s in self._seeds]
                 )
                 for value, limits in each.items()
                 if self._is_whole(limits)
@@ -137,15 +137,15 @@ class Sweep:
         """`done` hears of each setting as its last game ends."""
         jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         for job in self._jobs:
-            if job not in self._flights:
+            if job not in self._results:
                 jobs.put(job)
         stop, writing = threading.Event(), threading.Lock()
 
         def work() -> None:
             try:
-                for job, flight in _fly(game, build, bot, jobs, stop):
+                for job, result in _play_frames(game, build, bot, jobs, stop):
                     with writing:
-                        self._write(job, flight)
+                        self._write(job, result)
                         if self._is_whole(job[0]):
                             done(job[0])
             except BaseException:
@@ -162,28 +162,28 @@ class Sweep:
                 pool.shutdown()
 
     def _is_whole(self, limits: HumanLimits) -> bool:
-        return all((limits, seed) in self._flights for seed in self._seeds)
+        return all((limits, seed) in self._results for seed in self._seeds)
 
-    def _write(self, job: _Job, flight: Flight) -> None:
-        line = {"format": FORMAT, "limits": asdict(job[0]), "seed": job[1], **asdict(flight)}
+    def _write(self, job: _Job, result: SweptGame) -> None:
+        line = {"format": FORMAT, "limits": asdict(job[0]), "seed": job[1], **asdict(result)}
         with self._file.open("a") as file:
             file.write(f"\n{json.dumps(line)}")  # so that a line torn by a crash stays apart
-        self._flights[job] = flight
+        self._results[job] = result
 
-    def _read(self) -> Iterator[tuple[_Job, Flight]]:
+    def _read(self) -> Iterator[tuple[_Job, SweptGame]]:
         for line in self._file.read_bytes().splitlines() if self._file.exists() else ():
             with suppress(ValueError, KeyError, TypeError):
                 row = json.loads(line)
                 if math.isfinite(row["score"]):
-                    flight = Flight(row["score"], row["stuck"], row["death"])
-                    yield (HumanLimits(**row["limits"]), row["seed"]), flight
+                    result = SweptGame(row["score"], row["stuck"], row["death"])
+                    yield (HumanLimits(**row["limits"]), row["seed"]), result
 
 
-def _fly(
+def _play_frames(
     game: PlayableGame, build: str, bot: Bot, jobs: queue.SimpleQueue[_Job], stop: threading.Event
-) -> Iterator[tuple[_Job, Flight]]:
+) -> Iterator[tuple[_Job, SweptGame]]:
     paints = False
-    with open_stage(game, build) as stage, closing(Session(stage)) as session:
+    with open_runtime(game, build) as runtime, closing(Session(runtime)) as session:
         while not stop.is_set():
             try:
                 limits, seed = job = jobs.get_nowait()
@@ -198,4 +198,4 @@ def _fly(
                 jobs.put(job)
             # Ctrl-C reaches the browser too, and a game that it broke was not stuck.
             elif not stop.wait(0.5 if trace.stuck else 0):
-                yield job, Flight(plain(trace.score), trace.stuck, trace.notes["death"])
+                yield job, SweptGame(plain(trace.score), trace.stuck, trace.notes["death"])

@@ -6,12 +6,12 @@ from itertools import combinations
 
 from loop.kit import pixels
 from loop.playtest.oracle import Oracle
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
 
 _NAMED = 4
 
 
-def not_covered(oracle: Oracle, shots: Sequence[Screenshot], by_model: bool) -> list[str]:
+def not_covered(oracle: Oracle, shots: Sequence[VisitResult], by_model: bool) -> list[str]:
     visited = {shot.target.game.name for shot in shots}
     left_out = [game.name for game in oracle.library.games if game.name not in visited]
     where: defaultdict[str, list[str]] = defaultdict(list)
@@ -40,7 +40,7 @@ def not_covered(oracle: Oracle, shots: Sequence[Screenshot], by_model: bool) -> 
     ]
 
 
-def _gaps(shot: Screenshot, by_model: bool) -> Iterator[str]:
+def _gaps(shot: VisitResult, by_model: bool) -> Iterator[str]:
     left_to_model = {each.label for each in shot.target.invariants if each.sees}
     skipped: defaultdict[str, list[str]] = defaultdict(list)
     for check in shot.checks:
@@ -52,9 +52,9 @@ def _gaps(shot: Screenshot, by_model: bool) -> Iterator[str]:
         yield "what the tap does: nothing on screen changed"
 
 
-def _alike(shots: Sequence[Screenshot]) -> Iterator[str]:
+def _alike(shots: Sequence[VisitResult]) -> Iterator[str]:
     """A game that ignores its mode would pass in each."""
-    games: defaultdict[str, list[Screenshot]] = defaultdict(list)
+    games: defaultdict[str, list[VisitResult]] = defaultdict(list)
     for shot in shots:
         if shot.before and not shot.failures and shot.target.mode:
             games[shot.target.game.name].append(shot)

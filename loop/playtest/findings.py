@@ -7,7 +7,7 @@ from itertools import groupby
 from loop.playtest.results import picture_name
 from loop.playtest.reviewer import Judgement
 from loop.playtest.suggestions import Suggestion
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
 
 MODEL = "model"
 
@@ -29,13 +29,13 @@ class Finding:
 
 
 def findings_of(
-    shots: Sequence[Screenshot],
+    shots: Sequence[VisitResult],
     judgements: Mapping[str, Judgement],
     suggestions: Mapping[str, Suggestion],
 ) -> list[Finding]:
     """The mappings are by a target's stem. No screenshot shows a clear overlay, so checks count."""
 
-    def problems(shot: Screenshot) -> Iterator[Problem]:
+    def problems(shot: VisitResult) -> Iterator[Problem]:
         mode, stem = shot.target.mode_name, shot.target.stem
         if (judged := judgements.get(stem)) and judged.verdict == "fail":
             picture = picture_name(shot, judged.after_tap)

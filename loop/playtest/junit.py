@@ -5,12 +5,12 @@ from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from loop.playtest.values import Check, Screenshot
+from loop.playtest.values import Check, VisitResult
 from loop.system.text import printable
 
 
 def junit(
-    shots: Sequence[Screenshot], screenshot: Callable[[Screenshot, bool], Path | None]
+    shots: Sequence[VisitResult], screenshot: Callable[[VisitResult, bool], Path | None]
 ) -> bytes:
     root = Element("testsuites", _counts(shots), name="playtest")
     for game, group in groupby(shots, lambda shot: shot.target.game.name):
@@ -23,7 +23,7 @@ def junit(
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
 
 
-def _add_case(suite: Element, shot: Screenshot, check: Check, picture: Path | None) -> None:
+def _add_case(suite: Element, shot: VisitResult, check: Check, picture: Path | None) -> None:
     case = SubElement(
         suite,
         "testcase",
@@ -40,7 +40,7 @@ def _add_case(suite: Element, shot: Screenshot, check: Check, picture: Path | No
             SubElement(case, "system-out").text = _legal(f"[[ATTACHMENT|{picture}]]")
 
 
-def _counts(shots: Sequence[Screenshot]) -> dict[str, str]:
+def _counts(shots: Sequence[VisitResult]) -> dict[str, str]:
     return {
         "tests": str(sum(len(shot.checks) for shot in shots)),
         "failures": str(sum(len(shot.failures) for shot in shots)),

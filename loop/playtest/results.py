@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loop.errors import BadInput
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
 from loop.system.files import write_whole
 from loop.system.text import counted, now
 
@@ -33,12 +33,12 @@ class Results:
         self.folder = folder
         self._head = {"kind": _KIND, "format": FORMAT, "rung": rung, "started": now()}
 
-    def keep(self, shot: Screenshot) -> None:
+    def keep(self, shot: VisitResult) -> None:
         for after_tap, picture in enumerate((shot.before, shot.after)):
             if picture:
                 write_whole(self.folder / str(picture_name(shot, bool(after_tap))), picture)
 
-    def screenshot(self, shot: Screenshot, after_tap: bool) -> Path | None:
+    def screenshot(self, shot: VisitResult, after_tap: bool) -> Path | None:
         name = picture_name(shot, after_tap)
         return self.folder / name if name else None
 
@@ -72,14 +72,14 @@ def open_results(folder: Path, rung: str) -> Iterator[Results]:
         raise BadInput(f"another playtest is writing to {folder}. Wait, or pass --out") from None
 
 
-def picture_name(shot: Screenshot, after_tap: bool) -> str | None:
+def picture_name(shot: VisitResult, after_tap: bool) -> str | None:
     """Within the folder. A visit that broke off has only its first picture, or none."""
     if after_tap and shot.after:
         return f"{_SHOTS}/{shot.target.stem}.tapped.jpg"
     return f"{_SHOTS}/{shot.target.stem}.jpg" if shot.before else None
 
 
-def visit_json(shot: Screenshot) -> dict[str, Any]:
+def visit_json(shot: VisitResult) -> dict[str, Any]:
     return {
         "game": shot.target.game.name,
         "mode": shot.target.mode_name,

@@ -16,9 +16,9 @@ from loop.playtest.gate import GateOptions, in_order, shoot_all
 from loop.playtest.oracle import ORACLE, LibraryGame
 from loop.playtest.results import Results, visit_json
 from loop.playtest.reviewer import Judgement, Reviewer
-from loop.playtest.studio import Studio, open_studio
 from loop.playtest.suggestions import Suggestion, try_out
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
+from loop.playtest.visitor import LibraryVisitor, open_visitor
 from loop.study.mistakes import reason
 from loop.study.settings import Backend
 from loop.system.text import counted, now
@@ -29,10 +29,10 @@ _STOPPED = Judgement("not judged", "the review was stopped")
 
 @dataclass
 class Review:
-    order: GateOptions
+    options: GateOptions
     model: Model
     results: Results
-    shots: list[Screenshot] = field(default_factory=list)
+    shots: list[VisitResult] = field(default_factory=list)
     judgements: dict[str, Judgement] = field(default_factory=dict)  # by a target's stem
     suggestions: dict[str, Suggestion] = field(default_factory=dict)
     is_complete: bool = False
@@ -49,18 +49,18 @@ class Review:
         return [name for name in names if name not in others]
 
     @property
-    def not_judged(self) -> list[Screenshot]:
+    def not_judged(self) -> list[VisitResult]:
         return [shot for shot in self.shots if self.judgement(shot).verdict == "not judged"]
 
-    def judgement(self, shot: Screenshot) -> Judgement:
+    def judgement(self, shot: VisitResult) -> Judgement:
         return self.judgements.get(shot.target.stem, _STOPPED)
 
     def run(self, games: tuple[LibraryGame, ...]) -> None:
         self.results.begin()
-        with open_studio(self.order.oracle, self.order.env, self.order.workers) as studio:
+        with open_visitor(self.options.oracle, self.options.env, self.options.workers) as visitor:
             try:
-                self._judge(studio, games)
-                self._try_suggestions(studio)
+                self._judge(visitor, games)
+                self._try_suggestions(visitor)
                 self.is_complete = True
             finally:
                 self.write()
@@ -90,20 +90,20 @@ class Review:
             }
         )
 
-    def _judge(self, studio: Studio, games: tuple[LibraryGame, ...]) -> None:
-        reviewer, targets = Reviewer(self.model, self.order.oracle.prose), studio.targets(games)
+    def _judge(self, visitor: LibraryVisitor, games: tuple[LibraryGame, ...]) -> None:
+        reviewer, targets = Reviewer(self.model, self.options.oracle.prose), visitor.targets(games)
 
-        def judge(shot: Screenshot) -> None:
+        def judge(shot: VisitResult) -> None:
             judged = reviewer.judge(shot)
-            judged = replace(judged, words=studio.privacy.scrub(judged.words))
+            judged = replace(judged, words=visitor.privacy.scrub(judged.words))
             self.judgements[shot.target.stem] = judged
             count = f"{len(self.judgements)} of {len(targets)}"
-            self.order.say(f"model on {shot.target}: {judged.verdict} ({count})")
+            self.options.say(f"model on {shot.target}: {judged.verdict} ({count})")
 
         calls: list[Future[None]] = []
         threads = ThreadPoolExecutor(_CALLS_AT_ONCE)
         try:
-            for shot in shoot_all(studio, targets, self.results, self.order.say):
+            for shot in shoot_all(visitor, targets, self.results, self.options.say):
                 self.shots = in_order([*self.shots, shot], targets)
                 calls.append(threads.submit(judge, shot))
             for call in calls:
@@ -112,26 +112,26 @@ class Review:
             self.model.close()
             threads.shutdown(cancel_futures=True)
 
-    def _try_suggestions(self, studio: Studio) -> None:
+    def _try_suggestions(self, visitor: LibraryVisitor) -> None:
         passing = [shot.target for shot in self.shots if self._passes(shot)]
         tried = set()
         for shot in self.shots:
             idea, target = self.judgement(shot).condition, shot.target
             if idea and (target.game.name, idea) not in tried:
-                self.order.say(f"trying the model's condition for {target}")
-                if suggestion := try_out(idea, target, passing, studio):
+                self.options.say(f"trying the model's condition for {target}")
+                if suggestion := try_out(idea, target, passing, visitor):
                     self.suggestions[target.stem] = suggestion
                     tried.add((target.game.name, idea))
                 else:
-                    self.order.say(
+                    self.options.say(
                         "it does not tell this game from a working one, so it is not suggested"
                     )
 
-    def _passes(self, shot: Screenshot) -> bool:
+    def _passes(self, shot: VisitResult) -> bool:
         return not shot.failures and self.judgement(shot).verdict == "pass"
 
     def _not_covered(self) -> list[str]:
-        oracle, gaps = self.order.oracle, []
+        oracle, gaps = self.options.oracle, []
         if self.not_judged:
             gaps.append(f"the prose, for {counted(len(self.not_judged), 'visit')} not judged")
         if not oracle.prose:
@@ -155,17 +155,19 @@ def chosen_vision(vision: Backend, flag: str | None) -> Backend:
     return other
 
 
-def open_reviewing_model(order: GateOptions, vision: Backend, usd: float | None) -> closing[Model]:
+def open_reviewing_model(
+    options: GateOptions, vision: Backend, usd: float | None
+) -> closing[Model]:
     """Checks the key before any game is visited. A day's reviews share one budget."""
-    settled = resolve(vision, "vision", order.env)
+    settled = resolve(vision, "vision", options.env)
     if not settled.is_model:
         raise EnvironmentFailure(
             "a review needs a model. Set ANTHROPIC_API_KEY, or run `nightloop playtest gate`"
         )
     if not vision.model:  # judging prose takes more than naming a state does
         settled = settled.model_copy(update={"model": SERVICES[settled.provider].models["coder"]})
-    ledger = Ledger(order.folder("review") / "ledger" / f"{now()[:10]}.jsonl", usd)
-    model = open_model(settled, "vision", ledger, order.env)
+    ledger = Ledger(options.folder("review") / "ledger" / f"{now()[:10]}.jsonl", usd)
+    model = open_model(settled, "vision", ledger, options.env)
     if model.caveat:
-        order.say(model.caveat)
+        options.say(model.caveat)
     return closing(model)

@@ -11,7 +11,7 @@ from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.models import Ask, Message, Model, Picture
 from loop.models.values import unwrapped
 from loop.playtest.oracle import BUILTINS, Invariant
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
 from loop.system.text import one_line
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -63,7 +63,7 @@ class Reviewer:
         self._model, self._system = model, _SYSTEM.replace("PROSE", prose or DEFAULT_PROSE)
         self._lock, self._outages, self._given_up = threading.Lock(), 0, ""
 
-    def judge(self, shot: Screenshot) -> Judgement:
+    def judge(self, shot: VisitResult) -> Judgement:
         if not shot.before:
             return Judgement("not judged", "there is no screenshot")
         if self._given_up:
@@ -84,7 +84,7 @@ class Reviewer:
         return _read(reply.text)
 
 
-def _parts(shot: Screenshot) -> tuple[str | Picture, ...]:
+def _parts(shot: VisitResult) -> tuple[str | Picture, ...]:
     target = shot.target
     lines = [f"Game: {target.game.name}", f"Mode: {target.mode.name}" if target.mode else ""]
     if target.game.notes:

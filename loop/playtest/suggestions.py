@@ -8,8 +8,8 @@ import yaml
 from loop.errors import BadInput
 from loop.playtest.invariants import RAISED
 from loop.playtest.oracle import Invariant
-from loop.playtest.studio import Studio
-from loop.playtest.values import Screenshot, Target
+from loop.playtest.values import Target, VisitResult
+from loop.playtest.visitor import LibraryVisitor
 
 _WITNESSES = 2
 
@@ -21,20 +21,20 @@ class Suggestion:
 
 
 def try_out(
-    idea: Invariant, failing: Target, passing: Sequence[Target], studio: Studio
+    idea: Invariant, failing: Target, passing: Sequence[Target], visitor: LibraryVisitor
 ) -> Suggestion | None:
     """None unless it fails on a fresh visit to that game, and holds on a passing one, if any."""
     if idea.name in [each.label for each in failing.invariants]:
         idea = idea.model_copy(update={"name": None})
     try:
-        if _outcome(next(studio.shoot([_with(idea, failing)]))) != "fails":
+        if _outcome(next(visitor.shoot([_with(idea, failing)]))) != "fails":
             return None
     except BadInput:  # its selector is not one
         return None
     alike = sorted(
         passing, key=lambda t: (t.game != failing.game, t.mode_name != failing.mode_name)
     )
-    shots = studio.shoot([_with(idea, target) for target in alike[:_WITNESSES]])
+    shots = visitor.shoot([_with(idea, target) for target in alike[:_WITNESSES]])
     outcomes = sorted((str(shot.target), _outcome(shot)) for shot in shots)
     holds = [name for name, outcome in outcomes if outcome == "holds"]
     others = [name for name, outcome in outcomes if outcome != "holds"]
@@ -57,7 +57,7 @@ def _with(idea: Invariant, target: Target) -> Target:
     return replace(target, rules=target.rules.model_copy(update={"invariants": (idea,)}))
 
 
-def _outcome(shot: Screenshot) -> str:
+def _outcome(shot: VisitResult) -> str:
     check = shot.checks[-1]
     if not check.covered or f": {RAISED} " in check.detail:
         return "unknown"

@@ -5,13 +5,13 @@ from os.path import relpath
 from pathlib import Path
 from typing import Any
 
-from loop.playtest.gate import Gated
+from loop.playtest.gate import GateResult
 from loop.playtest.results import SHEET
-from loop.playtest.values import Screenshot
+from loop.playtest.values import VisitResult
 from loop.system.text import counted
 
 
-def rows(shots: Sequence[Screenshot]) -> list[dict[str, object]]:
+def rows(shots: Sequence[VisitResult]) -> list[dict[str, object]]:
     return [
         {"game": shot.target.game.name, "mode": shot.target.mode_name}
         | {"check": check.name, "ok": check.ok, "detail": check.detail}
@@ -20,7 +20,7 @@ def rows(shots: Sequence[Screenshot]) -> list[dict[str, object]]:
     ]
 
 
-def of_gate(gated: Gated) -> list[str]:
+def of_gate(gated: GateResult) -> list[str]:
     shots, lines = gated.shots, []
     for shot in shots:
         where = f"{shot.target.game.name}, mode {shot.target.mode_name}"

@@ -44,7 +44,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Screenshot:
+class VisitResult:
     target: Target
     checks: tuple[Check, ...] = ()
     before: bytes = field(default=b"", repr=False)  # the screen, before and after the tap
@@ -59,7 +59,7 @@ class Screenshot:
         """Without the checks that a failure kept from being made."""
         return [check for check in self.checks if check.covered and not check.ok]
 
-    def cut_short(self, why: str) -> "Screenshot":
+    def cut_short(self, why: str) -> "VisitResult":
         """A visit that could not end fails `errors`, and passes no check."""
         made = {check.name: check for check in self.failures}
         earlier = f"; {made['errors'].detail}" if "errors" in made else ""

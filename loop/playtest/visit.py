@@ -17,12 +17,11 @@ from loop.kit.loading import Loading
 from loop.kit.regions import WHOLE
 from loop.playtest import screen
 from loop.playtest.board import check_board, check_webgl, is_flat
-from loop.playtest.dock import DockControl, find_controls, was_taken
-from loop.playtest.dock_watch import DockWatch, missing
+from loop.playtest.dock import DockControl, DockWatch, find_controls, missing, was_taken
+from loop.playtest.errors_check import ErrorsCheck
 from loop.playtest.invariants import Invariants
-from loop.playtest.mishaps import Mishaps
 from loop.playtest.oracle import BUILTINS, ORACLE
-from loop.playtest.values import Check, Screenshot, Target
+from loop.playtest.values import Check, Target, VisitResult
 from loop.playtest.waiting import Waiting
 from loop.system.text import one_line
 
@@ -32,7 +31,7 @@ _BAD_IMAGE = "bad image "
 _NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
 
 
-def visit(target: Target, hosts: Sequence[str] | None, host: WorkerContext) -> Screenshot:
+def visit(target: Target, hosts: Sequence[str] | None, host: WorkerContext) -> VisitResult:
     rules = target.rules
     phone = host.screen(rules.device, rules.viewport, f"{ORACLE}: device")
     phone["has_touch"] = True
@@ -68,16 +67,16 @@ class _Visit:
         self._page, self._target, self._rules, self._host = page, target, target.rules, host
         self._expected = target.mode.expect if target.mode else ()
         self._wait, self._loading = Waiting(page, host.start_clock), Loading(page)
-        self._mishaps = Mishaps(page, self._rules.ignore, hosts)
+        self._errors_check = ErrorsCheck(page, self._rules.ignore, hosts)
         self._invariants = Invariants(page, target.invariants, host, self._rules.board)
         self._heard: set[str] = set()
         page.context.expose_function("__nightloopHeard", lambda news: self._hear(str(news)))
         self._needs_click = False
-        self._shot, self._tapped, self._is_flat = Screenshot(target), "", False
+        self._shot, self._tapped, self._is_flat = VisitResult(target), "", False
         self._checks = {"dock": Check("dock", True, "no `dock` is set", covered=False)}
         self._gaps: list[str] = []
 
-    def run(self) -> Screenshot:
+    def run(self) -> VisitResult:
         try:
             reply = self._page.goto(self._target.url, wait_until="commit")
         except Error as error:
@@ -97,7 +96,7 @@ class _Visit:
 
     def _hear(self, news: str) -> None:
         if news.startswith(_BAD_IMAGE):
-            self._mishaps.image_failed(news.removeprefix(_BAD_IMAGE))
+            self._errors_check.image_failed(news.removeprefix(_BAD_IMAGE))
         else:
             self._heard.add(news)
 
@@ -123,7 +122,7 @@ class _Visit:
         """A page that polls is never quiet, so once it has loaded it gets only the grace."""
         ready, seconds = "document.readyState === 'complete'", self._rules.timeout
         if not self._wait.until(lambda: self._page.evaluate(ready), seconds):
-            self._mishaps.add(f"the page was still loading after {seconds:g} s")
+            self._errors_check.add(f"the page was still loading after {seconds:g} s")
         if not self._wait.until(self._is_quiet, self._rules.grace):
             self._gaps.append("files were still loading when it was checked")
 
@@ -142,7 +141,7 @@ class _Visit:
             watch = DockWatch(self._page, rules.dock, rules, self._wait)
             checks["dock"] = watch.check(menu)
             self._gaps += watch.gaps
-            if dialogs := self._mishaps.dialogs:
+            if dialogs := self._errors_check.dialogs:
                 checks["dock"] = Check("dock", False, f'a browser dialog says "{dialogs[0]}"')
             if not checks["dock"].ok:
                 self._wait.until(self._take_first_picture, 0)
@@ -199,7 +198,7 @@ class _Visit:
         self._invariants.before_tap()
         if not wait.until(self._tap_a_control, rules.grace if self._checks["dock"].ok else 0):
             if rules.tap:
-                self._mishaps.add(f"`tap`: {missing(rules.tap, rules)} that can be tapped")
+                self._errors_check.add(f"`tap`: {missing(rules.tap, rules)} that can be tapped")
             self._gaps.append("nothing could be tapped")
             return
         least, most = _ANSWER_SECONDS
@@ -216,7 +215,7 @@ class _Visit:
         controls = find_controls(self._page, rules.tap or rules.dock or WHOLE, rules.board)
         for control in sorted(controls, key=lambda each: each.is_link):  # a link leaves the game
             if control.geometry.shows(*control.spots[0]) and not control.is_disabled:
-                self._tapped, self._mishaps.was_tapped = control.name, True
+                self._tapped, self._errors_check.was_tapped = control.name, True
                 self._heard &= {"context lost"}
                 self._needs_click = control.needs_click
                 self._keep()
@@ -235,9 +234,9 @@ class _Visit:
             )
         return self._invariants.sample(self._shot.after, after_tap=True)
 
-    def _result(self) -> Screenshot:
-        rules, checks, mishaps = self._rules, self._checks, self._mishaps
-        checks["errors"] = mishaps.check(self._tapped)
+    def _result(self) -> VisitResult:
+        rules, checks, errors_check = self._rules, self._checks, self._errors_check
+        checks["errors"] = errors_check.check(self._tapped)
         unmet = [check for check in self._invariants.checks(self._expected) if not check.ok]
         if checks["modes"].ok and unmet:
             checks["modes"] = replace(unmet[0], name="modes")
@@ -245,8 +244,12 @@ class _Visit:
             checks[name] = Check(name, True, "the oracle skips it", covered=False)
         if self._is_flat and not (rules.drawn or self._target.mode):
             self._gaps.append("the board is one flat colour, which fails only with `drawn: true`")
-        self._gaps += [f"errors that match /{pattern}/ were ignored" for pattern in mishaps.ignored]
-        self._gaps += [f"allow_hosts kept it from {place}" for place in sorted(mishaps.blocked)]
+        self._gaps += [
+            f"errors that match /{pattern}/ were ignored" for pattern in errors_check.ignored
+        ]
+        self._gaps += [
+            f"allow_hosts kept it from {place}" for place in sorted(errors_check.blocked)
+        ]
         found = [*(checks[name] for name in BUILTINS), *self._invariants.checks(rules.invariants)]
         return replace(self._shot, checks=tuple(found), gaps=tuple(dict.fromkeys(self._gaps)))
 
@@ -255,7 +258,7 @@ class _Visit:
 
     def _keep(self, **found: Any) -> None:
         """The parent holds on to it, in case the page hangs."""
-        so_far = (*self._checks.values(), self._mishaps.check(self._tapped))
+        so_far = (*self._checks.values(), self._errors_check.check(self._tapped))
         due = tuple(check for check in so_far if check.name not in self._rules.skip)
         self._shot = replace(self._shot, checks=due, **found)
         self._host.keep(self._shot)

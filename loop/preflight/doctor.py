@@ -13,10 +13,10 @@ from loop.errors import BadInput, EnvironmentFailure, NightloopError
 from loop.models import Ledger, Role, open_model
 from loop.notebook.reading import branch_name, read_run
 from loop.notebook.repository import Repository
-from loop.preflight import findings
+from loop.preflight import diagnoses
 from loop.preflight.checkout import keyless
-from loop.preflight.findings import Diagnosis
-from loop.preflight.vitals import SECONDS, Examination
+from loop.preflight.diagnoses import Diagnosis
+from loop.preflight.doctor_visit import SECONDS, DoctorVisit
 from loop.records import Files, Request
 from loop.referee.history import History
 from loop.run.wiring import choose, open_checkout
@@ -104,8 +104,8 @@ def _browser_study(
     browser = task.setup.browser
     listener.doing("visiting the game")
     try:
-        job = Examination(task.setup, seed, opening_moves(files))
-        vitals = task.explore(job, 2 * SECONDS, lambda news: listener.doing(task.scrub(news)))
+        job = DoctorVisit(task.setup, seed, opening_moves(files))
+        facts = task.explore(job, 2 * SECONDS, lambda news: listener.doing(task.scrub(news)))
     except WorkerLost as lost:
         fix = "Open the site in a browser: a page that is stuck in a loop does this."
         yield Diagnosis("browser", "fail", f"the visit {lost}", fix, EnvironmentFailure.exit_status)
@@ -113,9 +113,9 @@ def _browser_study(
     except NightloopError as error:
         yield _failed("browser" if isinstance(error, BrowserMissing | BadInput) else "site", error)
         return
-    yield Diagnosis("browser", "ok", f"Chromium {vitals.version}")
+    yield Diagnosis("browser", "ok", f"Chromium {facts.version}")
     yield Diagnosis("site", "ok", f"{browser.url} opens")
-    yield from findings.of_visit(vitals, browser)
+    yield from diagnoses.of_visit(facts, browser)
     if "{seed}" not in browser.url:
         fix = (
             "If the game can take a seed, put {seed} in browser.url: verdicts take fewer attempts."
@@ -124,14 +124,12 @@ def _browser_study(
             "seeds", "warn", "browser.url has no {seed}, so no failure can be replayed", fix
         )
         return
-    if vitals.game is None or not may_probe(browser):
-        why = (
-            "it needs the canvas" if vitals.game is None else "it plays, so it needs `probe: true`"
-        )
+    if facts.game is None or not may_probe(browser):
+        why = "it needs the canvas" if facts.game is None else "it plays, so it needs `probe: true`"
         yield Diagnosis("seeds", "skip", why)
         return
     listener.doing("running the test twice on one seed, and once on another")
     try:
-        yield findings.of_seeds(*(task.film(Request(files, n), 3) for n in (seed, seed, seed + 1)))
+        yield diagnoses.of_seeds(*(task.film(Request(files, n), 3) for n in (seed, seed, seed + 1)))
     except NightloopError as error:
         yield _failed("seeds", error)

@@ -1,5 +1,6 @@
 """`nightloop init --url`: looks at the site, and drafts a study that fits it."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import closing
@@ -14,10 +15,9 @@ from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit import pixels
 from loop.kit.conditions import Condition
-from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.ocr import Ocr, find_phrase
 from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
-from loop.preflight.judges import suggest
 from loop.preflight.scaffold import StudyDraft
 from loop.study.env import read_env
 from loop.study.program import Study
@@ -27,9 +27,9 @@ from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.tasks.browser.probe import map_picture, probing
 from loop.tasks.browser.probe.jobs import Approach, Probe
-from loop.tasks.browser.probe.mapping import Map
+from loop.tasks.browser.probe.mapping import Map, Spot
 from loop.tasks.browser.probe.route import signs_in
-from loop.tasks.browser.probe.screens import idle_of, telling
+from loop.tasks.browser.probe.screens import idle_of, quiet_region, telling
 from loop.tasks.browser.task import open_browser_task
 
 _SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
@@ -115,3 +115,40 @@ def _notes(
     elif found.sheets and not judged:
         notes.append(f"Nothing responded to {found.inputs} inputs. `nightloop probe` tries more.")
     return notes + [f"Seen in the page: {error}" for error in way.errors[:3]]
+
+
+Suggestion = tuple[Condition, str]  # with what was seen
+
+
+def suggest(found: Map) -> list[Suggestion]:
+    plays = [(index, spot) for index, sheet in enumerate(found.sheets) for spot in sheet.spots]
+    # A round keeps moving, where a dialog opens and stops. A title screen comes before either.
+    plays = [play for play in plays if not found.sheets[play[0]].passes]
+    plays.sort(key=lambda play: -play[1].response.change)
+    plays.sort(key=lambda play: (_goes_back(*play), not play[1].response.moving, -play[0]))
+    suggestions = [
+        (condition, f"It followed {spot.action.code}.")
+        for _, spot in plays
+        for condition in reversed(spot.heard)  # a round's last call is the one that ends it
+    ]
+    for index, spot in plays[:1]:
+        suggestions += _by_words(found, index, spot)
+        region = quiet_region(found.sheets[index].screen, [spot.end.frame])
+        why = f"It was still with no input, and changed after {spot.action.code}."
+        suggestions.append((Condition(changes=region), why))
+    return list(dict(reversed(suggestions)).items())[::-1]
+
+
+def _goes_back(index: int, spot: Spot) -> bool:
+    return spot.leads_to is not None and spot.leads_to < index
+
+
+def _by_words(found: Map, index: int, spot: Spot) -> list[Suggestion]:
+    """Only a round's own: not those of a dialog, nor of a screen that leads to a later round."""
+    seen = [line for sheet in found.sheets[: index + 1] for line in sheet.screen.lines]
+    new = [n for n in spot.end.lines if len(n.text) > 6 and not find_phrase(n.text, seen)]
+    if not (new and spot.ends_alike and spot.response.moving):
+        return []
+    words = max(new, key=telling).text.lower().split()
+    pattern = r"\s*".join(map(re.escape, words))  # OCR drops the spaces of tight lettering
+    return [(Condition(reads=pattern), f"These words came after {spot.action.code}, each time.")]

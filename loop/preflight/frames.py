@@ -16,8 +16,8 @@ from loop.models import Ledger
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import StateFolder
-from loop.preflight.album import Album, Photo
 from loop.preflight.checkout import open_game, state_of
+from loop.preflight.frame_store import FrameStore, StoredFrame
 from loop.records import Request
 from loop.referee.history import History
 from loop.referee.score import seed_stream
@@ -42,7 +42,7 @@ class Confusion:
 
 def collect(
     study: Study, champion: bool, attempts: int, seed: int, listener: Listener
-) -> list[Photo]:
+) -> list[StoredFrame]:
     """From new attempts, the latest probe, and the failures of the run's latest experiments."""
     photos = []
     with open_game(study, champion, listener) as (task, files):
@@ -51,14 +51,16 @@ def collect(
             _, looks = task.film(Request(files, attempt_seed), _TAIL_SECONDS)
             for last, look in zip([None, *looks], looks, strict=False):
                 earlier = last.frame if last and look.seconds - last.seconds < _A_MOMENT else None
-                photos.append(Photo(look.frame, earlier, f"attempt {number}, {look.seconds:.1f} s"))
-    photos += [Photo(frame, None, "the probe") for frame in frames_seen(state_of(study))]
+                photos.append(
+                    StoredFrame(look.frame, earlier, f"attempt {number}, {look.seconds:.1f} s")
+                )
+    photos += [StoredFrame(frame, None, "the probe") for frame in frames_seen(state_of(study))]
     with suppress(BadInput):  # there is no run yet
         for record in read_run(study).history.records[-_FROM_THE_NIGHT:]:
             failures = StateFolder(state_of(study)).pictures.load_evidence(f"{record.number:04}")
             shots = (shot for o in failures if o.evidence for shot in o.evidence.shots)
             photos += [
-                Photo(s.frame, None, f"experiment {record.number}") for s in shots if s.frame
+                StoredFrame(s.frame, None, f"experiment {record.number}") for s in shots if s.frame
             ]
     return photos
 
@@ -72,7 +74,7 @@ def prompt_of(study: Study) -> Prompt:
 
 
 @contextmanager
-def open_eyes(study: Study) -> Iterator[VisionBackend]:
+def open_study_vision(study: Study) -> Iterator[VisionBackend]:
     with tempfile.TemporaryDirectory(prefix="nightloop-") as folder:
         ledger = Ledger(Path(folder, "ledger.jsonl"), study.settings.limits.usd)
         backend = choose(study, "vision", History())
@@ -80,7 +82,7 @@ def open_eyes(study: Study) -> Iterator[VisionBackend]:
             yield vision
 
 
-def confusion(vision: VisionBackend, prompt: Prompt, album: Album) -> Confusion:
+def confusion(vision: VisionBackend, prompt: Prompt, store: FrameStore) -> Confusion:
     """Each frame is judged by the prompt without it: any reader knows a frame that it was given."""
     found = Confusion({}, [], [])
     for state in prompt.states:
@@ -90,7 +92,7 @@ def confusion(vision: VisionBackend, prompt: Prompt, album: Album) -> Confusion:
             continue
         for link in links:
             frame = prompt.frames[link]
-            answer = vision.state(frame, _without(prompt, frame), album.earlier(frame))
+            answer = vision.state(frame, _without(prompt, frame), store.earlier(frame))
             found.counts.setdefault(state.name, Counter())[answer] += 1
             if answer != state.name:
                 found.mistakes.append((link, state.name, answer))

@@ -14,7 +14,7 @@ from loop.tasks.browser.probe import map_picture, probing
 
 
 @dataclass(frozen=True)
-class Report:
+class ProbeReport:
     picture: Path | None  # None when no canvas was reached
     lines: list[str]
     spots: list[dict[str, object]]
@@ -29,7 +29,7 @@ def probe(
     inputs: int | None,
     out: Path | None,
     listener: Listener,
-) -> Report:
+) -> ProbeReport:
     browser, state = browser_of(study, "probe"), state_of(study)
     if not may_probe(browser):
         raise study.error(
@@ -46,7 +46,7 @@ def probe(
         if not found.sheets:
             why = way.obstacle or found.cut_short
             why = why or "Open the test with the steps that lead to it, or set browser.canvas."
-            return Report(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
+            return ProbeReport(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
         probing.keep(state, task, found)
         lines += map(task.scrub, map_picture.describe(found))
     if found.cut_short:
@@ -70,4 +70,4 @@ def probe(
         }
         for _, sheet, spot in map_picture.numbered(found)
     ]
-    return Report(picture.resolve(), lines, spots, found.inputs, way.errors)
+    return ProbeReport(picture.resolve(), lines, spots, found.inputs, way.errors)

@@ -2,7 +2,7 @@
 
 from loop.errors import BadInput
 from loop.notebook.reading import StoredRun, read_run
-from loop.promote.order import PromoteOptions, Promotion
+from loop.promote.values import PromoteOptions, Promotion
 from loop.records import Certificate
 from loop.referee.certificate import GoalTarget
 from loop.run.wiring import task_digest
@@ -12,18 +12,18 @@ from loop.system.listener import Listener
 __all__ = ["PromoteOptions", "Promotion", "promote_champion"]
 
 
-def promote_champion(study: Study, order: PromoteOptions, listener: Listener) -> Promotion:
+def promote_champion(study: Study, options: PromoteOptions, listener: Listener) -> Promotion:
     run = read_run(study)
     certificate, lack = _certificate(run)
-    if lack and not order.force:
+    if lack and not options.force:
         raise BadInput(f"{lack}, or give --force to promote it all the same")
     if study.settings.browser:
-        from loop.promote.game_test import promote_test
+        from loop.promote.browser_study import promote_test
 
-        return promote_test(run, certificate, order, listener)
-    from loop.promote.winners import promote_files
+        return promote_test(run, certificate, options, listener)
+    from loop.promote.command_study import promote_files
 
-    return promote_files(run, certificate, order)
+    return promote_files(run, certificate, options)
 
 
 def _certificate(run: StoredRun) -> tuple[Certificate | None, str]:
@@ -32,9 +32,7 @@ def _certificate(run: StoredRun) -> tuple[Certificate | None, str]:
     who = f"the champion, experiment {history.champion.number},"
     granted = [certificate for certificate in history.champion_certificates if certificate.granted]
     if not granted:
-        step = (
-            "StoredRun on until it has" if run.study.settings.goal else "Set a `goal` and run again"
-        )
+        step = "Run on until it has" if run.study.settings.goal else "Set a `goal` and run again"
         return None, f"{who} has no certificate. {step}"
     if (target := GoalTarget.of(run.study.settings)) and not target.is_certified(history):
         return None, f"{who} has no certificate for {target}, only for less. Run on until it has"

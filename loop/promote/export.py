@@ -1,12 +1,13 @@
 """The files of an export: an ordinary pytest-playwright test that needs no Nightloop."""
 
+import ast
 import json
 import os
 import posixpath
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
@@ -18,8 +19,7 @@ from loop.kit.promoted import settings as promoted
 from loop.kit.variables import variables
 from loop.models.providers import SERVICES
 from loop.notebook.reading import StoredRun
-from loop.promote import manifest
-from loop.promote.imports import closure
+from loop.promote import places
 from loop.promote.places import Place
 from loop.records import Files
 from loop.study.program import PROMPT
@@ -83,7 +83,7 @@ def export(run: StoredRun, files: Files, place: Place, model: Backend | None) ->
         "requirements.txt": _requirements([*_NEEDED, *libraries]),
         workflow: _templates.get_template("workflow.yml.jinja").render(values).encode(),
     }
-    if clash := sorted({*own} & {*made, manifest.FILE}):
+    if clash := sorted({*own} & {*made, places.FILE}):
         raise BadInput(f"the study's {clash[0]} has the name of a file of the export. Rename it")
     return {**made, **own}
 
@@ -102,7 +102,7 @@ def _own_files(run: StoredRun, files: Files) -> tuple[Files, list[str], set[str]
         )
 
     roots = list(dict.fromkeys([posixpath.dirname(test) or ".", "."]))
-    modules, foreign = closure([test], roots, read)
+    modules, foreign = import_closure([test], roots, read)
     linked = set(read_prompt(files).frames.values())
     rest = {
         p: d for p, d in files.items() if p != test and (not p.startswith("frames/") or d in linked)
@@ -154,5 +154,41 @@ def _model_files() -> Files:
     def read(path: str) -> bytes | None:
         return read_files(_PACKAGE.parent, [path]).get(path) if path.startswith("loop/") else None
 
-    modules, _ = closure(["loop/models/__init__.py"], ["."], read)
+    modules, _ = import_closure(["loop/models/__init__.py"], ["."], read)
     return {f"model/{path}": data for path, data in modules.items()}
+
+
+Read = Callable[[str], bytes | None]
+
+
+def import_closure(
+    start: Sequence[str], roots: Sequence[str], read: Read
+) -> tuple[dict[str, bytes], set[str]]:
+    """The files that are reached from `start`, and the top-level names that none of them gives."""
+    files: dict[str, bytes] = {}
+    foreign, waiting = set(), list(start)
+    while waiting:
+        path = waiting.pop()
+        files[path] = source = read(path) or b""
+        for level, parts in _imported(source):
+            bases = [posixpath.join(path, *[".."] * level)] if level else roots
+            found = [p for base in bases for p in _candidates(base, parts) if read(p) is not None]
+            waiting += [p for p in dict.fromkeys(found) if p not in files]
+            if not (found or level):
+                foreign.add(parts[0])
+    return files, foreign
+
+
+def _imported(source: bytes) -> Iterator[tuple[int, list[str]]]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module.split(".") if node.module else []
+            yield from ((node.level, [*module, alias.name]) for alias in node.names)
+
+
+def _candidates(base: str, parts: Sequence[str]) -> Iterator[str]:
+    for count in range(1, len(parts) + 1):
+        stem = posixpath.normpath(posixpath.join(base, *parts[:count]))
+        yield from (f"{stem}.py", f"{stem}/__init__.py")

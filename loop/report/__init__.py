@@ -11,9 +11,9 @@ from loop.notebook.reading import StoredRun, branch_name
 from loop.notebook.state import StateFolder, state_folder
 from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.score import Score
-from loop.report import findings
+from loop.report import tables
 from loop.report.chart import chart
-from loop.report.films import films
+from loop.report.filmstrips import films
 from loop.run.summary import RunSummary, certificate_line
 from loop.system.files import write_whole
 from loop.system.text import counted, printable, span
@@ -54,13 +54,13 @@ def _page(run: StoredRun, state: StateFolder) -> str:
         is_browser=bool(run.settings.browser),
         chart=chart(story),
         films=films(history, state.pictures),
-        causes=findings.causes(history),
+        causes=tables.causes(history),
         bugs=suspected_bugs(history.played),
         voids=by_cause(o for o in history.played if o.status == "void"),
-        states=findings.states(run),
-        spend=findings.spend(history),
+        states=tables.states(run),
+        spend=tables.spend(history),
         models=Ledger(state.ledger, None).by_model(),
-        diffs={number: findings.diff(patch) for number, patch in patches.items()},
+        diffs={number: tables.diff(patch) for number, patch in patches.items()},
         commit=run.commit,
         also=lambda record: Score(record.outcomes).also,
     )

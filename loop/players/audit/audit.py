@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.players.audit.behaviour import Inquiry
+from loop.players.audit.behaviour import BehaviourAudit
 from loop.players.audit.checks import AuditCheck
 from loop.players.audit.review import PlayerInput, SourceReview, review
-from loop.players.audit.rig import Rig
 from loop.players.audit.scan import Read, scan
+from loop.players.audit.variations import VariationRunner
 from loop.players.deaths import Deaths
-from loop.players.entrant import Entrant
 from loop.players.manifest import PlayableGame
 from loop.players.model_player import ModelPlayer
-from loop.players.stage import open_stage
+from loop.players.runtime import open_runtime
+from loop.players.selection import ChosenPlayer
 from loop.players.trace import FORMAT, Trace
 
 
@@ -46,25 +46,25 @@ class Audit:
 def audit(
     game: PlayableGame,
     build: str,
-    entrant: Entrant,
+    chosen: ChosenPlayer,
     seeds: range,
     folder: Path,
     allowed: Collection[str] = (),
     reviewer: ModelPlayer | None = None,
     played: Callable[[Trace], None] = lambda _: None,
 ) -> Audit:
-    scanned, ends = scan(entrant, allowed), []
+    scanned, ends = scan(chosen, allowed), []
     # No replay is made, and a game with no painter would be photographed for one.
-    with open_stage(replace(game, painter=game.painter or ";"), build) as stage:
-        first = Rig(stage, entrant, seeds[0])
-        inquiry = Inquiry(first.hiding(), bool(entrant.bot), folder)
+    with open_runtime(replace(game, painter=game.painter or ";"), build) as runtime:
+        first = VariationRunner(runtime, chosen, seeds[0])
+        behaviour_audit = BehaviourAudit(first.hiding(), bool(chosen.bot), folder)
         for seed in seeds:
-            rig = first if seed == first.seed else Rig(stage, entrant, seed)
-            played(rig.plain)
-            ends.append(rig.plain.notes.get("death"))
-            inquiry.examine(rig)
+            runner = first if seed == first.seed else VariationRunner(runtime, chosen, seed)
+            played(runner.plain)
+            ends.append(runner.plain.notes.get("death"))
+            behaviour_audit.examine(runner)
         glimpse = first.glimpse(first.plain.length // 2) if reviewer else None
-    checks, deaths = [*inquiry.checks(), scanned.check], Deaths.of(ends)
+    checks, deaths = [*behaviour_audit.checks(), scanned.check], Deaths.of(ends)
     if deaths.total:
         checks.append(AuditCheck("deaths", "fail" if deaths.is_unfair else "pass", str(deaths)))
     if not reviewer or not glimpse:

@@ -11,7 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from loop.players.audit.checks import AuditCheck
-from loop.players.audit.rig import PRESENT, Change, ChangePictures, Hiding, Rig, Variation
+from loop.players.audit.variations import (
+    PRESENT,
+    Change,
+    ChangePictures,
+    HiddenThings,
+    Variation,
+    VariationRunner,
+)
 from loop.system.files import write_whole
 from loop.system.text import counted, one_line
 
@@ -19,10 +26,10 @@ _PATIENCE = 200  # ticks for one move to do alone what all did together
 _GROWTH = 4  # of a window, from one try to the next
 
 
-class Inquiry:
+class BehaviourAudit:
     """`examine` each seed, then ask for the `checks`."""
 
-    def __init__(self, hiding: Hiding, is_frames: bool, folder: Path) -> None:
+    def __init__(self, hiding: HiddenThings, is_frames: bool, folder: Path) -> None:
         self._hiding, self._is_frames, self._folder = hiding, is_frames, folder
         self._hidden = tuple(dict.fromkeys([*hiding.places, *hiding.own]))
         self._names = self._hidden + (PRESENT,) * (is_frames and bool(hiding.control))
@@ -30,9 +37,9 @@ class Inquiry:
         self._moved: Counter[str] = Counter()
         self._obstacle = self._unready()  # why nothing can be concluded
 
-    def examine(self, rig: Rig) -> None:
-        self._moved.update(self._try(rig, Variation(self._names)))
-        self._try(rig, Variation(self._hiding.places, empties=True))
+    def examine(self, runner: VariationRunner) -> None:
+        self._moved.update(self._try(runner, Variation(self._names)))
+        self._try(runner, Variation(self._hiding.places, empties=True))
 
     def checks(self) -> list[AuditCheck]:
         if self._obstacle:
@@ -47,22 +54,24 @@ class Inquiry:
             checks.append(AuditCheck("moves", "unknown", "nothing hidden was ever there to move"))
         return checks
 
-    def _try(self, rig: Rig, trial: Variation) -> dict[str, int]:
+    def _try(self, runner: VariationRunner, variation: Variation) -> dict[str, int]:
         """All at once, which is all that a fair player needs. What is caught is then left out."""
-        while not self._obstacle and (names := [n for n in trial.names if n not in self._found]):
-            trial = replace(trial, names=tuple(names))
-            together = rig.run(trial)
+        while not self._obstacle and (
+            names := [n for n in variation.names if n not in self._found]
+        ):
+            variation = replace(variation, names=tuple(names))
+            together = runner.run(variation)
             if not (change := together.change):
                 return together.moved
-            if unprovoked := rig.run(Variation(until=change.tick)).change:
-                self._obstacle = _unrepeated(rig.seed, unprovoked)
+            if unprovoked := runner.run(Variation(until=change.tick)).change:
+                self._obstacle = _unrepeated(runner.seed, unprovoked)
                 break
             for name in names:
-                alone = replace(trial, names=(name,), until=change.tick + _PATIENCE)
-                if its_own := rig.run(alone).change:
-                    self._found[name] = self._prove(rig, alone, its_own)
+                alone = replace(variation, names=(name,), until=change.tick + _PATIENCE)
+                if its_own := runner.run(alone).change:
+                    self._found[name] = self._prove(runner, alone, its_own)
             if self._found.keys().isdisjoint(names):
-                self._found |= dict.fromkeys(names, self._prove(rig, trial, change))
+                self._found |= dict.fromkeys(names, self._prove(runner, variation, change))
         return {}
 
     def _unready(self) -> AuditCheck | None:
@@ -89,18 +98,20 @@ class Inquiry:
             return AuditCheck(name, "unknown", "it never had anything to move. Play more --games")
         return AuditCheck(name, "pass", "nothing was ever there")
 
-    def _prove(self, rig: Rig, trial: Variation, change: Change) -> AuditCheck:
-        label = " + ".join(trial.names)
-        found = AuditCheck(label, "fail", "", rig.seed, change.tick)
+    def _prove(self, runner: VariationRunner, variation: Variation, change: Change) -> AuditCheck:
+        label = " + ".join(variation.names)
+        found = AuditCheck(label, "fail", "", runner.seed, change.tick)
         if change.kind == "game":
             why = "the game went another way, so the adapter does not undo this move. Mend it"
             return replace(found, verdict="unknown", detail=why)
-        if PRESENT in trial.names and change.kind == "action":
+        if PRESENT in variation.names and change.kind == "action":
             return replace(found, detail=f"{_deed(change)}, though its view was the same")
-        trial = replace(trial, window=range(change.tick, change.tick + 1), until=change.tick)
+        variation = replace(
+            variation, window=range(change.tick, change.tick + 1), until=change.tick
+        )
         if change.kind == "action":
-            trial = _narrowed(trial, lambda shorter: bool(rig.run(shorter).change))
-        run = rig.run(replace(trial, is_photographed=True))
+            variation = _narrowed(variation, lambda shorter: bool(runner.run(shorter).change))
+        run = runner.run(replace(variation, is_photographed=True))
         if not run.change or run.change.kind != change.kind or not run.pictures:
             why = "something changed once, and not when it was tried again"
             return replace(found, verdict="unknown", detail=why)
@@ -123,14 +134,14 @@ class Inquiry:
         return tuple(files)
 
 
-def _narrowed(trial: Variation, changes: Callable[[Variation], bool]) -> Variation:
+def _narrowed(variation: Variation, changes: Callable[[Variation], bool]) -> Variation:
     """A late start, then an early end: a player may act long after it has looked."""
-    stop = trial.until + 1
-    late = (replace(trial, window=range(stop - size, stop)) for size in _sizes(stop))
-    trial = next(filter(changes, late), replace(trial, window=range(stop)))
-    start = trial.window.start
-    early = (replace(trial, window=range(start, start + size)) for size in _sizes(stop - start))
-    return next(filter(changes, early), trial)
+    stop = variation.until + 1
+    late = (replace(variation, window=range(stop - size, stop)) for size in _sizes(stop))
+    variation = next(filter(changes, late), replace(variation, window=range(stop)))
+    start = variation.window.start
+    early = (replace(variation, window=range(start, start + size)) for size in _sizes(stop - start))
+    return next(filter(changes, early), variation)
 
 
 def _sizes(below: int) -> Iterator[int]:

@@ -13,8 +13,8 @@ from loop.models.values import unwrapped
 from loop.players.audit import javascript, python
 from loop.players.audit.checks import AuditCheck
 from loop.players.audit.scan import Scan
-from loop.players.hiring import Terms, hire, is_model
 from loop.players.model_player import ModelPlayer, naming_flags
+from loop.players.model_setup import ModelFlags, is_model, open_model_player
 from loop.system.text import one_line
 
 Kind = Literal["visible", "remembered", "motor feel", "hidden"]
@@ -56,7 +56,7 @@ class SourceReview:
     inputs: tuple[PlayerInput, ...] = ()
 
 
-def hire_reviewer(spec: str, terms: Terms) -> ModelPlayer:
+def open_reviewer(spec: str, flags: ModelFlags) -> ModelPlayer:
     """Checks the key, the address and the price. Makes no request."""
     if (
         not is_model(spec)
@@ -66,7 +66,7 @@ def hire_reviewer(spec: str, terms: Terms) -> ModelPlayer:
         raise BadInput(
             f'--reviewer takes anthropic[:MODEL], gemini[:MODEL] or openai:MODEL, not "{spec}".'
         )
-    return hire(spec, terms)
+    return open_model_player(spec, flags)
 
 
 def review(

@@ -8,7 +8,7 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.players.audit import javascript, python
 from loop.players.audit.checks import AuditCheck
-from loop.players.entrant import Entrant
+from loop.players.selection import ChosenPlayer
 from loop.study.text_file import read_text, shown_path
 from loop.system.text import counted
 
@@ -40,19 +40,19 @@ class Scan:
         return AuditCheck("source", "fail", "; ".join(named[:_MOST_NAMED] + more))
 
 
-def scan(entrant: Entrant, allowed: Collection[str] = ()) -> Scan:
+def scan(chosen: ChosenPlayer, allowed: Collection[str] = ()) -> Scan:
     """The player's file, and those that it builds on."""
     sources: dict[Path, str] = {}
     found: list[tuple[Path, int, str]] = []
-    if bot := entrant.bot:
+    if bot := chosen.bot:
         sources[bot.path] = bot.source
         if bot.baseline and re.search(r"\bbaseline\b", javascript.without_comments(bot.source)):
             sources[bot.baseline.path] = bot.baseline.source
         found = [
             (p, *read) for p, text in sources.items() for read in javascript.outside_reads(text)
         ]
-    elif entrant.path:
-        found = _follow(entrant.path, entrant.path.parent, sources)
+    elif chosen.path:
+        found = _follow(chosen.path, chosen.path.parent, sources)
     reads = {
         Read(str(shown_path(path)), line, name)
         for path, line, name in found

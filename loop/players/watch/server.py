@@ -1,4 +1,4 @@
-"""Serves the page on loopback: what is shown as a stream of events, and orders as posts.
+"""Serves the page on loopback: what is shown as a stream of events, and commands as posts.
 
 An order can spend money, and any site that the person has open can post to loopback. So a request
 needs a loopback Host, no other Origin, and the secret in its address.
@@ -16,8 +16,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from loop.errors import BadInput, NightloopError
-from loop.players.watch.desk import Desk
-from loop.players.watch.orders import ORDER
+from loop.players.watch.commands import COMMAND
+from loop.players.watch.controller import Controller
 
 _FILES = {
     "": ("page.html", "text/html"),
@@ -35,9 +35,9 @@ _MOST_BYTES, _GLANCE = 4096, 0.05
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, desk: Desk, port: int) -> None:
+    def __init__(self, controller: Controller, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.desk, self.secret = desk, secrets.token_urlsafe(12)
+        self.controller, self.secret = controller, secrets.token_urlsafe(12)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -65,11 +65,11 @@ class _Handler(BaseHTTPRequestHandler):
             size = int(self.headers["Content-Length"] or "")
             if name != "order" or not 0 < size <= _MOST_BYTES:
                 raise ValueError
-            order = ORDER.validate_json(self.rfile.read(size))
+            command = COMMAND.validate_json(self.rfile.read(size))
         except ValueError:
             self._reply(HTTPStatus.BAD_REQUEST, b"That is not an order.")
         else:
-            self.server.desk.order(order)
+            self.server.controller.command(command)
             self._reply(HTTPStatus.OK)
 
     def _admitted(self) -> str | None:
@@ -87,12 +87,16 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _stream(self) -> None:
-        desk, version, sent = self.server.desk, -1, {"picture": "", "panel": "", "end": '""'}
-        with desk.watched():
+        controller, version, sent = (
+            self.server.controller,
+            -1,
+            {"picture": "", "panel": "", "end": '""'},
+        )
+        with controller.watched():
             self._reply(HTTPStatus.OK, kind="text/event-stream")
             # A page sends nothing more on this connection, so it is readable only at its end.
             while sent["end"] == '""' and not select.select([self.connection], [], [], 0)[0]:
-                view = desk.view(version, _GLANCE)
+                view = controller.view(version, _GLANCE)
                 if view.version == version:
                     continue
                 version = view.version
@@ -114,10 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(desk: Desk, port: int) -> Iterator[str]:
+def serving(controller: Controller, port: int) -> Iterator[str]:
     """Gives the page's address."""
     try:
-        server = _Server(desk, port)
+        server = _Server(controller, port)
     except OSError as error:
         raise BadInput(
             f"--port {port}: {error.strerror}. Choose another, or leave it out"
@@ -131,5 +135,5 @@ def serving(desk: Desk, port: int) -> Iterator[str]:
             farewell = f"Nightloop has stopped: {error}"
             raise
         finally:
-            desk.close(farewell)
+            controller.close(farewell)
             server.shutdown()

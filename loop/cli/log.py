@@ -1,0 +1,200 @@
+"""`nightloop log` and `nightloop show`."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, TextIO
+
+from rich.console import Console
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Option
+
+from loop.cli import options as o
+from loop.errors import BadInput
+from loop.notebook.reading import StoredRun, read_run
+from loop.records import Certificate, Outcome, Record
+from loop.referee.causes import by_cause, suspected_bugs
+from loop.referee.score import Score
+from loop.run.summary import RunSummary, certificate_line
+from loop.study.program import load_study
+from loop.system.text import one_line, printable, span
+
+COLOURS = {"keep": "green", "revert": "yellow", "invalid": "red", "void": "magenta"}
+_MOST_OTHERS = 3  # metrics in the table
+_COLUMNS = "number", "verdict", "passes", "attempts", "value", "summary", "reason", "commit"
+
+
+def row(run: StoredRun, record: Record) -> dict[str, object]:
+    score = Score(run.history.honest(record, record.outcomes))
+    certificates = run.history.certificates_of(record)
+    return {
+        "number": record.number,
+        "verdict": record.verdict,
+        "summary": record.summary,
+        "reason": record.reason,
+        "passes": score.passes,
+        "attempts": score.attempts,
+        "value": score.value,
+        **({"metrics": score.metrics} if score.metrics else {}),
+        "commit": run.commit(record.number),
+        "suspicions": suspected_bugs(
+            [o for entry in (record, *certificates) for o in entry.played]
+        ),
+        "certificate": _certificate(certificates[-1]) if certificates else None,
+    }
+
+
+def _certificate(certificate: Certificate) -> dict[str, object]:
+    values = {n: getattr(certificate, n) for n in ("granted", "goal", "interval", "reason")}
+    return values | ({"gain": asdict(certificate.gain)} if certificate.gain else {})
+
+
+def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
+    lines = []
+    for first, *rest in by_cause(outcomes):
+        where = f' after reaching "{first.stage}"' if first.stage != "failed" else ""
+        what = "void" if first.status == "void" else f"failed{where}"
+        lines.append(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}")
+        lines += [f"  {one_line(first.line)}"] if first.line else []
+    return lines
+
+
+def bug_lines(outcomes: Sequence[Outcome]) -> list[str]:
+    return [f"Suspected game bug: {one_line(bug, 300)}" for bug in suspected_bugs(outcomes)]
+
+
+def _console() -> Console:
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:  # one row a line, for grep
+        console.width = 400
+    return console
+
+
+def log(
+    study: o.StudyPath = o.HERE,
+    name: o.Name = None,
+    kept: Annotated[bool, Option("--kept", help="Only the baseline and what was kept.")] = False,
+    tsv: Annotated[bool, Option("--tsv", help="Tab-separated, for a spreadsheet.")] = False,
+    json: o.Json = False,
+) -> None:
+    """Say what a run came to, and list its experiments."""
+    if tsv and json:
+        raise BadInput("give either --tsv or --json")
+    run = read_run(load_study(study).overridden(name))
+    history, story = run.history, RunSummary(run.history, run.settings)
+    records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
+    if json:
+        o.print_json([row(run, record) for record in records])
+        return
+    if tsv:
+        more = "coder", "finished", "seconds", "usd"
+        rows = (row(run, r) | {key: getattr(r, key) for key in more} for r in records)
+        write_tsv((*_COLUMNS, *more), rows, sys.stdout)
+        return
+    others = list(Score(history.champion.outcomes).metrics)[:_MOST_OTHERS]
+    table = Table("#", "verdict", "score", *others, "summary", box=None, pad_edge=False)
+    for record in records:
+        verdict = Text("revert (tie)" if record.tied else record.verdict)
+        verdict.stylize(COLOURS.get(record.verdict, "blue"))
+        score = Text(one_line(story.score(record)))
+        found = Score(record.outcomes).metrics
+        also = (f"{found[name]:.6g}" if name in found else "" for name in others)
+        table.add_row(str(record.number), verdict, score, *also, one_line(record.summary))
+    console, (goal, *rest) = _console(), story.answer()
+    console.print(Text(goal, "bold green" if story.is_certified else "bold"), soft_wrap=True)
+    print(*rest, sep="\n", end="\n\n")
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
+    for note in (*story.champion_notes(), *bug_lines(history.played)):
+        print(one_line(note, 600))
+
+
+def _attempt_lines(record: Record) -> list[str]:
+    sides = {"": record.outcomes, "champion": record.rivals, "control": record.controls}
+    sides |= {"clock check": record.checks, "champion's clock check": record.rival_checks}
+    lines = []
+    for side, outcomes in sides.items():
+        for outcome in outcomes:
+            value = "" if outcome.value is None else f"{outcome.value:.6g}"
+            notes = [value, side, outcome.role, outcome.stage * (outcome.status == "fail")]
+            if outcome.dead_from:
+                notes = [side, f"dead from input {outcome.dead_from}", outcome.ending]
+            words = one_line(", ".join(filter(None, [*notes, "virtual" * outcome.virtual])))
+            head = f"  seed {outcome.seed:<10}  {outcome.status}  {outcome.seconds:5.1f} s"
+            lines.append(f"{head}  {words}".rstrip())
+    return ["", "Attempts:", *lines] if lines else []
+
+
+def show(
+    number: Annotated[str, Argument(metavar="N", help="The experiment's number.")],
+    study: o.StudyPath = o.HERE,
+    name: o.Name = None,
+    json: o.Json = False,
+) -> None:
+    """Show one experiment: its reasons, its attempts and its diff."""
+    if not number.isdecimal() and str(study).isdecimal():  # `show STUDY N`
+        number, study = str(study), Path(number)
+    run = read_run(load_study(study).overridden(name))
+    records = run.history.records
+    if not number.isdecimal() or int(number) >= len(records):
+        raise BadInput(f"there is no experiment {number}: this run has 0 to {len(records) - 1}")
+    record = records[int(number)]
+    patch = run.patches([record.number])[record.number]
+    if json:
+        outcomes = [asdict(outcome) for outcome in record.outcomes]
+        for outcome in outcomes:
+            del outcome["evidence"]
+        more = {"why": record.why, "coder": record.coder, "patch": patch, "outcomes": outcomes}
+        more |= {"control": record.control.words, "remark": record.remark}
+        o.print_json(row(run, record) | more)
+        return
+    control = record.control.news(record.reason)
+    lines = [
+        f"{record.verdict} {record.number:03}: {record.summary}",
+        f"commit {run.commit(record.number)[:12]}, coder {record.coder}, {record.finished}, "
+        f"{record.seconds:.0f} s, ${record.usd:.2f}",
+        "",
+        *([f"Why: {record.why}"] if record.why else []),
+        f"Result: {record.reason}",
+        *([f"Also: {also}"] if (also := Score(record.outcomes).also) else []),
+        *([f"Control: {control}"] if control else []),
+        *([f"Note: {record.remark}"] if record.remark else []),
+        *failure_lines(record.outcomes),
+        *bug_lines(record.played),
+        *(f"Outage of {span(wait.seconds)}: {wait.why}" for wait in record.waits),
+    ]
+    for certificate in run.history.certificates_of(record):
+        lines += [certificate_line(certificate), *failure_lines(certificate.outcomes)]
+        lines += bug_lines(certificate.played)
+    lines += _attempt_lines(record)
+    print(printable("\n".join(lines)), end="\n\n" if patch else "\n")
+    if (console := _console()).is_terminal and patch:
+        console.print(Syntax(printable(patch), "diff", background_color="default", word_wrap=True))
+    else:
+        print(printable(patch), end="")
+
+
+# The full-width signs start a formula too. "7/10" would become a day in October.
+_NOT_TAKEN_AS_TEXT = re.compile(
+    r"['=+\-@\uff1d\uff0b\uff0d\uff20].*|[\d\s/.:,%$()eE+-]+|true|false", re.IGNORECASE
+)
+
+
+def write_tsv(columns: Sequence[str], rows: Iterable[Mapping[str, object]], out: TextIO) -> None:
+    writer = csv.writer(out, "excel-tab", lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = one_line(value, 2000)
+    return f"'{text}" if _NOT_TAKEN_AS_TEXT.fullmatch(text) else text

@@ -1,0 +1,168 @@
+"""The commands that run attempts: run, check, brief and try."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from loop.cli import options as o
+from loop.cli.log import bug_lines, failure_lines, row
+from loop.errors import EnvironmentFailure
+from loop.referee.score import Score
+from loop.study.program import Study, load_study
+from loop.system.text import printable
+
+if TYPE_CHECKING:
+    from loop.run.night import RunOptions
+
+
+@contextmanager
+def _options(
+    stderr: bool, workers: int | None, seed: int | None, cluster: str | None = None
+) -> Iterator["RunOptions"]:
+    from loop.cli.progress import showing
+    from loop.run.night import RunOptions
+    from loop.run.wiring import Parts
+
+    with showing(stderr) as progress:
+        yield RunOptions(progress, workers, seed, progress.follow, Parts(cluster=cluster))
+
+
+def _command(verb: str, study: Study, name: str | None) -> str:
+    """The command line that comes back to this run."""
+    place = [] if study.folder == o.HERE.resolve() and verb != "try" else [str(study.folder)]
+    return shlex.join(["nightloop", verb, *place, *(["--name", name] if name else [])])
+
+
+def run(
+    study: o.StudyPath = o.HERE,
+    name: o.Name = None,
+    coder: o.CoderFlag = None,
+    vision: o.VisionFlag = None,
+    experiments: o.Experiments = None,
+    hours: o.Hours = None,
+    usd: o.Usd = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    cluster: o.Cluster = None,
+) -> None:
+    """Run the loop, or resume it."""
+    loaded = load_study(study).overridden(
+        name, coder=coder, vision=vision, experiments=experiments, hours=hours, usd=usd
+    )
+    from loop.run.night import run_night
+
+    with _options(json, workers, seed, cluster) as options:
+        summary, words = run_night(loaded, options)
+    failed = summary.stop_reason == "environment"
+    print(f"Stopped: {printable(words)}.", file=sys.stderr if json or failed else sys.stdout)
+    if json:
+        o.print_json(asdict(summary))
+    elif summary.attempts:
+        print(
+            f"{summary.experiments} experiments, {summary.kept} kept, {summary.attempts} attempts, "
+            f"${summary.usd:.2f}. The champion is the tip of {summary.branch}.\n"
+            f"Read the night with: {_command('log', loaded, name)}"
+        )
+    if failed:
+        raise Exit(EnvironmentFailure.exit_status)
+    raise Exit(0 if summary.certified or loaded.settings.goal is None else 1)
+
+
+def check(
+    study: o.StudyPath = o.HERE,
+    attempts: Annotated[
+        int | None, Option(min=1, help="By default the study's `attempts`.")
+    ] = None,
+    champion: o.Champion = False,
+    name: o.Name = None,
+    vision: o.VisionFlag = None,
+    usd: o.Usd = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+) -> None:
+    """Measure the files in the checkout. Changes nothing."""
+    loaded = load_study(study).overridden(name, vision=vision, usd=usd)
+    from loop.referee.certificate import GoalTarget
+    from loop.run import night
+
+    wanted = attempts or loaded.settings.attempts
+    with _options(True, workers, seed) as options:
+        measurement, remark = night.check(loaded, options, wanted, champion)
+    outcomes = measurement.outcomes
+    score = Score(outcomes)
+    lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
+    lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
+    print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
+    if json:
+        counts = {"attempts": score.attempts, "passes": score.passes}
+        others = {"metrics": score.metrics} if score.metrics else {}
+        voids = len(outcomes) - score.attempts
+        o.print_json(counts | {"voids": voids, "value": score.value} | others)
+    if score.attempts < wanted:
+        raise Exit(EnvironmentFailure.exit_status)
+    target = GoalTarget.of(loaded.settings)
+    enough = target.looks_met(score) if target and not target.direction else score.rate == 1
+    raise Exit(0 if enough else 1)
+
+
+def brief(
+    study: o.StudyPath = o.HERE,
+    short: Annotated[bool, Option("--short", help="Only what changes between turns.")] = False,
+    name: o.Name = None,
+    vision: o.VisionFlag = None,
+    usd: o.Usd = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+) -> None:
+    """Print the coder's brief and a folder to edit, for one turn by an agent or a person."""
+    loaded = load_study(study).overridden(name, vision=vision, usd=usd)
+    from loop.run.night import give_brief
+
+    with _options(True, workers, seed) as options:
+        given, folder = give_brief(loaded, options, _command("try", loaded, name))
+    text = given.changing if short else given.text
+    if json:
+        pictures = sorted(map(str, folder.glob(".nightloop/*/pictures/*")))
+        o.print_json({"brief": text, "folder": str(folder), "pictures": pictures})
+    else:
+        print(f"{printable(text)}\n\nFolder to edit: {folder}")
+
+
+def try_(
+    message: Annotated[str, Option("--message", "-m", help="What the edit does, in one line.")],
+    study: o.StudyPath = o.HERE,
+    why: Annotated[str, Option(help="What the evidence showed.")] = "",
+    name: o.Name = None,
+    vision: o.VisionFlag = None,
+    experiments: o.Experiments = None,
+    hours: o.Hours = None,
+    usd: o.Usd = None,
+    workers: o.Workers = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+) -> None:
+    """Measure the edit in the brief's folder, and keep or revert it."""
+    loaded = load_study(study).overridden(
+        name, vision=vision, experiments=experiments, hours=hours, usd=usd
+    )
+    from loop.notebook.reading import read_run
+    from loop.run.night import try_edit
+
+    summary, _, body = message.strip().partition("\n")
+    with _options(json, workers, seed) as options:
+        record, certified = try_edit(loaded, options, summary, why or body)
+    if json:
+        o.print_json(row(read_run(loaded), record) | {"certified": certified})
+    elif certified:
+        print("The goal is certified. `nightloop promote` takes the winner from the notebook.")
+    else:
+        lines = [*failure_lines(record.outcomes), *bug_lines(record.played)]
+        print("\n".join([*lines, f"Next: {_command('brief', loaded, name)}"]))
