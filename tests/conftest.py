@@ -2,7 +2,7 @@ import os
 
 import pytest
 from playwright.sync_api import sync_playwright
-from staging import Staging, rigs
+from staging import Staging, ready_tasks
 
 from loop.kit.browser import launch
 from loop.models import KEY_VARIABLES
@@ -41,6 +41,6 @@ def site():
 
 
 @pytest.fixture
-def rig_of():
-    with rigs() as start:
+def ready_task_of():
+    with ready_tasks() as start:
         yield start

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 from studies import write
 
-from loop.players.local import RandomPlayer
 from loop.players.match import Match
+from loop.players.selection import RandomPlayer
 from loop.players.session import Session
 from loop.players.turns import play_out
 

@@ -31,7 +31,7 @@ class FakeGitHub:
         self.issues, self.objects, self.refs = [], {}, {}
         self.requests = []  # (time, method, path)
         self.offences = []  # requests sent when the documentation says to wait
-        self.mishaps = []  # (method, path's end, status, headers, message, is it carried out?)
+        self.faults = []  # (method, path's end, status, headers, message, is it carried out?)
         self.can_push, self.drops_labels = True, False
         self._quiet_until = self._last_write = 0
 
@@ -75,10 +75,10 @@ class FakeGitHub:
         self._quiet_until = 0 if self.left else self.reset
         if is_spent:
             return 403, limits, {"message": "API rate limit exceeded"}
-        mishap = next((m for m in self.mishaps if m[0] == method and path.endswith(m[1])), None)
-        if mishap:
-            self.mishaps.remove(mishap)
-            _, _, status, more, message, is_done = mishap
+        fault = next((m for m in self.faults if m[0] == method and path.endswith(m[1])), None)
+        if fault:
+            self.faults.remove(fault)
+            _, _, status, more, message, is_done = fault
             if is_done:
                 self._route(method, target, body)
             if "secondary" in message:

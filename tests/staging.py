@@ -92,7 +92,7 @@ def staging_study(folder, url, *lines, browser=None, **settings):
 
 
 @contextmanager
-def rigs():
+def ready_tasks():
     """Gives a function that opens a study's browser task."""
     with ExitStack() as stack:
 

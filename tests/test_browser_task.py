@@ -20,9 +20,9 @@ CHECK = 'assert page.locator("#done").is_visible()'
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch, rig_of):
+def start(tmp_path, monkeypatch, ready_task_of):
     monkeypatch.setenv("WORD", PASSWORD)
-    return lambda **browser: rig_of(page_study(tmp_path, game_test("pass"), browser=browser))
+    return lambda **browser: ready_task_of(page_study(tmp_path, game_test("pass"), browser=browser))
 
 
 @pytest.mark.slow

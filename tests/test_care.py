@@ -16,9 +16,9 @@ GUESS = SIGN_IN.replace('secrets["word"]', '"a guess"')
 
 
 @pytest.fixture
-def careful(tmp_path, site, rig_of, monkeypatch):
+def careful(tmp_path, site, ready_task_of, monkeypatch):
     monkeypatch.setenv("WORD", PASSWORD)
-    return rig_of(staging_study(tmp_path, site.url, browser=CAREFUL))
+    return ready_task_of(staging_study(tmp_path, site.url, browser=CAREFUL))
 
 
 def test_away_from_loopback_one_worker_visits(tmp_path):
@@ -49,12 +49,12 @@ def test_a_login_that_is_down_rejects_nobody(careful, site):
     assert [attempt(careful, SIGN_IN).status for _ in range(3)] == ["fail"] * 3
 
 
-def test_what_follows_a_good_login_is_no_login(tmp_path, site, rig_of):
+def test_what_follows_a_good_login_is_no_login(tmp_path, site, ready_task_of):
     site.pages["/"] = (
         "<input type=password><button onclick=\"fetch('/plain?word=demo').then(() => "
         "[1, 2, 3].map((n) => fetch('/plain?mode=demo&' + n))); previousSibling.remove()\">Go"
     )
-    ready = rig_of(staging_study(tmp_path, site.url, browser={"careful": True}))
+    ready = ready_task_of(staging_study(tmp_path, site.url, browser={"careful": True}))
     lines = GUESS.replace("a guess", "demo"), "page.wait_for_timeout(500)", "page.reload()"
     assert "without sending any input" in attempt(ready, *lines).error
 
@@ -95,7 +95,7 @@ def test_a_429_ends_the_run_at_once(tmp_path, site):
 
 
 @pytest.mark.slow
-def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, rig_of):
+def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, ready_task_of):
     browser = {"storage_state": "auth.json"}
     leak = "raise ValueError(page.context.cookies())"
     study = staging_study(tmp_path / "s", site.url, "game.look()", leak, browser=browser)
@@ -109,7 +109,7 @@ def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, ri
     assert not (SESSION in written or "auth.json" in written or site.logins)
 
     site.pages["/"] = FORM
-    ready = rig_of(study)
+    ready = ready_task_of(study)
     with pytest.raises(SiteRefused, match="storage_state has expired"):
         for _ in range(3):
             attempt(ready, "pass")
@@ -117,7 +117,7 @@ def test_a_saved_session_replaces_the_login_and_stays_private(tmp_path, site, ri
 
 @pytest.mark.parametrize("told_apart_by", ["host", "port"])
 def test_allow_hosts_holds_for_redirects_and_websockets(
-    tmp_path, site, rig_of, monkeypatch, told_apart_by
+    tmp_path, site, ready_task_of, monkeypatch, told_apart_by
 ):
     with Staging() as allowed, Staging() as barred:
         places = [allowed.place, barred.place]
@@ -132,6 +132,6 @@ def test_allow_hosts_holds_for_redirects_and_websockets(
             f"<script>new WebSocket('ws://{place}/socket')</script>"
             for place in places
         )
-        ready = rig_of(staging_study(tmp_path, site.url, browser={"allow_hosts": listed}))
+        ready = ready_task_of(staging_study(tmp_path, site.url, browser={"allow_hosts": listed}))
         assert attempt(ready, "page.wait_for_timeout(500)").status == "fail"
     assert (sorted(allowed.requests), barred.requests) == (["/image", "/redirect", "/socket"], [])

@@ -6,7 +6,7 @@ from studies import git, make_study, nightloop, nightloop_json, number_study, sc
 from loop.records import Outcome
 from loop.referee.gain import gain_of
 from loop.study.settings import Command
-from loop.tasks.command.metrics import other_metrics
+from loop.tasks.command.task import other_metrics
 
 METRIC = {"metric": "n", "direction": "higher"}
 

@@ -32,8 +32,8 @@ from studies import (
 TRIP = """
     #!/bin/sh
     [ "$1" = "${KILL_AT% *}" ] || exit 1
-    echo >>"$RIG/trips"
-    [ $(wc -l <"$RIG/trips") = "${KILL_AT##* }" ] && kill -9 $(cat "$STATE/pid")
+    echo >>"$RECORDS/trips"
+    [ $(wc -l <"$RECORDS/trips") = "${KILL_AT##* }" ] && kill -9 $(cat "$STATE/pid")
 """
 # A git that dies with the driver, and leaves its locks.
 GIT = """
@@ -56,38 +56,40 @@ PHASES = [
 
 
 def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
-    ready = tmp_path / "rig"
-    write(ready, {"trip": TRIP, "git": GIT.replace("REAL", shutil.which("git"))})
-    for script in ready.iterdir():
+    records = tmp_path / "records"
+    write(records, {"trip": TRIP, "git": GIT.replace("REAL", shutil.which("git"))})
+    for script in records.iterdir():
         script.chmod(0o755)
     command = {
-        "run": "echo >>$RIG/attempts; trip attempt; sh measure.sh",
+        "run": "echo >>$RECORDS/attempts; trip attempt; sh measure.sh",
         "guard": "! trip guard",
         "metric": "n",
         "direction": "higher",
     }
-    coder = "command:trip coder && exit; n=$(($(cat n.txt) + 1)); echo $n | tee -a n.new $RIG/asked"
+    coder = (
+        "command:trip coder && exit; n=$(($(cat n.txt) + 1)); echo $n | tee -a n.new $RECORDS/asked"
+    )
     coder += "; mv n.new n.txt"
     study = number_study(tmp_path / "study", command=command, coder=coder, goal={"value": 3})
-    monkeypatch.setenv("PATH", f"{ready}:{os.environ['PATH']}")
-    monkeypatch.setenv("RIG", str(ready))
+    monkeypatch.setenv("PATH", f"{records}:{os.environ['PATH']}")
+    monkeypatch.setenv("RECORDS", str(records))
     monkeypatch.setenv("STATE", str(study / ".git/nightloop/s"))
     # The last falls in the certificate, after the three attempts of experiment 2.
     for phase in (*PHASES, "attempt 8"):
         monkeypatch.setenv("KILL_AT", phase)
-        (ready / "trips").unlink(missing_ok=True)
+        (records / "trips").unlink(missing_ok=True)
         nightloop(study, "run", "--seed", 1, status=-signal.SIGKILL)
     monkeypatch.delenv("KILL_AT")
-    before = len((ready / "attempts").read_text())
+    before = len((records / "attempts").read_text())
     summary = nightloop_json(study, "run", "--seed", 1)
 
     assert values(study) == [("baseline", 1), ("keep", 2), ("keep", 3)]
-    assert (ready / "asked").read_text().split() == ["2", "3"]
+    assert (records / "asked").read_text().split() == ["2", "3"]
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
     assert [s.partition(":")[0] for s in subjects] == [
         *("certificate granted for 002", "keep 002", "keep 001", "baseline 000")
     ]
-    assert summary["attempts"] == len((ready / "attempts").read_text())
+    assert summary["attempts"] == len((records / "attempts").read_text())
     stored = git(study, "show", "nightloop/s:experiments/s/certificates/0001.json")
     certificate = json.loads(stored)
     seeds = [outcome["seed"] for outcome in certificate["outcomes"]]

@@ -20,13 +20,12 @@ from loop.players.audit import javascript, python
 from loop.players.audit.audit import audit
 from loop.players.audit.review import open_reviewer, review
 from loop.players.audit.scan import scan
-from loop.players.bots import Bot, load_bot
-from loop.players.deaths import Deaths
+from loop.players.bots import Bot, HumanLimits, limits_for, load_bot
 from loop.players.frames import FrameMatch
-from loop.players.limits import HumanLimits, limits_for
 from loop.players.manifest import capped, load_game
 from loop.players.model_setup import ModelFlags
 from loop.players.plot import plot
+from loop.players.results import Deaths
 from loop.players.runtime import open_runtime
 from loop.players.selection import choose_player
 from loop.players.session import Session

@@ -57,8 +57,8 @@ def test_a_run_waits_for_the_site_and_the_coder_never_hears_of_it(tmp_path, site
     )
 
 
-def test_only_a_part_of_the_site_that_has_worked_can_be_down(tmp_path, site, rig_of):
-    ready = rig_of(staging_study(tmp_path, f"{site.url}/game.html"))
+def test_only_a_part_of_the_site_that_has_worked_can_be_down(tmp_path, site, ready_task_of):
+    ready = ready_task_of(staging_study(tmp_path, f"{site.url}/game.html"))
     visit = f"page.goto('{site.url}/hall.html')"
     site.faults["/hall.html"] = 503
     assert attempt(ready, visit).status == "fail"
@@ -71,8 +71,10 @@ def test_only_a_part_of_the_site_that_has_worked_can_be_down(tmp_path, site, rig
 
 
 @pytest.mark.slow
-def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(tmp_path, rig_of):
-    ready = rig_of(page_study(tmp_path, game_test("pass")))
+def test_a_server_or_worker_that_dies_is_started_again_unless_the_test_kills_it(
+    tmp_path, ready_task_of
+):
+    ready = ready_task_of(page_study(tmp_path, game_test("pass")))
 
     def statuses(*lines):
         measurement = ready.measurement({"test_game.py": game_test(*lines).encode()})

@@ -32,11 +32,10 @@ from typer.testing import CliRunner
 from loop.cli import app
 from loop.errors import BadInput, EnvironmentFailure
 from loop.players.folder import open_folder, replay_page
-from loop.players.local import FilePlayer
 from loop.players.manifest import capped, load_game
 from loop.players.match import Match, Stale, validate
 from loop.players.runtime import GameRuntime
-from loop.players.selection import choose_player
+from loop.players.selection import FilePlayer, choose_player
 from loop.players.series import play_seed
 from loop.players.session import Session
 from loop.players.trace import read_trace

@@ -102,21 +102,21 @@ def test_a_quota_that_another_job_spent_is_waited_out(server, github):
     [(403, {"retry-after": 7}, [7, 7]), (429, {}, [60, 120]), (403, {}, [60, 120])],
 )
 def test_secondary_limits_are_waited_out(server, github, status, headers, waits):
-    server.mishaps += [("POST", "issues", status, headers, SECONDARY, False)] * 2
+    server.faults += [("POST", "issues", status, headers, SECONDARY, False)] * 2
     fail(github, "slot")
     first, second, third = (when for when, method, _ in server.requests if method == "POST")
     assert ([second - first, third - second], len(server.issues)) == (waits, 1)
 
 
 def test_a_limit_that_never_lifts_ends_in_an_error(server, github):
-    server.mishaps += [("GET", "issues", 429, {}, SECONDARY, False)] * 50
+    server.faults += [("GET", "issues", 429, {}, SECONDARY, False)] * 50
     with pytest.raises(EnvironmentFailure, match=r"6 times.*secondary rate limit"):
         fail(github, "slot")
 
 
 @pytest.mark.parametrize("was_opened", [True, False])
 def test_an_unconfirmed_issue_is_looked_for_before_it_is_sent_again(server, github, was_opened):
-    server.mishaps.append(("POST", "issues", 502, {}, "Bad Gateway", was_opened))
+    server.faults.append(("POST", "issues", 502, {}, "Bad Gateway", was_opened))
     assert (fail(github, "slot").number, len(server.issues)) == (1, 1)
 
 
@@ -127,14 +127,14 @@ def test_a_renamed_repository_is_followed(server):
 
 def test_the_token_goes_to_no_other_server(server, github):
     with FakeGitHub() as other:
-        server.mishaps.append(("GET", "issues", 301, {"Location": other.url}, "Moved", False))
+        server.faults.append(("GET", "issues", 301, {"Location": other.url}, "Moved", False))
         with pytest.raises(EnvironmentFailure, match="gets no token"):
             fail(github, "slot")
     assert other.requests == []
 
 
 def test_a_refusal_is_explained_and_not_retried(server, github):
-    server.mishaps.append(("POST", "issues", 403, {}, f"Not accessible by {TOKEN}", False))
+    server.faults.append(("POST", "issues", 403, {}, f"Not accessible by {TOKEN}", False))
     with pytest.raises(EnvironmentFailure, match=r"by \*\*\*. The token needs `issues: write`"):
         fail(github, "slot")
     assert len(server.requests) == 2

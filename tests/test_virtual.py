@@ -29,8 +29,10 @@ def go(query):
 
 
 @pytest.fixture
-def ready(tmp_path, site, rig_of):
-    return rig_of(staging_study(tmp_path, f"{site.url}/timed.html", browser={"timeout": 400}))
+def ready(tmp_path, site, ready_task_of):
+    return ready_task_of(
+        staging_study(tmp_path, f"{site.url}/timed.html", browser={"timeout": 400})
+    )
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """`nightloop doctor` and `nightloop probe`."""
 
 import secrets
-import sys
 import textwrap
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +13,7 @@ from typer import Exit, Option
 from loop.cli import options as o
 from loop.cli.progress import showing
 from loop.study.program import load_study
-from loop.system.text import one_line, printable
+from loop.system.text import one_line
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 _INDENT = " " * 18
@@ -66,7 +65,7 @@ def probe(
         report = probing.probe(loaded, champion, _or_any(seed), inputs, out, progress)
     lines = [*report.lines, *(f"Seen in the page: {one_line(e, 300)}" for e in report.errors[:5])]
     lines += [f"{report.inputs} inputs. The picture is {report.picture}"] if report.picture else []
-    print(printable("\n".join(lines)), file=sys.stderr if json else sys.stdout)
+    o.print_lines(*lines, stderr=json)
     if json:
         picture = report.picture and str(report.picture)
         o.print_json(

@@ -64,15 +64,15 @@ def frames(
         console.print(f"Labelled {len(chosen)} frame(s) in {PROMPT}.")
         console.print("A run that has begun keeps its own prompt; start another with --name.")
     prompt = filming.prompt_of(loaded)
-    with filming.open_study_vision(loaded) as eyes:
+    with filming.open_study_vision(loaded) as backend:
         rows = [
-            _row(store, number, prompt, eyes.state(stored.frame, prompt, stored.earlier))
+            _row(store, number, prompt, backend.state(stored.frame, prompt, stored.earlier))
             for number, stored in enumerate(store.photos, 1)
         ]
-        scored = filming.confusion(eyes, prompt, store)
+        scored = filming.confusion(backend, prompt, store)
     if rows:
         store.draw_sheet([f"= {r['label']}" if r["label"] else f"{r['answer']}?" for r in rows])
-        _show_frames(console, rows, eyes.name)
+        _show_frames(console, rows, backend.name)
         console.print(f"See them all in {store.sheet}")
         console.print("Label them with: nightloop frames --label STATE=1,4-6")
         if len(rows) < 3:
@@ -81,10 +81,12 @@ def frames(
             )
     elif attempts:
         console.print("No frames: the test does not reach the canvas. Try --champion.")
-    _show_confusion(console, scored, eyes.name)
+    _show_confusion(console, scored, backend.name)
     if json:
         sheet = str(store.sheet) if rows else None
-        o.print_json({"vision": eyes.name, "sheet": sheet, "frames": rows, "matrix": scored.counts})
+        o.print_json(
+            {"vision": backend.name, "sheet": sheet, "frames": rows, "matrix": scored.counts}
+        )
     raise Exit(0 if rows or scored.counts or scored.alone else 1)
 
 

@@ -1,6 +1,5 @@
 """`nightloop init`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
@@ -10,7 +9,7 @@ from loop.cli.progress import showing
 from loop.errors import BadInput
 from loop.preflight import scaffold
 from loop.study.program import PROGRAM
-from loop.system.text import one_line, printable
+from loop.system.text import one_line
 
 
 def init(
@@ -62,8 +61,6 @@ def init(
     written, new_repository = scaffold.write_study(study, files)
     lines += [f"Wrote {path}" for path in written]
     lines += [f"Made {study.resolve()} a git repository"] if new_repository else []
-    print(
-        printable("\n".join([*lines, f"Next: {after}."])), file=sys.stderr if json else sys.stdout
-    )
+    o.print_lines(*lines, f"Next: {after}.", stderr=json)
     if json:
         o.print_json({"files": list(map(str, written))})

@@ -18,8 +18,7 @@ from loop.cli import options as o
 from loop.errors import BadInput
 from loop.notebook.reading import StoredRun, read_run
 from loop.records import Certificate, Outcome, Record
-from loop.referee.causes import by_cause, suspected_bugs
-from loop.referee.score import Score
+from loop.referee.score import Score, by_cause, suspected_bugs
 from loop.run.summary import RunSummary, certificate_line
 from loop.study.program import load_study
 from loop.system.text import one_line, printable, span
@@ -86,7 +85,7 @@ def log(
     if tsv and json:
         raise BadInput("give either --tsv or --json")
     run = read_run(load_study(study).overridden(name))
-    history, story = run.history, RunSummary(run.history, run.settings)
+    history, summary = run.history, RunSummary(run.history, run.settings)
     records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
     if json:
         o.print_json([row(run, record) for record in records])
@@ -101,18 +100,18 @@ def log(
     for record in records:
         verdict = Text("revert (tie)" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
-        score = Text(one_line(story.score(record)))
+        score = Text(one_line(summary.score(record)))
         found = Score(record.outcomes).metrics
         also = (f"{found[name]:.6g}" if name in found else "" for name in others)
         table.add_row(str(record.number), verdict, score, *also, one_line(record.summary))
-    console, (goal, *rest) = _console(), story.answer()
-    console.print(Text(goal, "bold green" if story.is_certified else "bold"), soft_wrap=True)
+    console, (goal, *rest) = _console(), summary.answer()
+    console.print(Text(goal, "bold green" if summary.is_certified else "bold"), soft_wrap=True)
     print(*rest, sep="\n", end="\n\n")
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
-    for note in (*story.champion_notes(), *bug_lines(history.played)):
+    for note in (*summary.champion_notes(), *bug_lines(history.played)):
         print(one_line(note, 600))
 
 

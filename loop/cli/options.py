@@ -1,10 +1,13 @@
-"""The arguments and flags that commands share."""
+"""The arguments, the flags and the ways of printing that commands share."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from loop.system.text import printable
 
 StudyPath = Annotated[Path, Argument(metavar="[STUDY]", help="The folder that holds program.md.")]
 Name = Annotated[str | None, Option(help="The run's name; its branch is nightloop/NAME.")]
@@ -32,3 +35,8 @@ HERE = Path()
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_lines(*lines: str, stderr: bool) -> None:
+    """With --json, standard output is left to the document."""
+    print(printable("\n".join(lines)), file=sys.stderr if stderr else sys.stdout, flush=True)

@@ -1,7 +1,6 @@
 """`nightloop playtest`: init, gate and review."""
 
 import os
-import sys
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -13,7 +12,6 @@ from typer import Argument, Exit, Option, Typer
 
 from loop.cli import options as o
 from loop.errors import BadInput, EnvironmentFailure
-from loop.system.text import printable
 
 if TYPE_CHECKING:
     from loop.playtest.gate import GateOptions
@@ -44,7 +42,7 @@ def init(
 
     written, notes = write_scaffold(folder, url or (), serve, package)
     lines = [*(f"Wrote {os.path.relpath(path)}" for path in written), *notes]
-    _print([*lines, "Next: `nightloop playtest gate`."], json)
+    o.print_lines(*lines, "Next: `nightloop playtest gate`.", stderr=json)
     if json:
         o.print_json({"files": list(map(str, written))})
 
@@ -65,7 +63,7 @@ def gate(
     if junit and junit.is_dir():
         raise BadInput(f"--junit: {junit} is a folder. Name a file")
     gated = run_gate(_gate_options(oracle, game, out, workers), junit)
-    _print(summary.of_gate(gated), json)
+    o.print_lines(*summary.of_gate(gated), stderr=json)
     if json:
         o.print_json(summary.rows(gated.shots))
     _refuse_a_dead_site(gated.shots)
@@ -110,21 +108,23 @@ def review(
             )
         budget = library.limits.usd if usd is None else usd
         model = stack.enter_context(open_reviewing_model(options, backend, budget))
-        night = Review(
+        reviewed = Review(
             options, model, stack.enter_context(open_results(options.folder("review"), "review"))
         )
-        night.run(games)
+        reviewed.run(games)
         try:
-            if github and not nobody_answered(night.shots):
-                for issue in file_issues(night, github, shots_url):
+            if github and not nobody_answered(reviewed.shots):
+                for issue in file_issues(reviewed, github, shots_url):
                     filed.append(asdict(issue))
         finally:  # what was found is shown even if GitHub fails
-            found = night.write(issues=filed)
-            _print(summary.of_review(found, night.results.folder), json)
+            found = reviewed.write(issues=filed)
+            o.print_lines(*summary.of_review(found, reviewed.results.folder), stderr=json)
             if json:
                 o.print_json(found)
-    _refuse_a_dead_site(night.shots)
-    raise Exit(1 if night.findings else EnvironmentFailure.exit_status if night.not_judged else 0)
+    _refuse_a_dead_site(reviewed.shots)
+    raise Exit(
+        1 if reviewed.findings else EnvironmentFailure.exit_status if reviewed.not_judged else 0
+    )
 
 
 def _gate_options(
@@ -147,8 +147,4 @@ def _refuse_a_dead_site(shots: Sequence["VisitResult"]) -> None:
 
 def _say(words: str) -> None:
     with _speaking:
-        print(printable(words), file=sys.stderr, flush=True)
-
-
-def _print(lines: Sequence[str], json: bool) -> None:
-    print(printable("\n".join(lines)), file=sys.stderr if json else sys.stdout, flush=True)
+        o.print_lines(words, stderr=True)

@@ -1,6 +1,5 @@
 """`nightloop promote`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,6 @@ from typer import Exit, Option
 
 from loop.cli import options as o
 from loop.study.program import load_study
-from loop.system.text import printable
 
 
 def promote(
@@ -38,7 +36,7 @@ def promote(
     with showing(stderr=True) as progress:
         options = PromoteOptions(to, branch, force, nightly, certify, workers, seed)
         done = promote_champion(loaded, options, progress)
-    print(printable("\n".join(done.notes)), file=sys.stderr if json else sys.stdout)
+    o.print_lines(*done.notes, stderr=json)
     if json:
         o.print_json(
             {

@@ -1,7 +1,6 @@
 """The commands that run attempts: run, check, brief and try."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -60,7 +59,7 @@ def run(
     with _options(json, workers, seed, cluster) as options:
         summary, words = run_night(loaded, options)
     failed = summary.stop_reason == "environment"
-    print(f"Stopped: {printable(words)}.", file=sys.stderr if json or failed else sys.stdout)
+    o.print_lines(f"Stopped: {words}.", stderr=json or failed)
     if json:
         o.print_json(asdict(summary))
     elif summary.attempts:
@@ -99,7 +98,7 @@ def check(
     score = Score(outcomes)
     lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
     lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
-    print(printable("\n".join(filter(None, lines))), file=sys.stderr if json else sys.stdout)
+    o.print_lines(*filter(None, lines), stderr=json)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
         others = {"metrics": score.metrics} if score.metrics else {}

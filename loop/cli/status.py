@@ -19,7 +19,7 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
 
     loaded = load_study(study).overridden(name)
     found, branch = read_status(loaded), branch_name(loaded)
-    story, history, activity = found.story, found.story.history, found.activity
+    summary, history, activity = found.summary, found.summary.history, found.activity
     if json:
         o.print_json(
             {
@@ -27,11 +27,11 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
                 "running": bool(found.pid),
                 "pid": found.pid,
                 "doing": activity and activity.doing,
-                "stop_reason": None if found.pid else story.stop_reason,
-                "certified": story.is_certified,
+                "stop_reason": None if found.pid else summary.stop_reason,
+                "certified": summary.is_certified,
                 "champion": history.champion.number if history.records else None,
                 "experiments": history.experiment_count,
-                "kept": len(story.kept),
+                "kept": len(summary.kept),
                 "attempts": found.attempts,
                 "seconds": round(found.seconds, 1),
                 "usd": round(found.usd, 6),
@@ -39,7 +39,7 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
         )
         return
     if not found.pid:
-        print(f"{branch} is not running.", *story.answer(), sep="\n")
+        print(f"{branch} is not running.", *summary.answer(), sep="\n")
         return
     lines = [f"{branch} is running, as process {found.pid}."]
     lines += _activity_lines(activity) if activity else []
@@ -47,7 +47,7 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
         last, best = history.records[-1], Score(history.champion_outcomes)
         lines += [
             f"Last: {last.verdict} {last.number:03}: {last.summary}",
-            f"Champion: experiment {history.champion.number}, {best}. {story.change}",
+            f"Champion: experiment {history.champion.number}, {best}. {summary.change}",
         ]
     used = counted(found.attempts, "attempt")
     lines.append(f"So far: {span(found.seconds)}, {used} and ${found.usd:.2f}.")

@@ -1,4 +1,4 @@
-"""Whatever proposes the next edit. The driver knows a coder only through `Coder`."""
+"""Whatever proposes the next edit. The engine knows a coder only through `Coder`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

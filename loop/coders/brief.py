@@ -5,16 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from loop.coders import CoderContext
 from loop.notebook.notebook import Notebook
 from loop.records import Evidence, Outcome, Record, Shot
-from loop.referee.causes import by_cause, suspected_bugs
 from loop.referee.certificate import GoalTarget
 from loop.referee.history import History
-from loop.referee.score import Score
+from loop.referee.score import Score, by_cause, suspected_bugs
 from loop.system.files import as_text, read_files
+from loop.system.templates import templates
 from loop.system.text import clip, one_line, printable
 
 _FILE_CHARS, _FILES_CHARS, _FILES = 60_000, 120_000, 40
@@ -50,13 +48,7 @@ def _fenced(text: str) -> str:
     return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters.update(fenced=_fenced, one_line=one_line)
+_templates = templates("loop.coders", {"lstrip_blocks": True}, fenced=_fenced, one_line=one_line)
 
 
 def render(template: str, **values: object) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from loop.records import Certificate, Entry, Outcome, Record, Stop
-from loop.referee.causes import by_cause, suspected_bugs
-from loop.referee.score import Score
+from loop.referee.score import Score, by_cause, suspected_bugs
 from loop.system.text import one_line, span
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.records import Evidence, Outcome, Still
-from loop.referee.causes import by_cause
+from loop.referee.score import by_cause
 from loop.system.files import write_whole
 
 _FRAMES_A_STATE = 30

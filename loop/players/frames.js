@@ -108,7 +108,7 @@
   };
 
   window.__nightloopBots = bots;
-  calls.hire = reportingTheBot((given) => {
+  calls.installBot = reportingTheBot((given) => {
     setup = given;
     wobble = seeded(setup.seed, 2);
     const make = () => {

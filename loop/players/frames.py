@@ -2,8 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,11 +9,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from loop.errors import BadInput
-from loop.players.bots import Bot
-from loop.players.limits import HumanLimits
+from loop.players.bots import Bot, HumanLimits
+from loop.players.match import BaseMatch
 from loop.players.runtime import PageLost
 from loop.players.session import FRAME_MS, AdapterInput, Session
-from loop.players.trace import Tick, Trace
+from loop.players.trace import Tick
 from loop.study.mistakes import reason
 from loop.system.text import one_line
 
@@ -26,7 +24,7 @@ _INPUTS = TypeAdapter(list[AdapterInput])
 STRIDE = 250  # frames in one call, so that a long wait for a tap is not taken for a hang
 
 
-class FrameMatch:
+class FrameMatch(BaseMatch):
     """Starts a game in the session. `advance` it until `trace.finished`."""
 
     def __init__(
@@ -40,30 +38,22 @@ class FrameMatch:
     ) -> None:
         """Without `paints`, the game is void once it `needed_paint`: play it again, with it."""
         self.needed_paint = False
-        self.session, self._settings = session, session.game.settings
-        self.trace = Trace(
-            game=session.game.name,
-            kind="frames",
-            url=session.runtime.build,
-            player=bot.name,
-            seed=seed,
-            notes={"limits": asdict(limits), "taps": [], "taken": 0, "death": None},
-        )
+        notes = {"limits": asdict(limits), "taps": [], "taken": 0, "death": None}
+        super().__init__(session, kind="frames", player=bot.name, seed=seed, notes=notes)
         self._cap = math.ceil(self._settings.seconds * 1000 / FRAME_MS)
         self._inputs: list[list[float] | None] = []  # due now: a press at a point, or its release
         self._point, self._is_hovering = (0.0, 0.0), False
-        self._best, self._scored_at = -math.inf, 0
-        with self._counting_a_break():
+        with self._finishing_if_page_lost():
             session.reset(seed)
             self._start()
             session.evaluate(_SCRIPT)
             if not paints:
                 session.evaluate(f"void (window.__nightloopNeededPaint = ({_UNPAINTED}\n)())")
-            self._hire(bot, limits, keeps_states)
+            self._install_bot(bot, limits, keeps_states)
 
     def advance(self, frames: int = STRIDE, bot: bool = True) -> None:
         """Stops early at a tap, which the next call makes. Without `bot`, the bot only looks."""
-        with self._counting_a_break(), self.session.pacing():
+        with self._finishing_if_page_lost(), self.session.pacing():
             for point in self._inputs:
                 self._touch(point)
             self._is_hovering &= bot  # a person moves the mouse too
@@ -71,10 +61,7 @@ class FrameMatch:
             self._inputs, self.needed_paint = reply["inputs"], reply["neededPaint"]
             self._record(reply)
 
-    def finish(self, end: str, stuck: bool = False) -> None:
-        self.trace.end, self.trace.stuck, self.trace.finished = end, stuck, True
-
-    def _hire(self, bot: Bot, limits: HumanLimits, keeps_states: bool) -> None:
+    def _install_bot(self, bot: Bot, limits: HumanLimits, keeps_states: bool) -> None:
         scripts = {each.place: each for each in (bot, bot.baseline) if each}
         for index, (place, each) in enumerate(scripts.items()):
             script = f"void __nightloopBots.set({json.dumps(place)}, {each.script})"
@@ -90,7 +77,7 @@ class FrameMatch:
             "cap": self._cap,
             "keepsStates": keeps_states,
         }
-        self._call("hire", setup)
+        self._call("installBot", setup)
 
     def _call(self, name: str, *arguments: object) -> Any:
         reply = self.session.call(name, *arguments)
@@ -130,7 +117,7 @@ class FrameMatch:
         return box["x"] + left, box["y"] + top
 
     def _record(self, reply: dict[str, Any]) -> None:
-        trace, stall = self.trace, self._settings.stall
+        trace = self.trace
         if tap := reply["tap"]:
             trace.notes["taps"].append(tap)
             trace.notes["taken"] += bool(tap["taken_by"])
@@ -140,22 +127,10 @@ class FrameMatch:
                 raise self.session.fault(f"score() must give a number, not {json.dumps(score)}")
             state, choice = json.loads(tick["state"]), tick.get("choice")
             trace.ticks.append(Tick(state=state, score=score, ms=self.session.ms, choice=choice))
-            if score > self._best:
-                self._best, self._scored_at = score, trace.length
-            if stall and trace.length - self._scored_at >= stall:
-                return self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
+            if self._finish_if_stalled(score):
+                return
         if reply["over"]:
             trace.notes["death"] = reply["death"]
             self.finish(one_line(str(reply["over"])))
         elif trace.length >= self._cap:
             self.finish(f"the cap of {self._settings.seconds:g} s")
-        return None
-
-    @contextmanager
-    def _counting_a_break(self) -> Iterator[None]:
-        try:
-            yield
-        except PageLost as error:
-            self.finish(f"stuck: {error}", stuck=True)
-        finally:
-            self.trace.errors = list(self.session.errors)

@@ -97,18 +97,45 @@ class _Opening(_Reading):
 _POSITION, _OPENING = TypeAdapter(_Position), TypeAdapter(_Opening)
 
 
-class Match:
+class BaseMatch:
+    """What a turn game and a frames game share: a trace, and the ways in which it ends."""
+
+    def __init__(self, session: Session, **trace: Any) -> None:
+        self.session, self._settings = session, session.game.settings
+        self.trace = Trace(game=session.game.name, url=session.runtime.build, **trace)
+        self._best, self._scored_at = float("-inf"), 0
+
+    def finish(self, end: str, stuck: bool = False) -> None:
+        self.trace.end, self.trace.stuck, self.trace.finished = end, stuck, True
+
+    def _finish_if_stalled(self, score: float) -> bool:
+        if score > self._best:
+            self._best, self._scored_at = score, self.trace.length
+        stall = self._settings.stall
+        if not stall or self.trace.length - self._scored_at < stall:
+            return False
+        self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
+        return True
+
+    @contextmanager
+    def _finishing_if_page_lost(self) -> Iterator[None]:
+        try:
+            yield
+        except PageLost as error:
+            self.finish(f"stuck: {error}", stuck=True)
+        finally:
+            self.trace.errors = list(self.session.errors)
+
+
+class Match(BaseMatch):
     """Starts a game in the session. Until `trace.finished`, ask for `observation` and `play`."""
 
     def __init__(self, session: Session, seed: int, player: str) -> None:
-        self.session, self._settings = session, session.game.settings
-        self.trace = Trace(
-            game=session.game.name, url=session.runtime.build, player=player, seed=seed
-        )
+        super().__init__(session, player=player, seed=seed)
         self._moves: dict[str, _Move] = {}
-        self._rules, self._best, self._scored_at, self._strays = "", float("-inf"), 0, 0
+        self._rules, self._strays = "", 0
         self._screenshots = ReplayScreenshots(session, self.trace)
-        with self._counting_a_break():
+        with self._finishing_if_page_lost():
             session.reset(seed)
             opening = self._read(_OPENING, session.call("opening"))
             self._rules = " ".join(opening.rules.split())
@@ -145,7 +172,7 @@ class Match:
             "usd": float(decision.usd),
         }
         inputs = self._moves[decision.choice].input
-        with self._counting_a_break():
+        with self._finishing_if_page_lost():
             # A move with no input is checked as its time is stepped, which saves a round trip.
             if not inputs or self.session.call("isUnchanged"):
                 self.trace.ticks[-1] = tick.model_copy(update=done)
@@ -164,7 +191,7 @@ class Match:
 
     def look_again(self) -> None:
         """After something other than `play` has changed the board."""
-        with self._counting_a_break():
+        with self._finishing_if_page_lost():
             self._note(self.session.call("look"))
 
     def note_input(self, words: str) -> None:
@@ -172,14 +199,14 @@ class Match:
         ticks = self.trace.ticks
         ticks[-1] = ticks[-1].model_copy(update={"choice": words, "by": "person"})
         self._strays += 1  # it may be only part of a move, so the cap leaves it out
-        with self._counting_a_break():
+        with self._finishing_if_page_lost():
             self._settle()
 
     def finish(self, end: str, stuck: bool = False) -> None:
         trace = self.trace
         if trace.ticks and (last := trace.ticks[-1]).choice is not None:
             trace.ticks.append(Tick(state=last.state, score=last.score, ms=self.session.ms))
-        trace.end, trace.stuck, trace.finished = end, stuck, True
+        super().finish(end, stuck)
 
     def _settle(self, if_unchanged: bool = False) -> bool:
         """Steps until the game shows a new board and waits for a move. False if it may not."""
@@ -207,17 +234,14 @@ class Match:
         ticks.append(
             Tick(state=position.state, score=position.score, ms=self.session.ms, options=options)
         )
-        if position.score > self._best:
-            self._best, self._scored_at = position.score, self.trace.length
-        stall = self._settings.stall
         if position.over:
             self.finish(position.over)
         elif not options:
             self.finish("stuck: no move is offered, and the game is not over", stuck=True)
         elif self.trace.length - self._strays >= self._settings.ticks:
             self.finish(f"the cap of {self._settings.ticks:,} ticks")
-        elif stall and self.trace.length - self._scored_at >= stall:
-            self.finish(f"stuck: {stall:,} ticks with no score", stuck=True)
+        else:
+            self._finish_if_stalled(position.score)
         self._screenshots.look()
 
     def _read(self, kind: TypeAdapter[Any], reading: object) -> Any:
@@ -230,12 +254,3 @@ class Match:
             words = {"missing": "is missing", "extra_forbidden": "is not a known field"}
             why = words.get(error["type"]) or f"is wrong: {reason(error)}"
             raise self.session.fault(f"{name}(){place} {why}") from None
-
-    @contextmanager
-    def _counting_a_break(self) -> Iterator[None]:
-        try:
-            yield
-        except PageLost as error:
-            self.finish(f"stuck: {error}", stuck=True)
-        finally:
-            self.trace.errors = list(self.session.errors)

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -239,12 +239,3 @@ class Session:
         words = one_line(f"{error.name}: {error.message}".strip(": "))
         if words not in self.errors and len(self.errors) < _MOST_ERRORS:
             self.errors.append(words)
-
-
-@contextmanager
-def open_session(
-    runtime: GameRuntime, seed: int, paced: bool = False, scripts: Iterable[str] = ()
-) -> Iterator[Session]:
-    with closing(Session(runtime, paced, scripts)) as session:
-        session.reset(seed)
-        yield session

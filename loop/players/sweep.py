@@ -12,12 +12,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from loop.errors import BadInput
-from loop.players.bots import Bot
-from loop.players.deaths import Deaths
+from loop.players.bots import Bot, HumanLimits
 from loop.players.frames import FrameMatch
-from loop.players.limits import HumanLimits
 from loop.players.manifest import PlayableGame
-from loop.players.results import plain
+from loop.players.results import Deaths, plain
 from loop.players.runtime import open_runtime
 from loop.players.session import Session
 from loop.players.trace import FORMAT

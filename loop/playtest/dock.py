@@ -19,8 +19,8 @@ from loop.kit.geometry import Geometry, measure
 from loop.kit.regions import WHOLE, Edges
 from loop.playtest import screen
 from loop.playtest.oracle import Place, Rules
+from loop.playtest.screen import Waiting
 from loop.playtest.values import Check
-from loop.playtest.waiting import Waiting
 from loop.system.text import counted
 
 _TOOLS = Path(__file__).with_name("dock.js").read_text()

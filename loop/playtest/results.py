@@ -8,24 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loop.errors import BadInput
 from loop.playtest.values import VisitResult
 from loop.system.files import write_whole
+from loop.system.templates import HTML, templates
 from loop.system.text import counted, now
 
 FORMAT = 1
 FOLDER, SHEET, JUNIT = "playtest-results", "index.html", "junit.xml"
 _RESULTS, _SHOTS, _KIND = "results.json", "shots", "nightloop-playtest"
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    undefined=StrictUndefined,
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters["counted"] = counted
+_templates = templates("loop.playtest", HTML, counted=counted)
 
 
 class Results:

@@ -11,12 +11,11 @@ from loop.errors import BadInput, EnvironmentFailure
 from loop.models import Ledger, Model, open_model, resolve
 from loop.models.providers import SERVICES
 from loop.playtest.coverage import not_covered
-from loop.playtest.findings import Finding, findings_of
+from loop.playtest.findings import Finding, Suggestion, findings_of, try_out
 from loop.playtest.gate import GateOptions, in_order, shoot_all
 from loop.playtest.oracle import ORACLE, LibraryGame
 from loop.playtest.results import Results, visit_json
 from loop.playtest.reviewer import Judgement, Reviewer
-from loop.playtest.suggestions import Suggestion, try_out
 from loop.playtest.values import VisitResult
 from loop.playtest.visitor import LibraryVisitor, open_visitor
 from loop.study.mistakes import reason

@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from html.parser import HTMLParser
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import ValidationError
 
 from loop.errors import BadInput
@@ -21,6 +21,7 @@ from loop.playtest.oracle import ORACLE, Library, load_oracle
 from loop.playtest.results import FOLDER
 from loop.study.mistakes import reason
 from loop.system.files import write_whole
+from loop.system.templates import WORKFLOWS, templates
 from loop.system.text import counted, one_line
 
 _NOT_OURS = ("node_modules", "bower_components", "venv", "site-packages", "htmlcov", FOLDER)
@@ -87,15 +88,9 @@ def _found(path: Path, folder: Path, page: _Page) -> FoundGame:
 
 
 _SERVE = "python -m http.server {port} --bind 127.0.0.1"
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-    variable_start_string="<<",  # a workflow has braces of its own
-    variable_end_string=">>",
+_templates = templates(
+    "loop.playtest", WORKFLOWS, shell=shlex.quote, quoted=partial(json.dumps, ensure_ascii=False)
 )
-_templates.filters.update(shell=shlex.quote, quoted=lambda v: json.dumps(v, ensure_ascii=False))
 
 
 def write_scaffold(

@@ -21,8 +21,8 @@ from loop.playtest.dock import DockControl, DockWatch, find_controls, missing, w
 from loop.playtest.errors_check import ErrorsCheck
 from loop.playtest.invariants import Invariants
 from loop.playtest.oracle import BUILTINS, ORACLE
+from loop.playtest.screen import Waiting
 from loop.playtest.values import Check, Target, VisitResult
-from loop.playtest.waiting import Waiting
 from loop.system.text import one_line
 
 _PHONE = Path(__file__).with_name("phone.js").read_text()

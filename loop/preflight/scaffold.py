@@ -58,19 +58,12 @@ def refuse_to_overwrite(folder: Path) -> None:
 
 
 def browser_files(draft: StudyDraft) -> dict[str, bytes]:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from loop.system.templates import FILES, templates
 
-    templates = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["quoted"] = _quoted
+    template = templates("loop.preflight", FILES, quoted=_quoted).get_template
     names = {PROGRAM: "browser.md", PROMPT: "prompt.md", "test_game.py": "test.py"}
     files = {
-        path: templates.get_template(f"{name}.jinja").render(vars(draft)).encode()
-        for path, name in names.items()
+        path: template(f"{name}.jinja").render(vars(draft)).encode() for path, name in names.items()
     }
     files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
     return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})

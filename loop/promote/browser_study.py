@@ -14,9 +14,8 @@ from loop.promote.export import champion_files, export
 from loop.promote.places import Place
 from loop.promote.values import PromoteOptions, Promotion, commit_message, evidence_lines
 from loop.records import Certificate, Files
-from loop.referee.causes import by_cause
 from loop.referee.certificate import GoalTarget
-from loop.referee.score import Score, seed_stream
+from loop.referee.score import Score, by_cause, seed_stream
 from loop.run.wiring import default_workers
 from loop.study.settings import Backend, Browser
 from loop.study.text_file import shown_path
@@ -103,7 +102,7 @@ def _certify(
 
 
 def _try_out(run: StoredRun, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:
-    """Its eyes are those that were certified, and each look is paid for, so one pass will do."""
+    """Its vision model was certified, and each call to it is paid for, so one pass will do."""
     listener.doing("trying the export, under pytest")
     with certification.measuring(run.study, exported, 1, True, listener) as measure:
         for tries, seed in enumerate(islice(seeds, 3), 1):

@@ -12,8 +12,6 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from loop.errors import BadInput
 from loop.kit.promoted import settings as promoted
 from loop.kit.variables import variables
@@ -25,6 +23,7 @@ from loop.records import Files
 from loop.study.program import PROMPT
 from loop.study.settings import Backend, Browser
 from loop.system.files import list_files, read_files
+from loop.system.templates import WORKFLOWS, templates
 from loop.tasks.browser.version import read_prompt, test_paths
 
 _PACKAGE = Path(__file__).parents[1]
@@ -34,15 +33,7 @@ _NEEDED = (
 )
 _FOR_A_MODEL = "filelock", "genai-prices", "httpx2", "pathspec"
 _SDKS = {"anthropic": "anthropic", "gemini": "google-genai", "openai": "openai"}
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-    variable_start_string="<<",  # a workflow has braces of its own
-    variable_end_string=">>",
-)
-_templates.filters.update(shell=shlex.quote, quoted=json.dumps, python=repr)
+_templates = templates("loop.promote", WORKFLOWS, shell=shlex.quote, quoted=json.dumps, python=repr)
 
 
 def champion_files(run: StoredRun) -> Files:

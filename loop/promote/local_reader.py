@@ -49,7 +49,7 @@ def with_local_reader(
 
 
 def control_objection(run: StoredRun, files: Files, workers: int, listener: Listener) -> str:
-    """The control's objection to the test with these eyes, or "". It replays each path."""
+    """The control's objection to the test with the local reader, or "". It replays each path."""
     paths: dict[int, list[int]] = {}
     for certificate in run.history.champion_certificates:
         for outcome in (o for o in certificate.outcomes if o.status == "pass"):
@@ -69,10 +69,8 @@ def control_objection(run: StoredRun, files: Files, workers: int, listener: List
 def _answers(
     run: StoredRun, files: Files, seeds: Iterator[int], workers: int, listener: Listener
 ) -> list[Still]:
-    champion, state = (
-        run.history.champion,
-        StateFolder(state_folder(run.repository, run.study.name)),
-    )
+    champion = run.history.champion
+    state = StateFolder(state_folder(run.repository, run.study.name))
     if stored := state.pictures.load_answers(champion.number):
         return stored
     listener.doing(f"no frames of a certificate are here, so asking {champion.vision}", _TO_COLLECT)

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from loop.records import Outcome
-from loop.referee.causes import by_cause
 from loop.referee.comparison import Comparison
 from loop.referee.history import History
 from loop.referee.odds import rate
-from loop.referee.score import Score, height
+from loop.referee.score import Score, by_cause, height
 
 _FIXED = 0.85  # the share of outcomes that a seed decides, where it reproduces them
 _YES, _NO = math.log(8), -math.log(12)

@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from loop.errors import BadInput
 from loop.models import Ledger
 from loop.notebook.reading import StoredRun, branch_name
 from loop.notebook.state import StateFolder, state_folder
-from loop.referee.causes import by_cause, suspected_bugs
-from loop.referee.score import Score
-from loop.report import tables
+from loop.referee.score import Score, by_cause, suspected_bugs
+from loop.report import sections
 from loop.report.chart import chart
-from loop.report.filmstrips import films
+from loop.report.sections import films
 from loop.run.summary import RunSummary, certificate_line
 from loop.system.files import write_whole
+from loop.system.templates import HTML, templates
 from loop.system.text import counted, printable, span
 
 _NAME, _SIGNATURE = "report.html", b'<meta name="generator" content="Nightloop">'
@@ -32,35 +31,32 @@ def write_report(run: StoredRun, out: Path | None) -> Path:
 
 
 def _page(run: StoredRun, state: StateFolder) -> str:
-    history, story = run.history, RunSummary(run.history, run.settings)
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=_shown,
-    )
-    templates.filters.update(
-        span=span, counted=counted, by_cause=by_cause, certificate_line=certificate_line
-    )
+    history, summary = run.history, RunSummary(run.history, run.settings)
+    page = templates(
+        "loop.report",
+        HTML | {"finalize": _shown},
+        span=span,
+        counted=counted,
+        by_cause=by_cause,
+        certificate_line=certificate_line,
+    ).get_template("page.html.jinja")
     patches = run.patches(record.number for record in history.records)
-    return templates.get_template("page.html.jinja").render(
+    return page.render(
         name=run.study.name,
         branch=branch_name(run.study),
-        story=story,
+        summary=summary,
         history=history,
         best=Score(history.champion_outcomes),
         is_browser=bool(run.settings.browser),
-        chart=chart(story),
+        chart=chart(summary),
         films=films(history, state.pictures),
-        causes=tables.causes(history),
+        causes=sections.causes(history),
         bugs=suspected_bugs(history.played),
         voids=by_cause(o for o in history.played if o.status == "void"),
-        states=tables.states(run),
-        spend=tables.spend(history),
+        states=sections.states(run),
+        spend=sections.spend(history),
         models=Ledger(state.ledger, None).by_model(),
-        diffs={number: tables.diff(patch) for number, patch in patches.items()},
+        diffs={number: sections.diff(patch) for number, patch in patches.items()},
         commit=run.commit,
         also=lambda record: Score(record.outcomes).also,
     )

@@ -36,10 +36,14 @@ def wilson(passes: int, attempts: int) -> tuple[float, float]:
     return (middle - reach) / (attempts + _Z**2), (middle + reach) / (attempts + _Z**2)
 
 
-def chart(story: RunSummary) -> Chart:
-    records, command, goal = story.history.records, story.settings.command, story.settings.goal
+def chart(summary: RunSummary) -> Chart:
+    records, command, goal = (
+        summary.history.records,
+        summary.settings.command,
+        summary.settings.goal,
+    )
     metric = command.metric if command else None
-    measured = {r.number: found for r in records if (found := _measure(story, r, bool(metric)))}
+    measured = {r.number: found for r in records if (found := _measure(summary, r, bool(metric)))}
     target = (goal.value if metric else goal.pass_rate) if goal else None
     levels = [0, 0.25, 0.5, 0.75, 1]
     if metric:
@@ -71,10 +75,10 @@ def chart(story: RunSummary) -> Chart:
 
 
 def _measure(
-    story: RunSummary, record: Record, is_metric: bool
+    summary: RunSummary, record: Record, is_metric: bool
 ) -> tuple[float, float, float] | None:
     """The score, and its lower and upper end."""
-    history = story.history
+    history = summary.history
     if record.number < history.start.number and is_metric:  # perhaps in another unit
         return None
     certified = (o for c in history.certificates_of(record) for o in c.outcomes)

@@ -152,14 +152,15 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
                 raise
             bug = "" if isinstance(error, BadInput) else f"a bug ({type(error).__name__}): "
             reason, words, mistake = "error", f"{bug}{error}", error
-        story = RunSummary(notebook.history, study.settings)
+        run_summary = RunSummary(notebook.history, study.settings)
         summary = Summary(
             branch=notebook.branch,
             stop_reason=reason,
-            certified=settled and story.is_certified,
-            experiments=story.history.experiment_count,
-            kept=len(story.kept),
-            attempts=story.history.attempts + notebook.journal.since(story.history).attempts,
+            certified=settled and run_summary.is_certified,
+            experiments=run_summary.history.experiment_count,
+            kept=len(run_summary.kept),
+            attempts=run_summary.history.attempts
+            + notebook.journal.since(run_summary.history).attempts,
             usd=round(ledger.spent, 6),
         )
         answer = record_stop(study, notebook, reason, words, summary.usd)

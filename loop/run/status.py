@@ -82,7 +82,7 @@ class StatusWriter(Listener):
 
 @dataclass(frozen=True)
 class Status:
-    story: RunSummary
+    summary: RunSummary
     pid: int | None  # None when nothing is running
     activity: Activity | None
     attempts: int  # these three count what is under way too
@@ -93,16 +93,16 @@ class Status:
 def read_status(study: Study) -> Status:
     repository = Repository(study)
     state = StateFolder(state_folder(repository, study.name))
-    pid, story, activity = state.running_as(), RunSummary(History(), study.settings), None
+    pid, summary, activity = state.running_as(), RunSummary(History(), study.settings), None
     if find_tip(repository, study) or not pid:
         run = read_run(study)
-        story = RunSummary(run.history, run.settings)
+        summary = RunSummary(run.history, run.settings)
     with suppress(FileNotFoundError, ValidationError):
         activity = Activity.model_validate_json(_file(state).read_bytes()) if pid else None
-    history = story.history
+    history = summary.history
     since, recorded = state.journal.since(history), history.stop or history
     return Status(
-        story,
+        summary,
         pid,
         activity,
         max(recorded.attempts, history.attempts + since.attempts),

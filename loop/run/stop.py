@@ -25,9 +25,9 @@ def record_stop(study: Study, notebook: Notebook, reason: str, words: str, usd: 
     history, words = notebook.history, one_line(study.privacy.scrub(words), 500)
     if not history.records:
         return [f"Stopped before anything was measured: {words}."]
-    if (story := RunSummary(history, study.settings)).is_certified:
+    if (summary := RunSummary(history, study.settings)).is_certified:
         # Its certificate is its stop. Any other ending is of a new task that was never measured.
-        return story.answer() if reason == "goal" else [f"Stopped: {words}."]
+        return summary.answer() if reason == "goal" else [f"Stopped: {words}."]
     since = notebook.journal.since(history)
     stop = Stop(
         number=len(history.stops) + 1,

@@ -8,9 +8,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from loop.errors import BadInput
-from loop.study.mistakes import explain, locate
+from loop.study.mistakes import explain, locate, respelt
 from loop.study.settings import Settings
-from loop.study.spelling import respelt
 from loop.study.text_file import line_at, read_text, shown_path
 from loop.study.yaml_loader import Loader, Mistake
 from loop.system.text import one_line

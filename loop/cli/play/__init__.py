@@ -51,8 +51,8 @@ def play(
 ) -> None:
     """Let a bot or a model play a game, and keep a trace and a replay of each seed."""
     from loop.cli.play.output import Scoreboard, say
+    from loop.players.bots import limits_for
     from loop.players.folder import open_folder, unused_stem, write_game
-    from loop.players.limits import limits_for
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.model_setup import ModelFlags
     from loop.players.results import Series

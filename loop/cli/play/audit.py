@@ -52,8 +52,8 @@ def audit(
     from loop.cli.play.output import Scoreboard, show_audit, show_game, show_reviewer
     from loop.players.audit.audit import audit as run_audit
     from loop.players.audit.review import open_reviewer
+    from loop.players.bots import limits_for
     from loop.players.folder import open_folder
-    from loop.players.limits import limits_for
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.model_setup import ModelFlags
     from loop.players.selection import choose_player, names_a_model

@@ -60,9 +60,9 @@ def compare(
     """Fail unless a player beats a floor on the same seeds and builds."""
     from loop.browser.site import Site
     from loop.cli.play.output import Scoreboard, say
+    from loop.players.bots import limits_for
     from loop.players.compare import PlayerComparison
     from loop.players.folder import open_folder
-    from loop.players.limits import limits_for
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.model_setup import ModelFlags
     from loop.players.results import Series

@@ -1,6 +1,5 @@
 """What the `play` commands print."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Exit
 
-from loop.cli.options import print_json
+from loop.cli.options import print_json, print_lines
 from loop.errors import BadInput, NightloopError
 from loop.players.audit.audit import Audit
 from loop.players.audit.review import Kind
@@ -25,11 +24,11 @@ from loop.players.sweep import SweepPoint
 from loop.players.trace import Trace
 from loop.players.turns import Paused
 from loop.study.text_file import shown_path
-from loop.system.text import counted, one_line, printable
+from loop.system.text import counted, one_line
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print_lines(text, stderr=True)
 
 
 def amount(value: float | None) -> str:
@@ -49,7 +48,7 @@ class Scoreboard:
     advice: str = ""  # on how to resume
 
     def tell(self, text: str) -> None:
-        print(printable(text), file=sys.stderr if self.is_quiet else sys.stdout, flush=True)
+        print_lines(text, stderr=self.is_quiet)
 
     def add(self, series: Series, game: GameResult, prefix: str = "") -> None:
         series.games.append(game)

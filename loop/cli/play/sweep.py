@@ -42,8 +42,8 @@ def sweep(
 ) -> None:
     """Table and plot a bot's median score against each human limit."""
     from loop.cli.play.output import Scoreboard, say, show_sweep
+    from loop.players.bots import limits_for
     from loop.players.folder import open_folder
-    from loop.players.limits import limits_for
     from loop.players.manifest import build_of, capped, load_game
     from loop.players.plot import plot
     from loop.players.selection import choose_player

@@ -13,8 +13,8 @@ from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Pla
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
 from loop.records import Outcome, Proposal, digest
-from loop.referee.causes import by_cause
 from loop.referee.history import History
+from loop.referee.score import by_cause
 from loop.study.program import PROMPT
 from loop.system.files import applied, write_whole
 from loop.tasks.browser.ladder import CANVAS, JUDGE

@@ -10,9 +10,9 @@ from loop.players.audit.checks import AuditCheck
 from loop.players.audit.review import PlayerInput, SourceReview, review
 from loop.players.audit.scan import Read, scan
 from loop.players.audit.variations import VariationRunner
-from loop.players.deaths import Deaths
 from loop.players.manifest import PlayableGame
 from loop.players.model_player import ModelPlayer
+from loop.players.results import Deaths
 from loop.players.runtime import open_runtime
 from loop.players.selection import ChosenPlayer
 from loop.players.trace import FORMAT, Trace

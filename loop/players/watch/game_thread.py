@@ -11,9 +11,8 @@ from loop.players.selection import ChosenPlayer
 from loop.players.trace import Trace
 from loop.players.watch.commands import End, Move, Reset
 from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
-from loop.players.watch.games import WatchedFrameGame, WatchedGame, WatchedTurnGame
+from loop.players.watch.games import StreamedSession, WatchedFrameGame, WatchedGame, WatchedTurnGame
 from loop.players.watch.server import serving
-from loop.players.watch.streaming import StreamedSession
 from loop.study.text_file import shown_path
 from loop.system.signals import uninterrupted
 

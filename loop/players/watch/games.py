@@ -1,29 +1,59 @@
-"""A watched game, of either kind.
+"""A watched game, of either kind, and the session that streams its pictures.
 
 A turn game's clock is held except while a move is played. A frames game runs at the wall clock's
 pace, for the bot or for the person.
 """
 
+import base64
 import math
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from typing import Any
 
 from loop.errors import NightloopError
-from loop.players.bots import Bot
+from loop.players.bots import Bot, HumanLimits
 from loop.players.frames import FrameMatch
-from loop.players.limits import HumanLimits
 from loop.players.match import Match, Stale
-from loop.players.runtime import PageLost
-from loop.players.session import FRAME_MS
+from loop.players.runtime import GameRuntime, PageLost
+from loop.players.session import FRAME_MS, Session
 from loop.players.trace import Tick, Trace
 from loop.players.turns import Paused, play_answer
 from loop.players.values import Decision, InvalidAnswer, Player
 from loop.players.watch.commands import Key, Move, Pick, Tap
 from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
-from loop.players.watch.streaming import StreamedSession
+
+_QUALITY = 80
+_SHORTEST_GAP, _LONGEST_GAP = 0.04, 0.2  # seconds between pictures
+_MOST_BEHIND = 0.25  # seconds that it hurries to make up; any longer was a pause
+
+
+class StreamedSession(Session):
+    def __init__(self, runtime: GameRuntime, show: Callable[[str], None]) -> None:
+        """`show` takes a JPEG in base64."""
+        super().__init__(runtime, paced=True)
+        self._show = show
+        self._due = self._filmed = 0.0
+
+    def film(self) -> None:
+        self._filmed = time.monotonic()
+        with suppress(PageLost):  # the match meets it too, and ends on it
+            self._show(base64.b64encode(self.screenshot(_QUALITY)).decode())
+
+    @contextmanager
+    def pacing(self) -> Iterator[None]:
+        began, before = time.monotonic(), self.ms
+        yield
+        start = self._due if began - self._due < _MOST_BEHIND else began
+        self._due = start + (self.ms - before) / 1000
+        now = time.monotonic()
+        if now - self._filmed > (_SHORTEST_GAP if now < self._due else _LONGEST_GAP):
+            self.film()
+        time.sleep(max(0, self._due - time.monotonic()))
+
 
 _NUMBERS = count()
 

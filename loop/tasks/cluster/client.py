@@ -23,7 +23,7 @@ from loop.tasks.cluster.grants import SpendGrants
 from loop.tasks.cluster.slots import WorkerSlots
 
 _CONNECT_SECONDS, _JOIN_SECONDS, _BEAT_SECONDS = 10, 20, 1
-_SLACK_SECONDS = 300  # for the parcel, `serve` and a browser
+_SLACK_SECONDS = 300  # for the bundle, `serve` and a browser
 _LOSSES = 3  # of a worker under one attempt, which is then taken for the cause
 
 

@@ -23,7 +23,7 @@ _EXPIRED = "the worker heard nothing from the driver for too long, and ended the
 
 @dataclass(frozen=True)
 class WorkerReply:
-    """With no outcome and no problem, it asks for the parcel."""
+    """With no outcome and no problem, it asks for the bundle."""
 
     outcome: Outcome | None = None
     usd: float = 0
