@@ -22,7 +22,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
-from loop.preflight.scaffold import practice_site
+from loop.study.practice import practice_site
 
 CONDITIONS = {
     "as it is": [],
