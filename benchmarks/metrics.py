@@ -2,7 +2,7 @@
 
     python benchmarks/metrics.py [--edits 1000]
 
-The driver and the referee are the product's own. It exits 1 when a target is missed.
+The engine and the referee are the product's own. It exits 1 when a target is missed.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The driver's own cost an experiment, beside GEPA's and OpenEvolve's.
+"""The engine's own cost an experiment, beside GEPA's and OpenEvolve's.
 
     python benchmarks/overhead.py [--experiments N] [--rounds N]
 

@@ -28,14 +28,14 @@ from studies import (
     write,
 )
 
-# `trip PHASE` kills the driver the nth time that it is called for the phase named in $KILL_AT.
+# `trip PHASE` kills the run the nth time that it is called for the phase named in $KILL_AT.
 TRIP = """
     #!/bin/sh
     [ "$1" = "${KILL_AT% *}" ] || exit 1
     echo >>"$RECORDS/trips"
     [ $(wc -l <"$RECORDS/trips") = "${KILL_AT##* }" ] && kill -9 $(cat "$STATE/pid")
 """
-# A git that dies with the driver, and leaves its locks.
+# A git that dies with the run, and leaves its locks.
 GIT = """
     #!/bin/sh
     for word; do case $word in read-tree|update-index|write-tree|commit-tree|update-ref)

@@ -1,4 +1,4 @@
-"""Reads a run from git alone, so that a fresh clone tells the same story."""
+"""Reads a run from git alone, so that a fresh clone gives the same answers."""
 
 from collections.abc import Iterable
 from contextlib import suppress

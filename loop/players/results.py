@@ -73,7 +73,7 @@ class GameResult:
             ticks=trace.length,
             decisions=trace.decisions,
             substitutions=trace.substitutions,
-            by_person=sum(tick.by == "person" for tick in trace.ticks),
+            by_person=trace.by_person,
             usd=trace.usd,
             errors=tuple(trace.errors),
             death=trace.notes.get("death"),

@@ -64,6 +64,10 @@ class Trace(BaseModel):
         return sum(tick.by == "baseline" for tick in self.ticks)
 
     @property
+    def by_person(self) -> int:
+        return sum(tick.by == "person" for tick in self.ticks)
+
+    @property
     def length(self) -> int:
         """In ticks. The last one only shows where the game stands."""
         return max(len(self.ticks) - 1, 0)

@@ -11,7 +11,6 @@ from loop.notebook.state import StateFolder, state_folder
 from loop.referee.score import Score, by_cause, suspected_bugs
 from loop.report import sections
 from loop.report.chart import chart
-from loop.report.sections import films
 from loop.run.summary import RunSummary, certificate_line
 from loop.system.files import write_whole
 from loop.system.templates import HTML, templates
@@ -49,7 +48,7 @@ def _page(run: StoredRun, state: StateFolder) -> str:
         best=Score(history.champion_outcomes),
         is_browser=bool(run.settings.browser),
         chart=chart(summary),
-        films=films(history, state.pictures),
+        films=sections.films(history, state.pictures),
         causes=sections.causes(history),
         bugs=suspected_bugs(history.played),
         voids=by_cause(o for o in history.played if o.status == "void"),

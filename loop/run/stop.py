@@ -41,7 +41,7 @@ def record_stop(study: Study, notebook: Notebook, reason: str, words: str, usd: 
         waits=since.waits,
     )
     answer = RunSummary(replace(history, stops=(stop,)), study.settings).answer()
-    # A start that came to nothing changes nothing in the story of the night before it.
+    # A start that came to nothing changes nothing in the summary of the night before it.
     is_a_first_limit = not history.stop and reason in Limits.model_fields
     has_waited = since.waits != (history.stop.waits if history.stop else ())
     if notebook.has_grown or is_a_first_limit or has_waited:

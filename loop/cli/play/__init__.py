@@ -69,21 +69,14 @@ def play(
         raise BadInput("--port is for --watch. Add that, or remove --port")
     playable = capped(load_game(game, api_key_env), ticks, seconds)
     build, seeds = build_of(playable, url, "--url"), range(seed, seed + games)
-    limits = limits_for(
-        playable.settings.kind,
-        light=light,
-        reaction=reaction,
-        lag=lag,
-        jitter=jitter,
-        repeat=repeat,
-    )
+    kind = playable.settings.kind
+    limits = limits_for(kind, light=light, reaction=reaction, lag=lag, jitter=jitter, repeat=repeat)
     flags = ModelFlags(policy, usd, ledger, gateway, base_url, api_key_env, prices)
     with closing(choose_player(playable, player, flags, on_invalid, limits)) as chosen:
-        plan = {"command": "play --watch" if watch else "play", "url": build}
+        plan: dict[str, object] = {"command": "play --watch" if watch else "play", "url": build}
+        plan |= plan_of(playable, chosen, seeds)
         series = Series(chosen.name)
-        with open_folder(
-            out, resume, plan | plan_of(playable, chosen, seeds), playable.name, chosen.name
-        ) as folder:
+        with open_folder(out, resume, plan, playable.name, chosen.name) as folder:
             board = Scoreboard(folder, is_quiet=json or metric)
             if chosen.model:
                 say(chosen.model.notice)

@@ -79,14 +79,8 @@ def compare(
         raise BadInput(f"--build {twice[0]} is given twice. Remove one")
     if not math.isfinite(margin):
         raise BadInput(f"--margin takes a number of points, not {margin}")
-    limits = limits_for(
-        playable.settings.kind,
-        light=light,
-        reaction=reaction,
-        lag=lag,
-        jitter=jitter,
-        repeat=repeat,
-    )
+    kind = playable.settings.kind
+    limits = limits_for(kind, light=light, reaction=reaction, lag=lag, jitter=jitter, repeat=repeat)
     flags = ModelFlags(policy, usd, ledger, gateway, base_url, api_key_env, prices)
     floor_flags = replace(flags, policy=floor_policy)
     if not names_a_model(playable, floor):

@@ -57,24 +57,22 @@ def audit(
     # No replay is made, and a game with no painter would be photographed for one.
     with open_runtime(replace(game, painter=game.painter or ";"), build) as runtime:
         first = VariationRunner(runtime, chosen, seeds[0])
-        behaviour_audit = BehaviourAudit(first.hiding(), bool(chosen.bot), folder)
+        behaviour_audit = BehaviourAudit(first.hidden_things(), bool(chosen.bot), folder)
         for seed in seeds:
             runner = first if seed == first.seed else VariationRunner(runtime, chosen, seed)
             played(runner.plain)
             ends.append(runner.plain.notes.get("death"))
             behaviour_audit.examine(runner)
-        glimpse = first.glimpse(first.plain.length // 2) if reviewer else None
+        view = first.view_at(first.plain.length // 2) if reviewer else None
     checks, deaths = [*behaviour_audit.checks(), scanned.check], Deaths.of(ends)
     if deaths.total:
         checks.append(AuditCheck("deaths", "fail" if deaths.is_unfair else "pass", str(deaths)))
-    if not reviewer or not glimpse:
+    if not reviewer or not view:
         return Audit(checks, scanned.reads, deaths)
     try:
-        opinion, trouble = review(reviewer, scanned, game.adapter, *glimpse), 0
+        opinion, trouble = review(reviewer, scanned, game.adapter, *view), 0
     except (EnvironmentFailure, LimitReached) as error:  # the other checks still stand
-        opinion, trouble = (
-            SourceReview(AuditCheck("review", "unknown", str(error))),
-            error.exit_status,
-        )
+        opinion = SourceReview(AuditCheck("review", "unknown", str(error)))
+        trouble = error.exit_status
     checks.append(opinion.check)
     return Audit(checks, scanned.reads, deaths, opinion.inputs, reviewer.spent, trouble)

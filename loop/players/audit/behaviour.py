@@ -105,7 +105,7 @@ class BehaviourAudit:
             why = "the game went another way, so the adapter does not undo this move. Mend it"
             return replace(found, verdict="unknown", detail=why)
         if PRESENT in variation.names and change.kind == "action":
-            return replace(found, detail=f"{_deed(change)}, though its view was the same")
+            return replace(found, detail=f"{_describe(change)}, though its view was the same")
         variation = replace(
             variation, window=range(change.tick, change.tick + 1), until=change.tick
         )
@@ -120,7 +120,7 @@ class BehaviourAudit:
             why = "the move shows in the picture, so it is not hidden. Mend the adapter"
             return replace(found, verdict="unknown", detail=why, tick=run.pictures.tick)
         told = "eyes() returns" if self._is_frames else "the player is told"
-        what = _deed(run.change) if change.kind == "action" else f"what {told} changed"
+        what = _describe(run.change) if change.kind == "action" else f"what {told} changed"
         return replace(found, detail=f"{what}, though the picture did not", tick=run.change.tick)
 
     def _keep(self, label: str, pictures: ChangePictures) -> tuple[Path, ...]:
@@ -151,7 +151,7 @@ def _sizes(below: int) -> Iterator[int]:
         size *= _GROWTH
 
 
-def _deed(change: Change) -> str:
+def _describe(change: Change) -> str:
     plain, moved = (one_line(choice or "nothing", 40) for choice in change.choices)
     return f"the action changed from {plain} to {moved}"
 

@@ -41,6 +41,10 @@ class Variation:
         return self.window[::step] if self.is_photographed else range(0)
 
 
+def _unvaried(until: int) -> Variation:
+    return Variation(window=range(0), until=until, is_photographed=True)
+
+
 @dataclass(frozen=True)
 class Change:
     """The first: in what the player did, in what a move told it, or in the game itself."""
@@ -98,19 +102,15 @@ class VariationRunner:
             change = Change("game" if tally["stays"] else "told", leak)
         return VariedGame(watch.trace, change, tally["moved"], watch.pictures)
 
-    def hiding(self) -> HiddenThings:
-        with self._playing(
-            Variation(window=range(0), until=0, is_photographed=True), None
-        ) as watch:
+    def hidden_things(self) -> HiddenThings:
+        with self._playing(_unvaried(until=0), None) as watch:
             found = watch.session.call("hidingPlaces")
             control = watch.photograph(0, "moveSeen") if found["hasSeen"] else None
         return HiddenThings(tuple(found["places"]), tuple(found["own"]), found["declares"], control)
 
-    def glimpse(self, tick: int) -> tuple[object, bytes]:
+    def view_at(self, tick: int) -> tuple[object, bytes]:
         """What the player is told on a tick, and the picture."""
-        with self._playing(
-            Variation(window=range(0), until=tick, is_photographed=True), None
-        ) as watch:
+        with self._playing(_unvaried(until=tick), None) as watch:
             last, picture = watch.trace.ticks[-1], watch.picture()
         options = {option.id: option.facts for option in last.options}
         return {"state": last.state, "options": options} if options else last.state, picture

@@ -44,14 +44,14 @@ def watch(
         redirect_stdout(sys.stdout),  # a player's file has it diverted, and may never return
         serving(controller, port) as url,
         closing(StreamedSession(runtime, controller.show)) as session,
-        closing(_GameThread(session, controller, chosen, seed, keep)) as host,
+        closing(_GameThread(session, controller, chosen, seed, keep)) as thread,
     ):
-        host.publish()
+        thread.publish()
         controller.show(
             game=runtime.game.name, kind=settings.kind, unit=settings.unit, provider=provider
         )
         say(f"Watch at {url}\nEnd on the page, or with Ctrl-C.")
-        host.serve()
+        thread.serve()
 
 
 class _GameThread:
@@ -63,17 +63,13 @@ class _GameThread:
         seed: int,
         keep: Keep,
     ) -> None:
-        self._session, self._controller, self._chosen, self._keep = (
-            session,
-            controller,
-            chosen,
-            keep,
-        )
+        self._session, self._controller = session, controller
+        self._chosen, self._keep = chosen, keep
         self._model, self._decider = chosen.model, DecisionThread(controller)
         self._recorded = 0.0  # of the model's spend, in the traces that were kept
         self._replay: Path | None = None  # of this game, once it is kept
-        self._watched = self._seat(seed)()
-        session.film()
+        self._watched = self._prepare(seed)()
+        session.send_picture()
 
     def serve(self) -> None:
         idle = 0
@@ -91,7 +87,7 @@ class _GameThread:
             if self._watched.trace.finished and not (self._model and self._decider.is_asking):
                 self._save()
             if isinstance(work, Move | PendingAnswer | Reset) or 0 < idle <= _LATE_PICTURES:
-                self._session.film()
+                self._session.send_picture()
             self.publish()
 
     def publish(self) -> None:
@@ -101,7 +97,7 @@ class _GameThread:
             seed=trace.seed,
             score=trace.score,
             ticks=trace.length,
-            by_person=sum(tick.by == "person" for tick in trace.ticks),
+            by_person=trace.by_person,
             substituted=trace.substitutions,
             end=trace.end if trace.finished else "",
             replay=self._replay and str(shown_path(self._replay)),
@@ -119,14 +115,14 @@ class _GameThread:
 
     def _reset(self, seed: int) -> None:
         try:
-            start = self._seat(seed)
+            start = self._prepare(seed)
         except BadInput as error:
             self._controller.stop(f"Not reset. {error}", is_trouble=True)
         else:
             self._save()
             self._watched, self._replay = start(), None
 
-    def _seat(self, seed: int) -> Callable[[], WatchedGame]:
+    def _prepare(self, seed: int) -> Callable[[], WatchedGame]:
         """Reads a turn player's file again, and leaves the game as it is until it is started."""
         chosen, place = self._chosen, (self._session, self._controller, seed)
         if bot := chosen.bot:

@@ -36,10 +36,10 @@ class StreamedSession(Session):
         """`show` takes a JPEG in base64."""
         super().__init__(runtime, paced=True)
         self._show = show
-        self._due = self._filmed = 0.0
+        self._due = self._sent_at = 0.0
 
-    def film(self) -> None:
-        self._filmed = time.monotonic()
+    def send_picture(self) -> None:
+        self._sent_at = time.monotonic()
         with suppress(PageLost):  # the match meets it too, and ends on it
             self._show(base64.b64encode(self.screenshot(_QUALITY)).decode())
 
@@ -50,8 +50,8 @@ class StreamedSession(Session):
         start = self._due if began - self._due < _MOST_BEHIND else began
         self._due = start + (self.ms - before) / 1000
         now = time.monotonic()
-        if now - self._filmed > (_SHORTEST_GAP if now < self._due else _LONGEST_GAP):
-            self.film()
+        if now - self._sent_at > (_SHORTEST_GAP if now < self._due else _LONGEST_GAP):
+            self.send_picture()
         time.sleep(max(0, self._due - time.monotonic()))
 
 
