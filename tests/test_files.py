@@ -7,8 +7,8 @@ import pytest
 from loop.errors import BadInput
 from loop.kit.conditions import url_matches
 from loop.preflight.frame_store import StoredFrame, write_labels
-from loop.study.env import read_env
 from loop.study.front_matter import read_program
+from loop.study.text_file import read_env
 from loop.tasks.browser.version import flaw, prompt_flaw, read_prompt
 
 PROGRAM = """---

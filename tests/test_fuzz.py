@@ -16,9 +16,9 @@ from loop.kit.conditions import url_matches
 from loop.kit.vision.prompt import parse_prompt
 from loop.models import Ask, Ledger, Message, open_model
 from loop.preflight.frame_store import StoredFrame, write_labels
-from loop.study.env import read_env
 from loop.study.front_matter import read_program
 from loop.study.settings import Backend
+from loop.study.text_file import read_env
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
 

@@ -92,7 +92,7 @@ def test_a_failure_leaves_a_screenshot_and_junit_and_no_secret(tmp_path, site, m
 
     site.faults["/round.json"] = 404  # the test does not notice, so only the judge can
     said = run_pytest(out, "--base-url", site.url.replace("127.0.0.1", "localhost"), status=1)
-    assert "the judge was not met" in said and "NIGHTLOOP_SEED=" in said
+    assert "before the judge was met" in said and "NIGHTLOOP_SEED=" in said
     (picture,) = out.glob("test-results/*/failure.png")
     assert Image.open(picture).size == (1280, 720)
 
@@ -194,3 +194,16 @@ def test_base_url_moves_the_address_and_the_judge(base, url, glob):
     here = {"url": "http://a/play/x?s={seed}", "judge": [{"response": "http://a/api"}]}
     moved = ExportSettings(format=1, timeout=1, max_inputs=1, **here).moved_to(base)
     assert (moved.url, moved.judge[0].response) == (url, glob)
+
+
+def test_an_export_reads_its_env_and_its_prompt_as_the_night_did(tmp_path):
+    test = game_test(
+        'assert secrets["word"] == "hunter22"', PLAY, 'vision.wait_for("unknown", "over")', DONE
+    )
+    study = page_study(tmp_path, test, browser={"secrets": {"word": "${GAME_PASSWORD}"}})
+    (study / "vision-prompt.md").write_bytes(b"Name it.\r## waiting\rStill.\r## over\rPlayed.\r")
+    git(study, "add", "-A")
+    git(study, "commit", "-qm", "Save the prompt with CR line ends")
+    write(study, {".env": "GAME_PASSWORD=\u201chunter22\u201d"})
+    forced(study, "--to", "out")
+    assert "1 passed" in run_pytest(study / "out")

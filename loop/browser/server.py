@@ -1,72 +1,53 @@
-"""Starts `serve`, starts it again when it dies, and stops it."""
+"""`serve` for a night: it cannot outlive Nightloop, and is started again when it dies."""
 
-import socket
-import tempfile
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
 from loop.browser.site import SILENT, Site, is_loopback, needs_care
 from loop.errors import EnvironmentFailure
+from loop.kit.server import ServeCommand
 from loop.study.settings import Browser
 from loop.system.processes import Process, Shell, size_of
 
-_START_SECONDS = 60
 _LONGEST_LOG = 10_000_000  # bytes
 
 
-class Server:
-    """With no command, it stands for somebody else's."""
+class Server(ServeCommand):
+    """With no command, it stands for somebody else's. `setting` is what errors call the command."""
 
-    def __init__(
-        self, site: Site, command: str, folder: Path, shell: Shell, log: IO[bytes], setting: str
-    ) -> None:
-        self._setting = setting
-        self.site, self._command, self._folder, self._shell = site, command, folder, shell
-        self._log, self._lock = log, threading.Lock()
-        self._process: Process | None = None
-        self.port, self.starts = "", 0  # the port that stands for {port}
+    def __init__(self, site: Site, command: str, folder: Path, shell: Shell, setting: str) -> None:
+        super().__init__(command, site.template, folder, {})
+        self.site, self.starts = replace(site, template=self.url), 0
+        self._shell, self._setting, self._lock = shell, setting, threading.Lock()
 
-    @property
-    def has_crashed(self) -> bool:
-        """Status 0 may be a launcher that left its server in the background."""
-        return bool(self._process and self._process.poll())
-
-    def start(self) -> str:
-        """Why it did not start, or ""."""
-        self.stop()
+    def start(self) -> str | None:
         self.starts += 1
-        self._log.truncate(0)
-        self._process = process = self._shell.start(
-            self._command, self._folder, self._log, self._log
-        )
-        deadline = time.monotonic() + _START_SECONDS
-        while trouble := self.site.outage_reason():
-            if self.has_crashed or time.monotonic() > deadline:
-                what = f"exited with status {process.poll()}" if self.has_crashed else trouble
-                output = self._shell.read(self._log)[-1500:].strip()
-                return f"{self._setting} `{self._command}`: {what}\n{output}".strip()
-            time.sleep(0.1)
-        return ""
+        return (reason := super().start()) and f"{self._setting} {reason}"
 
-    def mend(self) -> str:
-        """Why the site is still down, or ""."""
+    def outage_reason(self) -> str | None:
+        return self.site.outage_reason()
+
+    def restart_if_down(self) -> str | None:
+        """Why the site is still down, if it is."""
         with self._lock:
-            trouble = self.site.outage_reason()
-            return self.start() if self._command and SILENT in trouble else trouble
+            reason = self.outage_reason()
+            return self.start() if self.command and reason and SILENT in reason else reason
 
     def trim_log(self) -> None:
         if size_of(self._log) > _LONGEST_LOG:
             self._log.truncate(0)
 
-    def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            self._shell.end(process)
+    def _spawn(self) -> Process:
+        return self._shell.start(self.command, self._folder, self._log, self._log)
+
+    def _end(self, process: Process) -> None:
+        self._shell.end(process)
+
+    def _output(self) -> str:
+        return self._shell.read(self._log)
 
 
 def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContextManager[Server]:
@@ -76,29 +57,15 @@ def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContext
 
 @contextmanager
 def serving(site: Site, command: str, folder: Path, shell: Shell, setting: str) -> Iterator[Server]:
-    """`setting` is what errors call the command."""
-    port = str(_free_port()) if command else ""
-    site = replace(site, template=site.template.replace("{port}", port))
-    with tempfile.TemporaryFile("a+b") as log:
-        server = Server(site, command.replace("{port}", port), folder, shell, log, setting)
-        server.port = port
-        is_local = site.template.startswith("http") and is_loopback(site.template)
-        if command and is_local and not site.outage_reason():
+    with closing(Server(site, command, folder, shell, setting)) as server:
+        is_local = server.url.startswith("http") and is_loopback(server.url)
+        if command and is_local and not server.outage_reason():
             raise EnvironmentFailure(
-                f"something already answers at {site.url(1)}, and would be measured in place of "
-                f"{setting}. Stop it, or use {{port}}"
+                f"something already answers at {server.site.url(1)}, and would be measured in "
+                f"place of {setting}. Stop it, or use {{port}}"
             )
-        try:
-            if command and (trouble := server.start()):
-                raise EnvironmentFailure(trouble)
-            if not command and (trouble := site.outage_reason()):
-                raise EnvironmentFailure(f"{trouble}. Start it, or set {setting}")
-            yield server
-        finally:
-            server.stop()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+        if command and (reason := server.start()):
+            raise EnvironmentFailure(reason)
+        if not command and (reason := server.outage_reason()):
+            raise EnvironmentFailure(f"{reason}. Start it, or set {setting}")
+        yield server

@@ -11,6 +11,7 @@ import httpx2
 from publicsuffixlist import PublicSuffixList
 
 from loop.errors import SiteRefused
+from loop.kit.server import is_down
 from loop.study.settings import Browser
 
 _SECONDS = 10
@@ -60,11 +61,11 @@ class Site:
         domain = parent if is_name and parent and _suffixes().is_private(parent) else ours
         return f".{theirs}".endswith(f".{domain}")
 
-    def outage_reason(self) -> str:
-        """Why the site counts as down, or "". No candidate can affect the answer."""
+    def outage_reason(self) -> str | None:
+        """Why the site counts as down, if it does. No candidate can affect the answer."""
         url = self.url(1)
         if url.startswith("file:"):
-            return ""
+            return None
         # A timeout bounds each read, so headers that trickle would never trip it.
         answer: Future[int] = Future()
         threading.Thread(target=_ask, args=(url, answer), daemon=True).start()
@@ -74,12 +75,7 @@ class Site:
             return f"the site at {url} {SILENT} ({str(error) or type(error).__name__})"
         if status == 429 and self.careful:
             raise too_many_requests(url)
-        return f"the site at {url} answers {status}" if is_down(status) else ""
-
-
-def is_down(status: int) -> bool:
-    """Of the site's first page."""
-    return status >= 500 or status == 429
+        return f"the site at {url} answers {status}" if is_down(status) else None
 
 
 def _ask(url: str, answer: Future[int]) -> None:

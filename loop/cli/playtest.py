@@ -132,7 +132,7 @@ def _gate_options(
 ) -> "GateOptions":
     from loop.playtest.gate import GateOptions
     from loop.playtest.oracle import load_oracle
-    from loop.study.env import read_env
+    from loop.study.text_file import read_env
 
     oracle = load_oracle(place)
     return GateOptions(oracle, games or (), out, workers, read_env(oracle.path.parent), _say)

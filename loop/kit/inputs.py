@@ -33,7 +33,7 @@ class Inputs:
         """For a frame: how many more inputs the game gets, and whether it has stopped."""
         return self.dead_from - 1 - self.count, self.are_dead
 
-    def objection(self, action: Input) -> str:
+    def objection(self, action: Input) -> str | None:
         """The limit that this input, coming next, would break."""
         most = self._most
         # A test may rightly try again when it is ignored, so dead inputs have their own allowance.
@@ -42,7 +42,7 @@ class Inputs:
         for region in self._keep_out:
             if any(contains(region, *point) for point in action.points):
                 return f"{action.label} is inside the keep_out region {list(region)}"
-        return ""
+        return None
 
     def announce(self, page: Page, canvas: Canvas | None) -> None:
         """`game` is about to send an input. A dead one starts with the move that leads to it."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from loop.errors import BadInput
+from loop.kit.text_file import decode
 from loop.notebook import formats
 from loop.notebook.repository import Repository, git
 from loop.records import Certificate, Files, Record, Stop, digest
@@ -14,7 +15,6 @@ from loop.referee.history import History
 from loop.study.front_matter import parse_program
 from loop.study.program import PROGRAM, Study
 from loop.study.settings import Settings
-from loop.system.text import decode
 
 
 def branch_name(study: Study) -> str:

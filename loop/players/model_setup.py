@@ -13,9 +13,8 @@ from loop.models import Ledger, Model, resolve
 from loop.models.endpoint import find_endpoint
 from loop.models.providers import GATEWAY_KEY, GATEWAY_MODEL, GATEWAY_PREFIX, GATEWAY_URL, SERVICES
 from loop.players.model_player import ModelPlayer, ask_in_prose, ask_jev, naming_flags
-from loop.study.env import read_env
 from loop.study.settings import Backend, Prices
-from loop.study.text_file import read_text, shown_path
+from loop.study.text_file import read_env, read_text, shown_path
 
 _USD = 10.0
 _POLICY = "Get the highest final score that you can."

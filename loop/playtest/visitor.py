@@ -86,7 +86,7 @@ class LibraryVisitor:
         """If so it has been started again, by this thread or another."""
         if not self._server:
             return False
-        if (trouble := self._server.mend()) and self._server.starts != starts:
+        if (trouble := self._server.restart_if_down()) and self._server.starts != starts:
             raise EnvironmentFailure(f"the site went down, and did not start again. {trouble}")
         return self._server.starts != starts
 

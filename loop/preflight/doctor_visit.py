@@ -8,6 +8,7 @@ from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
 from loop.kit import pixels
+from loop.kit.text_file import decode
 from loop.tasks.browser.probe.jobs import Approach, approaching
 from loop.tasks.browser.probe.navigator import Navigator
 from loop.tasks.browser.probe.screens import Move
@@ -71,8 +72,8 @@ class DoctorVisit:
             try:
                 facts.game = _examine(navigator) if way.arrived else None
             except (Error, AssertionError) as error:
-                navigator.visit.trouble.errors.append(str(error).partition("\n")[0])
-            facts.faults = navigator.visit.trouble.faults
+                navigator.visit.page_errors.errors.append(str(error).partition("\n")[0])
+            facts.faults = navigator.visit.page_errors.faults
         return facts
 
 

@@ -19,10 +19,10 @@ from loop.kit.vision.ocr import Ocr, find_phrase
 from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.scaffold import StudyDraft
-from loop.study.env import read_env
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Browser, Settings
+from loop.study.text_file import read_env
 from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.tasks.browser.probe import map_picture, probing

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from loop.kit import pixels
+from loop.kit.text_file import decode
 from loop.kit.vision.prompt import NO_STATE, parse_prompt
 from loop.notebook.pictures import Pictures
 from loop.notebook.reading import StoredRun
@@ -13,7 +14,7 @@ from loop.records import Entry, Evidence, Mark, Outcome, Record
 from loop.referee.history import History
 from loop.referee.score import by_cause
 from loop.study.program import PROMPT
-from loop.system.text import clip, decode
+from loop.system.text import clip
 
 _MOST_CAUSES, _MOST_LINES, _LONGEST_LINE = 12, 400, 500
 _KINDS = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 from loop.errors import BadInput
 from loop.study.mistakes import explain, locate, respelt
 from loop.study.settings import Settings
-from loop.study.text_file import line_at, read_text, shown_path
+from loop.kit.text_file import line_at
+from loop.study.text_file import read_text, shown_path
 from loop.study.yaml_loader import Loader, Mistake
 from loop.system.text import one_line
 

@@ -14,15 +14,15 @@ from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from loop.errors import BadInput
+from loop.kit.text_file import decode
 from loop.kit.variables import defaults, expand, variables
 from loop.records import Files
-from loop.study.env import read_env
 from loop.study.front_matter import read_program
 from loop.study.mistakes import reason
 from loop.study.secrets import Privacy
 from loop.study.settings import Settings
-from loop.study.text_file import shown_path
-from loop.system.text import decode, printable
+from loop.study.text_file import read_env, shown_path
+from loop.system.text import printable
 
 PROGRAM = "program.md"
 PROMPT = "vision-prompt.md"

@@ -18,15 +18,11 @@ from pydantic import (
 )
 
 from loop.kit.conditions import Condition
-from loop.kit.regions import Region
+from loop.kit.settings import SessionSettings, Text, listed
 from loop.kit.variables import variables
 
 Provider = Literal["auto", "explorer", "command", "local", "anthropic", "gemini", "openai"]
 _MODELS = ("anthropic", "gemini", "openai")
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | dict) else value
 
 
 def _inside_the_study(path: str) -> str:
@@ -42,9 +38,8 @@ def _inside_the_study(path: str) -> str:
 
 
 Paths = Annotated[
-    tuple[Annotated[str, AfterValidator(_inside_the_study)], ...], BeforeValidator(_listed)
+    tuple[Annotated[str, AfterValidator(_inside_the_study)], ...], BeforeValidator(listed)
 ]
-Text = Annotated[str, Field(min_length=1)]
 
 
 class _Settings(BaseModel):
@@ -132,26 +127,14 @@ class Viewport(_Settings):
         return value
 
 
-class Browser(_Settings):
-    url: Text
-    judge: Annotated[tuple[Condition, ...], BeforeValidator(_listed), Field(min_length=1)]
-    serve: str | None = None
-    secrets: dict[str, str] = {}
+class Browser(SessionSettings):
     milestones: tuple[Milestone, ...] = ()
-    timeout: float = Field(default=60, gt=0)
     clock: Literal["real", "virtual"] = "real"
     vision_cache: bool = True
     viewport: Viewport | None = None
-    device: str | None = None
-    canvas: str | None = None
-    axes: Literal["canvas", "screen"] = "canvas"  # of fractions, where CSS turns the canvas
-    keep_out: tuple[Region, ...] = ()
-    max_inputs: int = Field(default=25, gt=0)
-    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
-    allow: Annotated[tuple[Text, ...], BeforeValidator(_listed)] = ()  # more imports and calls
+    allow: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()  # more imports and calls
     probe: bool = False  # lets the explorer press things on a site away from loopback
     careful: bool | None = None  # by default, on a site away from loopback
-    storage_state: Text | None = None
     trace: bool = False
 
     @property
@@ -180,12 +163,6 @@ class Browser(_Settings):
             else item
             for item in items
         ]
-
-    @field_validator("keep_out", mode="before")
-    @classmethod
-    def _one_region(cls, value: Any) -> Any:
-        lone = isinstance(value, list) and value and not isinstance(value[0], list)
-        return [value] if lone else value
 
     @model_validator(mode="after")
     def _port_has_a_server(self) -> Self:

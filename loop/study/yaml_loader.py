@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from loop.study.text_file import CURLY, UNCLOSED, uncurled
+from loop.kit.text_file import CURLY, UNCLOSED, uncurled
 from loop.system.text import one_line
 
 TEXT = "tag:yaml.org,2002:str"

@@ -1,6 +1,5 @@
 """Small text helpers that every layer shares."""
 
-import json
 import re
 from datetime import UTC, datetime
 
@@ -8,11 +7,6 @@ from datetime import UTC, datetime
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 )
-
-
-def decode(data: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a BOM, with any line ending."""
-    return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ import os
 import random
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -14,17 +14,17 @@ import pytest
 from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
 
 from ..browser import ARGS, fence, find_browser
-from ..fixtures import Secrets
 from ..game import Game
-from ..masking import showing
 from ..redaction import redact
+from ..server import ServeCommand
+from ..session import Secrets, showing
+from ..text_file import read_text
 from ..vision.fixture import GameVision, VisionBackend
 from ..vision.ocr import Ocr
-from ..vision.prompt import Prompt, with_frames
+from ..vision.prompt import MAX_BYTES, Prompt, with_frames
 from .modules import Modules
-from .play import Play
-from .serving import serving
-from .settings import FILE, ExportSettings, read_text
+from .session import ExportSession
+from .settings import FILE, ExportSettings
 
 __all__ = [
     "browser",
@@ -46,7 +46,7 @@ __all__ = [
     "vision",
 ]
 HERE = Path(__file__).resolve().parents[2]
-_PLAY = pytest.StashKey[tuple[Play, int, Path]]()
+_PLAY = pytest.StashKey[tuple[ExportSession, int, Path]]()
 
 
 @contextmanager
@@ -81,7 +81,11 @@ def nightloop_settings(base_url: str | None) -> Iterator[ExportSettings]:
             if base_url:
                 settings = settings.moved_to(base_url)
             elif settings.serve:
-                settings = stack.enter_context(serving(settings))
+                folder, env = Path(settings.study), settings.environment()
+                server = ServeCommand(settings.serve, settings.url, folder, env)
+                if reason := stack.enter_context(closing(server)).start():
+                    raise OSError(f"{reason}\nMend it, or start the site and give --base-url.")
+                settings = settings.model_copy(update={"url": server.url})
         yield settings
 
 
@@ -126,7 +130,8 @@ def nightloop_prompt() -> Prompt:
         return (HERE / link).read_bytes() if (HERE / link).is_file() else None
 
     file = HERE / "vision-prompt.md"
-    prompt = with_frames(read_text(file) if file.exists() else "", read)
+    with _plainly():
+        prompt = with_frames(read_text(file, MAX_BYTES // 1000) if file.exists() else "", read)
     if lost := [f for state in prompt.states for f in state.frames if f not in prompt.frames]:
         pytest.fail(f"{file} links {lost[0]}, which is not there. Does git ignore it?", False)
     return prompt
@@ -162,27 +167,29 @@ def nightloop_play(
     nightloop_seed: int,
     context: BrowserContext,
     output_path: str,
-) -> Play:
-    play = Play(context, nightloop_settings, nightloop_prompt, nightloop_reader, nightloop_ocr)
+) -> ExportSession:
+    play = ExportSession(
+        context, nightloop_settings, nightloop_prompt, nightloop_reader, nightloop_ocr
+    )
     request.node.stash[_PLAY] = play, nightloop_seed, Path(output_path, "failure.png")
     request.node.user_properties.append(("seed", nightloop_seed))
     with _plainly():
-        play.open(nightloop_seed)
+        play.open(nightloop_settings.url.replace("{seed}", str(nightloop_seed)))
     return play
 
 
 @pytest.fixture
-def page(nightloop_play: Play) -> Page:
+def page(nightloop_play: ExportSession) -> Page:
     return nightloop_play.page
 
 
 @pytest.fixture
-def game(nightloop_play: Play) -> Game:
+def game(nightloop_play: ExportSession) -> Game:
     return nightloop_play.game
 
 
 @pytest.fixture
-def vision(nightloop_play: Play) -> GameVision:
+def vision(nightloop_play: ExportSession) -> GameVision:
     return nightloop_play.vision
 
 

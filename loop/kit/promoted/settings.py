@@ -1,6 +1,5 @@
 """settings.json: the judge, the site, and what else the test was certified with."""
 
-import io
 import json
 import os
 from contextlib import suppress
@@ -8,51 +7,34 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit, urlunsplit
 
-from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field
-
 from ..conditions import Condition
 from ..redaction import session_tokens
-from ..regions import Region
+from ..settings import SessionSettings
+from ..text_file import read_dotenv, read_text
 from ..variables import defaults, expand, variables
 
 FILE = "settings.json"
 SESSION = "NIGHTLOOP_STORAGE_STATE"
+_KILOBYTES = 100_000  # a saved session holds all that the site stored
 
 
-class ExportSettings(BaseModel):
-    """The names are those under `browser` in program.md."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class ExportSettings(SessionSettings):
     format: Literal[1]
-    url: str
-    judge: tuple[Condition, ...] = Field(min_length=1)
-    timeout: float
+    timeout: float  # with no default, so that both limits are written out
     max_inputs: int
     study: str = "."  # from here: where `serve` runs, and where .env and storage_state are
-    serve: str | None = None
-    secrets: dict[str, str] = {}
     viewport: dict[str, int] | None = None
-    device: str | None = None
-    canvas: str | None = None
-    axes: Literal["canvas", "screen"] = "canvas"
-    keep_out: tuple[Region, ...] = ()
-    allow_hosts: tuple[str, ...] | None = None
-    storage_state: str | None = None
     modules: tuple[str, ...] = ()  # of the export's own, that the test imports
     module_folders: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        settings = cls.model_validate_json(read_text(folder / FILE))
+        settings = cls.model_validate_json(read_text(folder / FILE, _KILOBYTES))
         study = folder / settings.study
         return settings.model_copy(update={"study": str(study if study.is_dir() else folder)})
 
     def environment(self) -> dict[str, str]:
-        file = Path(self.study, ".env")
-        text = read_text(file) if file.is_file() else ""
-        saved = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        saved = read_dotenv(Path(self.study))
         return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
 
     def secret_values(self) -> dict[str, str]:
@@ -76,7 +58,7 @@ class ExportSettings(BaseModel):
         file = Path(self.study) / Path(self.storage_state).expanduser()
         if not (os.environ.get(SESSION) or file.is_file()):
             raise LookupError(f"there is no {file}. Save one, or put its JSON in {SESSION}")
-        return json.loads(os.environ.get(SESSION) or read_text(file))
+        return json.loads(os.environ.get(SESSION) or read_text(file, _KILOBYTES))
 
     def moved_to(self, base_url: str) -> Self:
         """At another site. The address keeps its own path and query, and the judge goes along."""
@@ -98,8 +80,3 @@ class ExportSettings(BaseModel):
             return condition
 
         return self.model_copy(update={"url": url, "judge": tuple(map(moved, self.judge))})
-
-
-def read_text(file: Path) -> str:
-    data = file.read_bytes()
-    return data.decode(json.detect_encoding(data))

@@ -8,14 +8,13 @@ from pathlib import Path
 from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
-from loop.kit.fixtures import Fixtures
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
 from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.ladder import rung
-from loop.tasks.browser.runner import PytestResult, run_test
+from loop.tasks.browser.runner import Fixtures, PytestResult, run_test
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.traces import end_trace, start_trace
@@ -48,7 +47,9 @@ class Attempt:
             with visiting(host, self.setup, self.request.dead_from, virtual_seed) as visit:
                 if traces:
                     start_trace(visit.page.context)
-                outcome = replace(self.play(visit, host), suspicions=tuple(visit.trouble.faults))
+                outcome = replace(
+                    self.play(visit, host), suspicions=tuple(visit.page_errors.faults)
+                )
                 if traces:
                     end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")
         except Error as error:
@@ -70,11 +71,11 @@ class Attempt:
         except Error as error:
             reason = error.message.partition("\n")[0]
             return Outcome(seed, "void", error=f"the site did not open: {reason}")
-        visit.is_late = lambda: host.has_used(self.seconds) or self._is_over(visit)
+        visit.time_is_up = lambda: host.has_used(self.seconds) or self._is_over(visit)
         ending = self._run(visit, host)
         with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
             visit.time_passed()
-        visit.is_late = lambda: False
+        visit.time_is_up = lambda: False
         progress = visit.conclude(returned=not ending.error)
         height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
         seconds = round(visit.seconds, 2)
@@ -89,7 +90,9 @@ class Attempt:
             return replace(outcome, path=path, evidence=seen)
         if not host.browser_is_up:
             return Outcome(seed, "void", error=BROWSER_DOWN)
-        error_text = visit.violation or visit.overrun or ending.error or _unmet(visit)
+        error_text = (
+            visit.violation or visit.overrun or ending.error or visit.failure_reason() or ""
+        )
         evidence = None
         if outcome.ending != "failed":  # as it should, so there is nothing to explain
             evidence = gather(visit, "page." in ending.line)
@@ -128,12 +131,6 @@ def _dead_ending(visit: Visit, ending: PytestResult) -> DeadEnding:
     if visit.violation or visit.overrun:
         return "stopped"
     return "failed" if ending.error else "returned"
-
-
-def _unmet(visit: Visit) -> str:
-    if not visit.judge.armed:
-        return "the test returned without sending any input to the canvas"
-    return f"the test returned before the judge was met: {'; '.join(visit.judge.unmet())}"
 
 
 _MOST_FRAMES = 400

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from playwright.sync_api import BrowserContext, Request, Response
 
-from loop.browser.page_errors import place_of
 from loop.browser.site import Site
 from loop.kit.conditions import url_matches
+from loop.kit.page_errors import place_of
 from loop.study.settings import Browser
 
 # Not 500: that is the game's own bug, which a test ought to fail on.

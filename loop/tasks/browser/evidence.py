@@ -8,7 +8,7 @@ from playwright.sync_api import Error, Frame
 
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
-from loop.kit.masking import showing
+from loop.kit.session import showing
 from loop.kit.vision.prompt import UNKNOWN
 from loop.records import Evidence, Shot
 from loop.system.text import clip, one_line
@@ -36,7 +36,7 @@ def gather(visit: Visit, about_html: bool) -> Evidence:
     notes = {
         "Timeline (seconds)": _timeline(visit),
         "Errors in the page and its frames": "\n".join(
-            one_line(error) for error in list(dict.fromkeys(visit.trouble.errors))[:8]
+            one_line(error) for error in list(dict.fromkeys(visit.page_errors.errors))[:8]
         ),
     }
     shots = []

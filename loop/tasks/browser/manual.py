@@ -7,11 +7,11 @@ from jinja2 import Environment, StrictUndefined
 
 from loop.browser.site import needs_care
 from loop.kit.game import Game
+from loop.kit.session import ACTION_TIMEOUT_MS
 from loop.kit.vision.fixture import GameVision
 from loop.study.settings import Browser
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.rules import IMPORTS
-from loop.tasks.browser.visit import ACTION_TIMEOUT_MS
 
 
 def _reference(fixture: str, kind: type) -> list[str]:

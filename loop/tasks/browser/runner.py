@@ -5,14 +5,44 @@ import linecache
 import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Page
+
+from loop.kit.game import Game
+from loop.kit.session import Secrets
+from loop.kit.vision.fixture import GameVision
 
 _FRAME = re.compile(r"""b(['"])\\xff\\xd8(?:\\.|(?!\1).)*\1""")  # as pytest shows a look
+
+
+class Fixtures:
+    """The fixtures of a study's test, as a pytest plugin around one open page."""
+
+    def __init__(
+        self, page: Page, game: Game, vision: GameVision, secrets: Mapping[str, str]
+    ) -> None:
+        self._page, self._game, self._vision, self._secrets = page, game, vision, secrets
+
+    @pytest.fixture
+    def page(self) -> Page:
+        return self._page
+
+    @pytest.fixture
+    def game(self) -> Game:
+        return self._game
+
+    @pytest.fixture
+    def vision(self) -> GameVision:
+        return self._vision
+
+    @pytest.fixture
+    def secrets(self) -> Secrets:
+        return Secrets(self._secrets)
 
 
 @dataclass

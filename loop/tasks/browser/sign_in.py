@@ -12,10 +12,10 @@ from importlib.resources import files
 
 from playwright.sync_api import Error, Frame, Page, Request, Response
 
-from loop.browser.page_errors import place_of
 from loop.browser.site import Site, too_many_requests
 from loop.errors import SiteRefused
 from loop.kit.canvas import live_frames
+from loop.kit.page_errors import place_of
 from loop.kit.redaction import occurrences
 from loop.study.settings import Browser
 

@@ -94,8 +94,8 @@ class BrowserTask(Task):
                 outcome = Outcome(request.seed, "void", error=f"a browser worker {lost}")
         if outcome.status != "pass":
             refuse_a_full_disk()
-        if outcome.status == "fail" and (trouble := self.setup.site.outage_reason()):
-            outcome = Outcome(request.seed, "void", error=trouble)
+        if outcome.status == "fail" and (reason := self.setup.site.outage_reason()):
+            outcome = Outcome(request.seed, "void", error=reason)
         if outcome.status == "void" and (crashed or self._server.has_crashed):
             outcome = self._after_a_crash(request, outcome)
         return self._scrubbed(outcome)
@@ -109,14 +109,14 @@ class BrowserTask(Task):
         return _failure(request, f"{outcome.error}, each of the {_CRASHES} times that it was tried")
 
     def outage_reason(self) -> str | None:
-        return self.scrub(self._server.mend()) or None
+        return (reason := self._server.restart_if_down()) and self.scrub(reason)
 
     def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[SeenFrame]]:
         job, answers = self._job(request)
         try:
             return self._run(FilmedAttempt(job, tail_seconds), job.seconds + tail_seconds, answers)
-        except (_VisionDown, WorkerLost) as trouble:
-            raise EnvironmentFailure(f"an attempt could not be filmed: {trouble}") from None
+        except (_VisionDown, WorkerLost) as reason:
+            raise EnvironmentFailure(f"an attempt could not be filmed: {reason}") from None
 
     def _job(self, request: Request) -> tuple[Attempt, Answers]:
         prompt = read_prompt({**self._fixed_prompt, **request.files})

@@ -4,10 +4,11 @@ import ast
 import difflib
 from fnmatch import fnmatch
 
+from loop.kit.text_file import decode
 from loop.kit.vision.prompt import MAX_BYTES, MAX_STATES, Prompt, with_frames
 from loop.records import Files
 from loop.study.program import PROMPT
-from loop.system.text import decode, one_line
+from loop.system.text import one_line
 
 
 def test_paths(files: Files) -> list[str]:

@@ -5,19 +5,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from playwright.sync_api import BrowserContext, Error, Frame, Response
+from playwright.sync_api import BrowserContext, Error, Frame, Page, Response
 
 from loop.browser.context import WorkerContext
-from loop.browser.page_errors import PageErrors, place_of, reply_line
-from loop.browser.site import is_down
 from loop.browser.virtual_clock import VirtualClock, install
 from loop.kit import pixels
-from loop.kit.canvas import Canvas, find_canvas, prepare
-from loop.kit.clock import clock_of
-from loop.kit.game import Game, Input, Observer
-from loop.kit.inputs import Inputs
+from loop.kit.clock import Clock
+from loop.kit.game import Input
 from loop.kit.judge import Judge
+from loop.kit.page_errors import place_of, reply_line
+from loop.kit.session import JudgedSession
 from loop.records import Landmarks, Still
+from loop.study.settings import Browser
 from loop.tasks.browser.endpoints import Listening
 from loop.tasks.browser.filmstrip import Filmstrip
 from loop.tasks.browser.ladder import Reached
@@ -25,7 +24,6 @@ from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
 from loop.tasks.browser.suspicions import Reaction
 
-ACTION_TIMEOUT_MS = 5000
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 
 
@@ -37,7 +35,9 @@ class SeenFrame:
     inputs: list[tuple[int, Input]] = field(default_factory=list)  # sent after it, numbered
 
 
-class Visit(Observer):
+class Visit(JudgedSession):
+    settings: Browser
+
     def __init__(
         self,
         context: BrowserContext,
@@ -46,25 +46,16 @@ class Visit(Observer):
         dead_from: int,
         virtual_seed: int | None,
     ) -> None:
-        self.settings = settings = setup.browser
-        self.inputs = Inputs(settings.max_inputs, settings.keep_out, dead_from)
-        context.set_default_timeout(ACTION_TIMEOUT_MS)
-        context.set_default_navigation_timeout(30_000)
-        context.expose_function("__nightloop", self._on_report)
+        self._is_virtual = virtual_seed is not None
         if virtual_seed is not None:
             install(context, virtual_seed, host.skips_draws)
-        prepare(context, screen_axes=settings.axes == "screen")
-        context.add_init_script(self.inputs.script)
-        self.page = page = context.new_page()
-        self.virtual = None if virtual_seed is None else VirtualClock(page)
-        self.clock = clock_of(page)
-        self.game = Game(page, settings.canvas, self)
-        self.judge = Judge(page, settings.judge, host, settings.canvas)
+        super().__init__(context, setup.browser, host, dead_from)
+        page, settings = self.page, self.settings
+        self.virtual = self.clock if isinstance(self.clock, VirtualClock) else None
         self._milestones = Judge(page, settings.milestones, host, settings.canvas)
         self._milestones.arm()
         self._started = self.clock.now()
         self.timeline: list[tuple[float, str]] = []
-        self.trouble = PageErrors(page)
         self.sign_in = SignInWatcher(page, setup.site, host.received_so_far)
         self.endpoints = Listening(context, setup.site, settings)
         self.private = setup.private
@@ -72,11 +63,9 @@ class Visit(Observer):
         self.strip = Filmstrip()
         self.reactions: list[Reaction] = []
         self.film: list[SeenFrame] | None = None  # when set, it gets every look, and more are taken
-        self.violation = ""  # a broken rule fails the attempt even if the test catches the error
-        self.overrun = ""
         self.path = 0  # inputs sent before the judge was met
         self._first_frame = self._judged_frame = b""
-        self.is_late: Callable[[], bool] = lambda: False
+        self.time_is_up: Callable[[], bool] = lambda: False
         self._canvas_seen = False
         self._places: list[str] = []
         self._places_at_start = 0
@@ -86,26 +75,11 @@ class Visit(Observer):
         context.on("response", self._on_response)
 
     def open(self, url: str) -> None:
-        response = self.page.goto(url)
-        if response and is_down(response.status):
-            raise Error(f"{place_of(response.url)} answered {response.status}")
+        super().open(url)
         self._places_at_start = len(self._places)
 
-    def before_input(self, action: Input) -> None:
-        self.violation = self.violation or self.inputs.objection(action)
-        if self.violation or self.overrun:
-            raise AssertionError(self.violation or self.overrun)
-        self.judge.learn_idle()
-        self._milestones.learn_idle()
-        if not self.looks or self.seconds - self.looks[-1].seconds > 1:
-            self.game.look()  # the evidence shows what each input was aimed at
-        self._note_path()
-        self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
-        self.looks[-1].inputs.append((self.inputs.count, action))
-        self._note_input(action)
-        look = self.looks[-1]
-        state = look.answer if len(look.inputs) == 1 else ""
-        self.reactions.append(Reaction(action, look.frame, state, self.seconds))
+    def is_late(self) -> bool:
+        return self.time_is_up()
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
@@ -116,7 +90,7 @@ class Visit(Observer):
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
         if self.film is not None:
             self.film.append(look)
-        self.judge.sample_frame(frame)
+        super().saw(frame)
         self._milestones.sample_frame(frame)
         for reaction in self.reactions[-1:]:
             reaction.saw(frame, self.seconds)
@@ -133,27 +107,17 @@ class Visit(Observer):
             reaction.note(reaction.state not in ("", answer), self.seconds)
 
     def time_passed(self) -> None:
-        if self.is_late():
-            self.overrun = f"the attempt did not end within {self.settings.timeout:g} s"
-            raise AssertionError(self.overrun)
-        self.judge.sample_page()
+        super().time_passed()
         self._milestones.sample_page()
         if self.film is not None and (canvas := self.canvas()):
             with suppress(Error):  # the page is being replaced
                 self.film.append(SeenFrame(self.seconds, canvas.photograph()))
 
-    def canvas(self) -> Canvas | None:
-        return find_canvas(self.page, self.settings.canvas)
-
     def conclude(self, returned: bool) -> Reached:
         """The last look, once the test has ended."""
         signed_in = False
         with suppress(Error):  # the test closed or crashed its page
-            if not self.judge.met:
-                # What the last action set off may still be on its way.
-                self.clock.wait(300)
-                self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
-            self.judge.conclude()
+            self.last_look()
             self._note_path()
             if not self.judge.met:
                 self._milestones.conclude()
@@ -166,7 +130,7 @@ class Visit(Observer):
             moved_after_signing_in=signed_in and len(self._pages_after_password or ()) > 1,
             canvas=self._canvas_seen,
             judge=self.judge.met and not self.violation,  # breaking a rule is no progress
-            passed=returned and self.judge.met and not (self.violation or self.overrun),
+            passed=returned and not self.failure_reason(),
         )
 
     def landmarks(self) -> Landmarks | None:
@@ -192,36 +156,41 @@ class Visit(Observer):
     def received(self) -> SignInReport:
         return self.sign_in.conclude(self.judge.met, self._canvas_seen)
 
+    def _make_clock(self, page: Page) -> Clock:
+        return VirtualClock(page) if self._is_virtual else super()._make_clock(page)
+
     def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
-        if kind == "live":
-            return self.inputs.state
-        if kind == "context lost":
-            self.trouble.fault("the canvas lost its WebGL context")
-        elif kind == "sign-in":
+        if kind == "sign-in":
             self.sign_in.submitted()
         elif kind == "password":
             self.sign_in.typed(str(x))
             self._pages_after_password = self._pages_after_password or set()
-        elif action := self.inputs.raw(kind, x, y):
-            self.violation = self.violation or self.inputs.objection(action)
-            self._note_path()
-            self.inputs.count += 1
-            self._note_input(action)
-        return None
+        return super()._on_report(kind, x, y)
+
+    def _aim(self) -> None:
+        self._milestones.learn_idle()
+        if not self.looks or self.seconds - self.looks[-1].seconds > 1:
+            self.game.look()  # the evidence shows what each input was aimed at
+
+    def _before_counting(self) -> None:
+        self._note_path()
 
     def _note_path(self) -> None:
-        """Called before each input is counted, and at the end."""
         if not self.judge.met:
             self.path = 0
         elif not self.path:
             self.path = self.inputs.count
 
-    def _note_input(self, action: Input) -> None:
+    def _sent(self, action: Input, by_game: bool) -> None:
+        super()._sent(action, by_game)
         dead = " (kept from the game by the control)" if self.inputs.are_dead else ""
         self._note(f"input {self.inputs.count}: {action.label}{dead}")
-        self.judge.arm()
         for look in self.looks[-1:]:
             self.strip.sent(look.seconds, look.frame, self.inputs.count, action)
+            if by_game:
+                state = "" if look.inputs else look.answer
+                look.inputs.append((self.inputs.count, action))
+                self.reactions.append(Reaction(action, look.frame, state, self.seconds))
 
     def _on_navigation(self, frame: Frame) -> None:
         place = place_of(frame.url)

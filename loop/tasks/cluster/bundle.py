@@ -10,10 +10,10 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.models import key_variables
 from loop.records import Files, digest
-from loop.study.env import saved_env
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Backend, Settings
+from loop.study.text_file import saved_env
 from loop.system.files import list_files, read_files, write_files
 
 _LARGEST = 500_000_000  # bytes

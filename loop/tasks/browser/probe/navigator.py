@@ -90,7 +90,7 @@ class Navigator:
 
     def _keep_notes(self) -> None:
         self.hosts.update(self._traffic.hosts)
-        self.errors[:] = dict.fromkeys([*self.errors, *self.visit.trouble.errors])
+        self.errors[:] = dict.fromkeys([*self.errors, *self.visit.page_errors.errors])
 
     @property
     def age(self) -> float:

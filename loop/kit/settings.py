@@ -1,0 +1,40 @@
+"""The settings under `browser` that a night and an exported test both follow."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from .conditions import Condition
+from .regions import Region
+
+
+def listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+class SessionSettings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    url: Text
+    judge: Annotated[tuple[Condition, ...], BeforeValidator(listed), Field(min_length=1)]
+    serve: str | None = None
+    secrets: dict[str, str] = {}
+    timeout: float = Field(default=60, gt=0)
+    device: str | None = None
+    canvas: str | None = None
+    axes: Literal["canvas", "screen"] = "canvas"  # of fractions, where CSS turns the canvas
+    keep_out: tuple[Region, ...] = ()
+    max_inputs: int = Field(default=25, gt=0)
+    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(listed)] | None = None
+    storage_state: Text | None = None
+
+    @field_validator("keep_out", mode="before")
+    @classmethod
+    def _one_region(cls, value: Any) -> Any:
+        lone = isinstance(value, list) and value and not isinstance(value[0], list)
+        return [value] if lone else value
