@@ -26,11 +26,11 @@ def _end_with(parent: int) -> None:
 
 def _serve(parent: Connection) -> None:
     with sync_playwright() as playwright, suppress(EOFError):
-        host = WorkerContext(parent, playwright)
+        worker = WorkerContext(parent, playwright)
         while True:
             job = parent.recv()
             try:
-                parent.send(("done", job(host)))
+                parent.send(("done", job(worker)))
             except NightloopError as error:
                 parent.send(("raise", error))
             except Exception:

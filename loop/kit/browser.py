@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from playwright.sync_api import Browser, Playwright
+from playwright.sync_api import Browser, BrowserContext, Page, Playwright
 
 _PLACE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)(?::(\d+))?")
 
@@ -77,3 +77,11 @@ def launch(playwright: Playwright, *args: str, traces: Path | None = None) -> Br
             "chromium package, or set NIGHTLOOP_BROWSER to the program"
         )
     return playwright.chromium.launch(executable_path=path, args=[*ARGS, *args], traces_dir=traces)
+
+
+def new_page(context: BrowserContext, scripts: Sequence[str], timeout_ms: float) -> Page:
+    """`scripts` run in each of its frames, before the frame's own."""
+    context.set_default_timeout(timeout_ms)
+    for script in scripts:
+        context.add_init_script(f"{script}\n")
+    return context.new_page()

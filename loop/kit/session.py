@@ -5,6 +5,7 @@ from typing import Any
 
 from playwright.sync_api import BrowserContext, Error, Locator, Page
 
+from .browser import new_page
 from .canvas import Canvas, find_canvas, live_frames, prepare
 from .clock import Clock, clock_of
 from .game import Game, Input, Observer
@@ -36,12 +37,10 @@ class JudgedSession(Observer):
     ) -> None:
         self.settings = settings
         self.inputs = Inputs(settings.max_inputs, settings.keep_out, dead_from)
-        context.set_default_timeout(ACTION_TIMEOUT_MS)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
         prepare(context, screen_axes=settings.axes == "screen")
-        context.add_init_script(self.inputs.script)
-        self.page = page = context.new_page()
+        self.page = page = new_page(context, [self.inputs.script], ACTION_TIMEOUT_MS)
         self.clock = self._make_clock(page)
         self.game = Game(page, settings.canvas, self)
         self.judge = Judge(page, settings.judge, reader, settings.canvas)

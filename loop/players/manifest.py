@@ -9,9 +9,10 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from loop.errors import BadInput
+from loop.kit.settings import Text
 from loop.study.front_matter import read_settings
 from loop.study.practice import practice_games
-from loop.study.settings import Text, Viewport
+from loop.study.settings import Viewport
 from loop.study.text_file import read_text, shown_path
 
 MANIFEST = "game.yaml"

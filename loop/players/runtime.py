@@ -9,10 +9,10 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import psutil
 from playwright.sync_api import Browser, Error, sync_playwright
 
+from loop.browser.chromium import start_browser
 from loop.browser.server import serving
 from loop.browser.site import Site
 from loop.errors import EnvironmentFailure
-from loop.kit.browser import fence, launch
 from loop.models import KEY_VARIABLES
 from loop.players.manifest import PlayableGame
 from loop.study.secrets import Privacy, without
@@ -90,18 +90,11 @@ def open_runtime(game: PlayableGame, url: str | None = None) -> Iterator[GameRun
         stack = ExitStack()
         try:
             with uninterrupted():
-                browser = _launch(stack, fence(game.settings.allow_hosts, server.site.template))
+                playwright = stack.enter_context(sync_playwright())  # its end closes the browser
+                browser = start_browser(playwright, game.settings.allow_hosts, server.url)
                 runtime = GameRuntime(game, url, server.site.template, browser)
                 stack.callback(runtime.close)
             yield runtime
         finally:
             with uninterrupted():
                 stack.close()
-
-
-def _launch(stack: ExitStack, flags: list[str]) -> Browser:
-    """Stopping Playwright closes its browser too."""
-    try:
-        return launch(stack.enter_context(sync_playwright()), *flags)
-    except Error as error:
-        raise EnvironmentFailure(f"Chromium did not start: {one_line(str(error), 400)}") from None

@@ -8,11 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from playwright.sync_api import CDPSession, Error, Frame, Page, Request
+from playwright.sync_api import CDPSession, Error, Frame, Page
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from loop.browser.chromium import new_context
 from loop.browser.virtual_clock import install
 from loop.errors import BadInput, EnvironmentFailure
+from loop.kit.browser import new_page
+from loop.kit.page_errors import PageErrors
 from loop.players.runtime import GameRuntime, PageLost
 from loop.study.text_file import shown_path
 from loop.system.text import one_line
@@ -62,29 +65,21 @@ class Session:
             [*scripts],
         )
         self.seed, self.ms = 0, 0
-        self.errors: list[str] = []  # that the page threw
-        self._is_open, self._unloaded = False, ""
+        self._is_open = False
+        self._page_errors: PageErrors | None = None
         self._fingers: CDPSession | None = None
 
     def reset(self, seed: int) -> None:
         """A new page with nothing stored, stepped until the adapter is ready."""
         self.close()
-        self.seed, self.errors, size = seed, [], self.game.settings.viewport
-        url, self._unloaded = self.runtime.url.replace("{seed}", str(seed)), ""
+        self.seed, settings = seed, self.game.settings
+        url = self.runtime.url.replace("{seed}", str(seed))
+        options = {"has_touch": settings.touch, "timezone_id": "UTC", "locale": "en-US"}
         with self.runtime.guarded():
-            context = self.runtime.browser.new_context(
-                viewport={"width": size.width, "height": size.height},
-                has_touch=self.game.settings.touch,
-                timezone_id="UTC",
-                locale="en-US",
-            )
-            context.set_default_timeout(0)
+            context = new_context(self.runtime.browser, settings.viewport, options)
             install(context, seed, skip_draws=False, epoch_ms=_EPOCH_MS)
-            for script in (_BRIDGE, self.game.adapter, *self._scripts):
-                context.add_init_script(f"{script}\n")
-            self.page, self._is_open = context.new_page(), True
-            self.page.on("pageerror", self._note)
-            self.page.on("requestfailed", self._note_unloaded)
+            self.page = new_page(context, [_BRIDGE, self.game.adapter, *self._scripts], 0)
+            self._is_open, self._page_errors = True, PageErrors(self.page)
             self.frame = self.page.main_frame
             if self.game.settings.touch:
                 self._fingers = context.new_cdp_session(self.page)
@@ -229,13 +224,19 @@ class Session:
                 self.page.evaluate("0")  # which fails if the page has hung or crashed
         raise PageLost(f"it never became ready: {one_line(why)}{self._unloaded}")
 
-    def _note_unloaded(self, request: Request) -> None:
-        if not self._unloaded and request.resource_type in ("script", "fetch", "xhr"):
-            is_file = request.url.startswith("file:")
-            fix = ". A page that is opened as a file cannot load modules or data: use `serve`"
-            self._unloaded = f". {one_line(request.url, 120)} did not load{fix * is_file}"
+    @property
+    def errors(self) -> list[str]:
+        """What the page threw."""
+        thrown = self._page_errors.exceptions if self._page_errors else []
+        return list(dict.fromkeys(map(one_line, thrown)))[:_MOST_ERRORS]
 
-    def _note(self, error: Error) -> None:
-        words = one_line(f"{error.name}: {error.message}".strip(": "))
-        if words not in self.errors and len(self.errors) < _MOST_ERRORS:
-            self.errors.append(words)
+    @property
+    def _unloaded(self) -> str:
+        fix = ". A page that is opened as a file cannot load modules or data: use `serve`"
+        for request in self._page_errors.failed_requests if self._page_errors else ():
+            if request.resource_type in ("script", "fetch", "xhr"):
+                is_file = request.url.startswith("file:")
+                return f". {one_line(request.url, 120)} did not load{fix * is_file}"
+        return ""
+
+

@@ -8,27 +8,23 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Dialog, Error, Page, Request, Response
 
+from loop.kit.page_errors import PageErrors, is_a_file, is_a_page
 from loop.playtest.values import Check
 from loop.system.text import one_line
 
-_NEVER_HTML = ("image", "script", "stylesheet", "font", "media")
 _SHOWN, _KEPT = 3, 200
 
 
-class ErrorsCheck:
+class ErrorsCheck(PageErrors):
     def __init__(self, page: Page, ignore: Sequence[str], hosts: Sequence[str] | None) -> None:
+        super().__init__(page)
         self._ignore, self._hosts, self._page = ignore, hosts, page
         self._found: dict[str, bool] = {}  # with whether the tap came first
         self.ignored, self.blocked = Counter[str](), set[str]()
         self._images, self._undrawn = set[str](), set[str]()  # that arrived; that failed
         self.dialogs: list[str] = []
         self.was_tapped = False
-        page.on("console", self._logged)
-        page.on("pageerror", self._threw)
-        page.on("crash", lambda _: self.add("the page crashed"))
         page.on("dialog", self._asked)
-        page.context.on("response", self._answered)
-        page.context.on("requestfailed", self._failed)
 
     def add(self, words: str) -> None:
         if pattern := next((p for p in self._ignore if re.search(p, words[:2000])), None):
@@ -52,42 +48,33 @@ class ErrorsCheck:
             "errors", False, "; ".join(found[:_SHOWN] + more), after_tap=all(self._found.values())
         )
 
-    def _logged(self, message: ConsoleMessage) -> None:
-        text = message.text
-        # The request itself is reported, with its address.
-        if message.type not in ("error", "assert") or text.startswith("Failed to load resource"):
-            return
-        socket = re.match(r"WebSocket connection to '([^']+)'.*ERR_NAME_NOT_RESOLVED", text)
-        if not (socket and self._was_blocked(socket[1])):
-            self.add(f"console error: {text}")
+    def _name(self, request: Request) -> str:
+        return self._short(request.url)
 
-    def _threw(self, error: Error) -> None:
+    def _describe(self, error: Error) -> str:
         place = re.search(r"([^/\s()?]+)(?:\?\S*?)?(:\d+):\d+\)?$", error.stack or "", re.MULTILINE)
         where = f" at {place[1]}{place[2]}" if place else ""
-        self.add(f"page error: {error.name or 'thrown'}: {error.message}{where}")
+        return f"{error.name or 'thrown'}: {error.message}{where}"
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        socket = re.match(r"WebSocket connection to '([^']+)'.*ERR_NAME_NOT_RESOLVED", message.text)
+        if not (socket and self._was_blocked(socket[1])):
+            super()._on_console(message)
+
+    def _on_response(self, response: Response) -> None:
+        super()._on_response(response)
+        is_image = response.request.resource_type == "image" and is_a_file(response.url)
+        if response.status == 200 and is_image and not is_a_page(response):
+            self._images.add(response.url)
+
+    def _request_failed(self, request: Request, words: str) -> None:
+        if not ("ERR_NAME_NOT_RESOLVED" in words and self._was_blocked(request.url)):
+            self.add(words)
 
     def _asked(self, dialog: Dialog) -> None:
         if not self.was_tapped:
             self.dialogs.append(one_line(dialog.message, 80))
         dialog.dismiss()
-
-    def _answered(self, response: Response) -> None:
-        kind, url = response.request.resource_type, self._short(response.url)
-        if urlsplit(response.url).path == "/favicon.ico" and kind == "other":
-            return  # the browser's own idea
-        if response.status >= 400:
-            self.add(f"{url} answered {response.status}")
-        elif response.ok and kind in _NEVER_HTML and _is_a_page(response):
-            self.add(f"{url} answered with an HTML page, where {kind} was asked for")
-        elif response.status == 200 and kind == "image" and _is_a_file(response):
-            self._images.add(response.url)
-
-    def _failed(self, request: Request) -> None:
-        failure = request.failure or ""
-        if "ERR_NAME_NOT_RESOLVED" in failure and self._was_blocked(request.url):
-            return
-        if "ERR_ABORTED" not in failure:  # as when a page leaves, or has enough of a sound
-            self.add(f"{self._short(request.url)} failed with {failure}")
 
     def _was_blocked(self, url: str) -> bool:
         name = urlsplit(url).hostname or ""
@@ -102,12 +89,3 @@ class ErrorsCheck:
         parts = urlsplit(url)
         is_own = parts.netloc == urlsplit(self._page.url).netloc or parts.hostname == "127.0.0.1"
         return parts.path if is_own else f"{parts.scheme}://{parts.hostname}{parts.path}"
-
-
-def _is_a_page(response: Response) -> bool:
-    """Servers of one-page apps answer so for any file that they lack. Tracking pixels may too."""
-    return _is_a_file(response) and response.headers.get("content-type", "").startswith("text/html")
-
-
-def _is_a_file(response: Response) -> bool:
-    return "." in urlsplit(response.url).path.rpartition("/")[2]

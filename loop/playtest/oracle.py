@@ -22,8 +22,9 @@ from pydantic import (
 from loop.errors import BadInput
 from loop.kit.conditions import Condition
 from loop.kit.regions import Edges, edges
+from loop.kit.settings import Text
 from loop.study.front_matter import read_document
-from loop.study.settings import Backend, Text, Viewport
+from loop.study.settings import Backend, Viewport
 from loop.study.text_file import shown_path
 
 ORACLE = "PLAYTEST.md"

@@ -9,9 +9,10 @@ from typing import Any
 
 from playwright.sync_api import Error, Page
 
+from loop.browser.chromium import new_context
 from loop.browser.context import WorkerContext
 from loop.errors import BadInput
-from loop.kit.browser import fence
+from loop.kit.browser import new_page
 from loop.kit.canvas import prepare
 from loop.kit.loading import Loading
 from loop.kit.regions import WHOLE
@@ -31,18 +32,15 @@ _BAD_IMAGE = "bad image "
 _NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
 
 
-def visit(target: Target, hosts: Sequence[str] | None, host: WorkerContext) -> VisitResult:
+def visit(target: Target, hosts: Sequence[str] | None, worker: WorkerContext) -> VisitResult:
     rules = target.rules
-    phone = host.screen(rules.device, rules.viewport, f"{ORACLE}: device")
-    phone["has_touch"] = True
-    with closing(host.chromium(fence(hosts, "")).new_context(**phone)) as context:
-        host.start_clock()
+    phone = worker.device(rules.device, f"{ORACLE}: device") | {"has_touch": True}
+    with closing(new_context(worker.browser(hosts), rules.viewport, phone)) as context:
+        worker.start_clock()
         prepare(context)
-        context.add_init_script(_PHONE)
-        context.set_default_timeout(rules.timeout * 1000)
-        page = context.new_page()
+        page = new_page(context, [_PHONE], rules.timeout * 1000)
         _refuse_bad_selectors(page, target)
-        return _Visit(page, target, hosts, host).run()
+        return _Visit(page, target, hosts, worker).run()
 
 
 def _refuse_bad_selectors(page: Page, target: Target) -> None:
@@ -62,13 +60,13 @@ def _refuse_bad_selectors(page: Page, target: Target) -> None:
 
 class _Visit:
     def __init__(
-        self, page: Page, target: Target, hosts: Sequence[str] | None, host: WorkerContext
+        self, page: Page, target: Target, hosts: Sequence[str] | None, worker: WorkerContext
     ) -> None:
-        self._page, self._target, self._rules, self._host = page, target, target.rules, host
+        self._page, self._target, self._rules, self._worker = page, target, target.rules, worker
         self._expected = target.mode.expect if target.mode else ()
-        self._wait, self._loading = Waiting(page, host.start_clock), Loading(page)
+        self._wait, self._loading = Waiting(page, worker.start_clock), Loading(page)
         self._errors_check = ErrorsCheck(page, self._rules.ignore, hosts)
-        self._invariants = Invariants(page, target.invariants, host, self._rules.board)
+        self._invariants = Invariants(page, target.invariants, worker, self._rules.board)
         self._heard: set[str] = set()
         page.context.expose_function("__nightloopHeard", lambda news: self._hear(str(news)))
         self._needs_click = False
@@ -104,15 +102,15 @@ class _Visit:
         rules, enter = self._rules, self._target.mode.enter if self._target.mode else ()
         self._wait_for_files()
         self._wait.until(self._take_first_picture, 0)
-        trouble = ""
+        problem = ""
         # The tap that enters a mode could dismiss a prompt, so the cold screen comes first.
         if enter and self._wait.until(lambda: self._controls(enter[0]), rules.grace):
             self._watch_dock(menu=next(iter(self._controls(enter[0])), None))
         for selector in enter:
-            trouble = trouble or self._enter(selector)
+            problem = problem or self._enter(selector)
         self._wait.until(lambda: screen.find(self._page, rules.board), rules.grace)
         self._watch_dock()
-        self._wait.until(lambda: self._examine(trouble), 0 if trouble else rules.grace)
+        self._wait.until(lambda: self._examine(problem), 0 if problem else rules.grace)
         self._wait.until(self._note_a_hidden_board, 0)
         self._keep(outline=screen.outline(self._page))
         self._tap()
@@ -148,23 +146,23 @@ class _Visit:
 
     def _enter(self, selector: str) -> str:
         """Why the mode could not be entered, or ""."""
-        trouble = ""
+        problem = ""
 
         def tapped() -> bool:
-            nonlocal trouble
+            nonlocal problem
             control = next(iter(self._controls(selector)), None)
-            trouble = control.obstacle() if control else missing(selector, self._rules)
-            if control and not trouble:
+            problem = control.obstacle() if control else missing(selector, self._rules)
+            if control and not problem:
                 control.tap()
-            return not trouble
+            return not problem
 
         if not self._wait.until(tapped, self._rules.grace):
-            return f"it cannot be entered: {trouble}"
+            return f"it cannot be entered: {problem}"
         self._wait.pause(_ANSWER_SECONDS[0])
         self._wait_for_files()
         return ""
 
-    def _examine(self, trouble: str) -> bool:
+    def _examine(self, problem: str) -> bool:
         page, rules, checks = self._page, self._rules, self._checks
         picture = screen.photograph(page)
         if checks["dock"].ok:  # else the picture of what covered it stands
@@ -177,10 +175,10 @@ class _Visit:
         if self._is_flat and rules.drawn:
             checks["board"] = Check("board", False, "it is one flat colour, and `drawn` is set")
         if not board:
-            trouble = trouble or "no board is shown"
+            problem = problem or "no board is shown"
         elif self._is_flat:
-            trouble = trouble or "the board is one flat colour"
-        checks["modes"] = Check("modes", not trouble, trouble or "the board shows a picture")
+            problem = problem or "the board is one flat colour"
+        checks["modes"] = Check("modes", not problem, problem or "the board shows a picture")
         if not self._target.mode:
             checks["modes"] = Check("modes", True, "no modes are listed", covered=False)
         due = {"board", "webgl", "modes"} - set(rules.skip)
@@ -261,7 +259,7 @@ class _Visit:
         so_far = (*self._checks.values(), self._errors_check.check(self._tapped))
         due = tuple(check for check in so_far if check.name not in self._rules.skip)
         self._shot = replace(self._shot, checks=due, **found)
-        self._host.keep(self._shot)
+        self._worker.keep(self._shot)
 
 
 def _reason(error: Error) -> str:

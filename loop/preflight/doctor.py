@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from loop.browser.context import BrowserMissing
+from loop.browser.chromium import BrowserMissing
 from loop.browser.pool import WorkerLost
 from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure, NightloopError

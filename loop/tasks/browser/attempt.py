@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import Error
 
+from loop.browser.chromium import end_trace, start_trace
 from loop.browser.context import WorkerContext
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
@@ -17,7 +18,6 @@ from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.runner import Fixtures, PytestResult, run_test
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
-from loop.tasks.browser.traces import end_trace, start_trace
 from loop.tasks.browser.tripwires import tripwires
 from loop.tasks.browser.visit import SeenFrame, Visit, visiting
 
@@ -40,39 +40,39 @@ class Attempt:
         limit = self.setup.browser.timeout
         return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
 
-    def __call__(self, host: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
+    def __call__(self, worker: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
         traces = None if self.request.dead_from else self.setup.traces
         virtual_seed = self.request.seed if self.request.fast else None
         try:
-            with visiting(host, self.setup, self.request.dead_from, virtual_seed) as visit:
+            with visiting(worker, self.setup, self.request.dead_from, virtual_seed) as visit:
                 if traces:
                     start_trace(visit.page.context)
                 outcome = replace(
-                    self.play(visit, host), suspicions=tuple(visit.page_errors.faults)
+                    self.play(visit, worker), suspicions=tuple(visit.page_errors.faults)
                 )
                 if traces:
                     end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")
         except Error as error:
-            if host.browser_is_up and "has been closed" not in error.message:
+            if worker.browser_is_up and "has been closed" not in error.message:
                 raise
             return Outcome(self.request.seed, "void", error=BROWSER_DOWN), [], {}
         if visit.virtual:
             if visit.virtual.is_lost:
-                host.skips_draws = False
-                return self(host)
+                worker.skips_draws = False
+                return self(worker)
             outcome = replace(outcome, unstepped=tuple(visit.virtual.unstepped))
         return outcome, visit.reactions, visit.endpoints.replies
 
-    def play(self, visit: Visit, host: WorkerContext) -> Outcome:
+    def play(self, visit: Visit, worker: WorkerContext) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
-        host.start_clock()
+        worker.start_clock()
         try:
             visit.open(self.setup.site.url(seed))
         except Error as error:
             reason = error.message.partition("\n")[0]
             return Outcome(seed, "void", error=f"the site did not open: {reason}")
-        visit.time_is_up = lambda: host.has_used(self.seconds) or self._is_over(visit)
-        ending = self._run(visit, host)
+        visit.time_is_up = lambda: worker.has_used(self.seconds) or self._is_over(visit)
+        ending = self._run(visit, worker)
         with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
             visit.time_passed()
         visit.time_is_up = lambda: False
@@ -88,7 +88,7 @@ class Attempt:
             path = visit.path or visit.inputs.count
             seen = Evidence(landmarks=landmarks, stills=visit.stills())
             return replace(outcome, path=path, evidence=seen)
-        if not host.browser_is_up:
+        if not worker.browser_is_up:
             return Outcome(seed, "void", error=BROWSER_DOWN)
         error_text = (
             visit.violation or visit.overrun or ending.error or visit.failure_reason() or ""
@@ -105,8 +105,8 @@ class Attempt:
         """The time limit holds for the virtual clock's time too."""
         return bool(visit.virtual and (visit.virtual.is_lost or visit.seconds > self.seconds))
 
-    def _run(self, visit: Visit, host: WorkerContext) -> PytestResult:
-        vision = GameVision(visit.game, host, self.states, visit, self.motion)
+    def _run(self, visit: Visit, worker: WorkerContext) -> PytestResult:
+        vision = GameVision(visit.game, worker, self.states, visit, self.motion)
         fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             folder = Path(name).resolve()
@@ -141,10 +141,10 @@ class FilmedAttempt:
     attempt: Attempt
     tail_seconds: float  # a test often ends before the round does
 
-    def __call__(self, host: WorkerContext) -> tuple[Outcome, list[SeenFrame]]:
-        with visiting(host, self.attempt.setup) as visit:
+    def __call__(self, worker: WorkerContext) -> tuple[Outcome, list[SeenFrame]]:
+        with visiting(worker, self.attempt.setup) as visit:
             visit.film = []
-            outcome = self.attempt.play(visit, host)
+            outcome = self.attempt.play(visit, worker)
             with suppress(Error, AssertionError):  # the test closed its page
                 visit.game.wait(self.tail_seconds * 1000 if visit.film else 0)
             return outcome, visit.film[:_MOST_FRAMES]

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from playwright.sync_api import BrowserContext, Error, Frame, Page, Response
 
+from loop.browser.chromium import new_context
 from loop.browser.context import WorkerContext
 from loop.browser.virtual_clock import VirtualClock, install
 from loop.kit import pixels
@@ -42,21 +44,21 @@ class Visit(JudgedSession):
         self,
         context: BrowserContext,
         setup: Setup,
-        host: WorkerContext,
+        worker: WorkerContext,
         dead_from: int,
         virtual_seed: int | None,
     ) -> None:
         self._is_virtual = virtual_seed is not None
         if virtual_seed is not None:
-            install(context, virtual_seed, host.skips_draws)
-        super().__init__(context, setup.browser, host, dead_from)
+            install(context, virtual_seed, worker.skips_draws)
+        super().__init__(context, setup.browser, worker, dead_from)
         page, settings = self.page, self.settings
         self.virtual = self.clock if isinstance(self.clock, VirtualClock) else None
-        self._milestones = Judge(page, settings.milestones, host, settings.canvas)
+        self._milestones = Judge(page, settings.milestones, worker, settings.canvas)
         self._milestones.arm()
         self._started = self.clock.now()
         self.timeline: list[tuple[float, str]] = []
-        self.sign_in = SignInWatcher(page, setup.site, host.received_so_far)
+        self.sign_in = SignInWatcher(page, setup.site, partial(worker.ask, "received_so_far"))
         self.endpoints = Listening(context, setup.site, settings)
         self.private = setup.private
         self.looks: list[SeenFrame] = []
@@ -219,14 +221,17 @@ class Visit(JudgedSession):
 
 @contextmanager
 def visiting(
-    host: WorkerContext, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
+    worker: WorkerContext, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
 ) -> Iterator[Visit]:
     """With `virtual_seed`, it is on the virtual clock."""
-    context = host.new_context(setup)
+    settings = setup.browser
+    options = worker.device(settings.device, "program.md: browser.device")
+    browser = worker.browser(settings.allow_hosts, setup.site.template, setup.traces)
+    context = new_context(browser, settings.viewport, options | {"storage_state": setup.session})
     try:
-        yield (visit := Visit(context, setup, host, dead_from, virtual_seed))
+        yield (visit := Visit(context, setup, worker, dead_from, virtual_seed))
         if setup.site.careful or setup.session:
-            host.received(visit.received())
+            worker.ask("received", visit.received())
     finally:
         with suppress(Error):
             context.close()

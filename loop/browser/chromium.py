@@ -1,0 +1,68 @@
+"""From Chromium to a context, for `run`, `playtest` and `play`. The kit's `new_page` is next."""
+
+import difflib
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, BrowserContext, Error, Playwright
+
+from loop.errors import BadInput, EnvironmentFailure
+from loop.kit.browser import fence, launch
+from loop.study.settings import Viewport
+
+_KEPT_TRACES = 20
+
+
+class BrowserMissing(EnvironmentFailure):
+    pass
+
+
+def start_browser(
+    playwright: Playwright, allow_hosts: Sequence[str] | None, url: str, traces: Path | None = None
+) -> Browser:
+    try:
+        return launch(playwright, *fence(allow_hosts, url), traces=traces and _trace_parts(traces))
+    except (Error, FileNotFoundError) as error:
+        reason = str(error).partition("\n")[0]
+        raise BrowserMissing(f"the browser did not start: {reason}") from None
+
+
+def device_options(playwright: Playwright, device: str | None, setting: str) -> dict[str, Any]:
+    """`setting` is what an error calls the device."""
+    if device and device not in playwright.devices:
+        [close] = difflib.get_close_matches(device, playwright.devices, n=1, cutoff=0)
+        raise BadInput(f'{setting} "{device}" is not a Playwright device. Did you mean "{close}"?')
+    return dict(playwright.devices.get(device, {}))
+
+
+def new_context(browser: Browser, size: Viewport | None, options: dict[str, Any]) -> BrowserContext:
+    try:
+        return browser.new_context(**options | ({"viewport": size.model_dump()} if size else {}))
+    except Error as error:
+        if options.get("storage_state") and browser.is_connected():
+            reason = error.message.partition("\n")[0]
+            raise BadInput(f"browser.storage_state cannot be loaded: {reason}") from None
+        raise
+
+
+def start_trace(context: BrowserContext) -> None:
+    context.tracing.start(screenshots=True, snapshots=True)
+
+
+def end_trace(context: BrowserContext, folder: Path, seed: int, keep: bool) -> None:
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-seed-{seed}.zip"
+    with suppress(Error):  # a browser that went down leaves none
+        context.tracing.stop(path=folder / name if keep else None)
+    shutil.rmtree(_trace_parts(folder), ignore_errors=True)
+    for old in sorted(folder.glob("*.zip"))[:-_KEPT_TRACES]:
+        old.unlink(missing_ok=True)
+
+
+def _trace_parts(folder: Path) -> Path:
+    """Where this process's Playwright writes them. Like a trace, they hold passwords in clear."""
+    return folder / f"parts-{os.getpid()}"
