@@ -198,7 +198,7 @@ def test_base_url_moves_the_address_and_the_judge(base, url, glob):
 
 def test_an_export_reads_its_env_and_its_prompt_as_the_night_did(tmp_path):
     test = game_test(
-        'assert secrets["word"] == "hunter22"', PLAY, 'vision.wait_for("unknown", "over")', DONE
+        'assert secrets["word"] == "hunter22"', 'assert vision.state() == "waiting"', PLAY, DONE
     )
     study = page_study(tmp_path, test, browser={"secrets": {"word": "${GAME_PASSWORD}"}})
     (study / "vision-prompt.md").write_bytes(b"Name it.\r## waiting\rStill.\r## over\rPlayed.\r")

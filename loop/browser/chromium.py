@@ -41,8 +41,10 @@ def device_options(playwright: Playwright, device: str | None, setting: str) -> 
 
 
 def new_context(browser: Browser, size: Viewport | None, options: dict[str, Any]) -> BrowserContext:
+    if size:
+        options = {**options, "viewport": size.model_dump()}
     try:
-        return browser.new_context(**options | ({"viewport": size.model_dump()} if size else {}))
+        return browser.new_context(**options)
     except Error as error:
         if options.get("storage_state") and browser.is_connected():
             reason = error.message.partition("\n")[0]

@@ -238,5 +238,3 @@ class Session:
                 is_file = request.url.startswith("file:")
                 return f". {one_line(request.url, 120)} did not load{fix * is_file}"
         return ""
-
-

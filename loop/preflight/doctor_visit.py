@@ -8,7 +8,6 @@ from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
 from loop.kit import pixels
-from loop.kit.text_file import decode
 from loop.tasks.browser.probe.jobs import Approach, approaching
 from loop.tasks.browser.probe.navigator import Navigator
 from loop.tasks.browser.probe.screens import Move

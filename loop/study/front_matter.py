@@ -8,9 +8,9 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from loop.errors import BadInput
+from loop.kit.text_file import line_at
 from loop.study.mistakes import explain, locate, respelt
 from loop.study.settings import Settings
-from loop.kit.text_file import line_at
 from loop.study.text_file import read_text, shown_path
 from loop.study.yaml_loader import Loader, Mistake
 from loop.system.text import one_line

@@ -9,13 +9,14 @@ from playwright.sync_api import Error
 
 from loop.browser.chromium import end_trace, start_trace
 from loop.browser.context import WorkerContext
+from loop.kit.session import Secrets
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
 from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.ladder import rung
-from loop.tasks.browser.runner import Fixtures, PytestResult, run_test
+from loop.tasks.browser.runner import PytestResult, run_test
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.tripwires import tripwires
@@ -107,7 +108,12 @@ class Attempt:
 
     def _run(self, visit: Visit, worker: WorkerContext) -> PytestResult:
         vision = GameVision(visit.game, worker, self.states, visit, self.motion)
-        fixtures = Fixtures(visit.page, visit.game, vision, self.setup.secrets)
+        fixtures = {
+            "page": visit.page,
+            "game": visit.game,
+            "vision": vision,
+            "secrets": Secrets(self.setup.secrets),
+        }
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             folder = Path(name).resolve()
             write_files(folder, self.request.files)

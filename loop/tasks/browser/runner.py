@@ -9,40 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import pytest
-from playwright.sync_api import Page
-
-from loop.kit.game import Game
-from loop.kit.session import Secrets
-from loop.kit.vision.fixture import GameVision
 
 _FRAME = re.compile(r"""b(['"])\\xff\\xd8(?:\\.|(?!\1).)*\1""")  # as pytest shows a look
-
-
-class Fixtures:
-    """The fixtures of a study's test, as a pytest plugin around one open page."""
-
-    def __init__(
-        self, page: Page, game: Game, vision: GameVision, secrets: Mapping[str, str]
-    ) -> None:
-        self._page, self._game, self._vision, self._secrets = page, game, vision, secrets
-
-    @pytest.fixture
-    def page(self) -> Page:
-        return self._page
-
-    @pytest.fixture
-    def game(self) -> Game:
-        return self._game
-
-    @pytest.fixture
-    def vision(self) -> GameVision:
-        return self._vision
-
-    @pytest.fixture
-    def secrets(self) -> Secrets:
-        return Secrets(self._secrets)
 
 
 @dataclass
@@ -77,9 +48,12 @@ class _Listener:
 
 
 def run_test(
-    folder: Path, test: str, fixtures: object, import_roots: Sequence[Path]
+    folder: Path, test: str, fixtures: Mapping[str, object], import_roots: Sequence[Path]
 ) -> PytestResult:
     listener, path_before, loaded = _Listener(folder), list(sys.path), set(sys.modules)
+    plugin = ModuleType("nightloop_fixtures")
+    for name, value in fixtures.items():
+        setattr(plugin, name, pytest.fixture(name=name)(lambda given=value: given))
     sys.path[:0] = map(str, import_roots)
     (folder / "pytest.ini").write_text("[pytest]\n")
     flags = "-q --noconftest --import-mode=importlib --tb=line -p no:cacheprovider"
@@ -87,7 +61,7 @@ def run_test(
     sys.dont_write_bytecode = True  # the study's folder must stay as git has it
     try:
         with chdir(folder):
-            pytest.main([*flags.split(), "-c", "pytest.ini", test], plugins=[fixtures, listener])
+            pytest.main([*flags.split(), "-c", "pytest.ini", test], plugins=[plugin, listener])
     finally:
         sys.path[:] = path_before
         _forget_modules(import_roots, keep=loaded)
