@@ -10,7 +10,6 @@ from pathlib import Path
 from loop.errors import BadInput, EnvironmentFailure, NightloopError, Outage
 from loop.players.values import Decision, Observation, Option
 from loop.records import Certificate, Record, Summary
-from loop.run.night import RunOptions, run_night
 from loop.run.python_parts import (
     Coder,
     Edit,
@@ -22,6 +21,7 @@ from loop.run.python_parts import (
     Turn,
     Vision,
 )
+from loop.run.start import RunOptions, run_night
 from loop.run.summary import certificate_line
 from loop.run.wiring import Parts
 from loop.study.program import load_study

@@ -16,7 +16,7 @@ from loop.study.program import Study, load_study
 from loop.system.text import printable
 
 if TYPE_CHECKING:
-    from loop.run.night import RunOptions
+    from loop.run.start import RunOptions
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def _options(
     stderr: bool, workers: int | None, seed: int | None, cluster: str | None = None
 ) -> Iterator["RunOptions"]:
     from loop.cli.progress import showing
-    from loop.run.night import RunOptions
+    from loop.run.start import RunOptions
     from loop.run.wiring import Parts
 
     with showing(stderr) as progress:
@@ -54,7 +54,7 @@ def run(
     loaded = load_study(study).overridden(
         name, coder=coder, vision=vision, experiments=experiments, hours=hours, usd=usd
     )
-    from loop.run.night import run_night
+    from loop.run.start import run_night
 
     with _options(json, workers, seed, cluster) as options:
         summary, words = run_night(loaded, options)
@@ -89,11 +89,11 @@ def check(
     """Measure the files in the checkout. Changes nothing."""
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
     from loop.referee.certificate import GoalTarget
-    from loop.run import night
+    from loop.run import start
 
     wanted = attempts or loaded.settings.attempts
     with _options(True, workers, seed) as options:
-        measurement, remark = night.check(loaded, options, wanted, champion)
+        measurement, remark = start.check(loaded, options, wanted, champion)
     outcomes = measurement.outcomes
     score = Score(outcomes)
     lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
@@ -123,7 +123,7 @@ def brief(
 ) -> None:
     """Print the coder's brief and a folder to edit, for one turn by an agent or a person."""
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
-    from loop.run.night import give_brief
+    from loop.run.start import give_brief
 
     with _options(True, workers, seed) as options:
         given, folder = give_brief(loaded, options, _command("try", loaded, name))
@@ -153,7 +153,7 @@ def try_(
         name, vision=vision, experiments=experiments, hours=hours, usd=usd
     )
     from loop.notebook.reading import read_run
-    from loop.run.night import try_edit
+    from loop.run.start import try_edit
 
     summary, _, body = message.strip().partition("\n")
     with _options(json, workers, seed) as options:

@@ -39,7 +39,7 @@ from loop.system.text import counted
 from loop.tasks import Task
 from loop.tasks.cluster.bundle import StudyBundle
 from loop.tasks.cluster.grants import SpendGrants
-from loop.tasks.opening import open_task
+from loop.tasks.factory import open_task
 
 if TYPE_CHECKING:
     from loop.kit.vision.fixture import VisionBackend

@@ -15,7 +15,7 @@ from loop.models import Ledger, ModelVision, open_model
 from loop.records import Outcome, Request
 from loop.system import reaper
 from loop.tasks.cluster.bundle import StudyBundle
-from loop.tasks.opening import open_task
+from loop.tasks.factory import open_task
 
 LEASE_SECONDS = 20
 _EXPIRED = "the worker heard nothing from the driver for too long, and ended the attempt"
