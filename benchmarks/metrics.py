@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from nights import FILE, Site, Version, World, make_loop
 
 from loop.records import Outcome, Proposal, Request
-from loop.referee.gain import gain_of
+from loop.referee.metric import gain_of
 from loop.study.settings import Command
 
 COMMAND = {"run": "-", "metric": "seconds", "direction": "lower"}

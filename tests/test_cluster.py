@@ -32,9 +32,8 @@ from loop.preflight.scaffold import write_demo
 from loop.records import Request
 from loop.study.program import load_study
 from loop.tasks.cluster import worker
+from loop.tasks.cluster.allocation import SpendGrants, WorkerSlots
 from loop.tasks.cluster.bundle import StudyBundle
-from loop.tasks.cluster.grants import SpendGrants
-from loop.tasks.cluster.slots import WorkerSlots
 
 
 @pytest.fixture

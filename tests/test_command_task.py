@@ -4,7 +4,7 @@ import pytest
 from studies import git, make_study, nightloop, nightloop_json, number_study, scripted_coder, write
 
 from loop.records import Outcome
-from loop.referee.gain import gain_of
+from loop.referee.metric import gain_of
 from loop.study.settings import Command
 from loop.tasks.command.task import other_metrics
 

@@ -24,12 +24,11 @@ from loop.players.bots import Bot, HumanLimits, limits_for, load_bot
 from loop.players.frames import FrameMatch
 from loop.players.manifest import capped, load_game
 from loop.players.model_setup import ModelFlags
-from loop.players.plot import plot
 from loop.players.results import Deaths
 from loop.players.runtime import open_runtime
 from loop.players.selection import choose_player
 from loop.players.session import Session
-from loop.players.sweep import SweepPoint, SweptGame, grid_of
+from loop.players.sweep import SweepPoint, SweptGame, grid_of, plot
 
 slow = pytest.mark.slow
 

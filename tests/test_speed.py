@@ -15,7 +15,7 @@ from studies import game_test, make_study, nightloop, page_study, slow_after
 from test_model_coder import backend
 
 from loop import api
-from loop.engine import prefetch
+from loop.engine import proposals
 from loop.kit import pixels
 from loop.kit.vision.ocr import Ocr
 from loop.kit.vision.prompt import parse_prompt
@@ -200,8 +200,8 @@ def test_work_shows_in_the_load():
 def test_on_a_plateau_the_next_edit_is_asked_for_meanwhile_and_dropped_after_a_keep(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(prefetch, "_SLOW", 0)
-    monkeypatch.setattr(prefetch, "_PATIENCE", 1e4)
+    monkeypatch.setattr(proposals, "_SLOW", 0)
+    monkeypatch.setattr(proposals, "_PATIENCE", 1e4)
     monkeypatch.setattr(Endpoint, "is_loopback", False)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     values, lock = [1, 2, 3, 4, 50, 6], threading.Lock()

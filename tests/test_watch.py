@@ -22,8 +22,7 @@ from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
 
 from loop.errors import BadInput
 from loop.players.values import Decision
-from loop.players.watch.commands import COMMAND
-from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
+from loop.players.watch.controller import COMMAND, Controller, DecisionThread, PendingAnswer
 from loop.players.watch.server import serving
 
 PATIENCE = 120  # seconds, for a machine that is busy

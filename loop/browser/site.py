@@ -1,18 +1,22 @@
-"""The site under test: where it is, and whether it answers."""
+"""The site under test: where it is, whether it answers, and the `serve` command behind it."""
 
 import ipaddress
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
 from publicsuffixlist import PublicSuffixList
 
-from loop.errors import SiteRefused
-from loop.kit.server import is_down
+from loop.errors import EnvironmentFailure, SiteRefused
+from loop.kit.server import ServeCommand, is_down
 from loop.study.settings import Browser
+from loop.system.processes import Process, Shell, size_of
 
 _SECONDS = 10
 SILENT = "does not answer"
@@ -84,3 +88,62 @@ def _ask(url: str, answer: Future[int]) -> None:
             answer.set_result(reply.status_code)
     except Exception as error:
         answer.set_exception(error)
+
+
+_LONGEST_LOG = 10_000_000  # bytes
+
+
+class Server(ServeCommand):
+    """With no command, it stands for somebody else's. `setting` is what errors call the command."""
+
+    def __init__(self, site: Site, command: str, folder: Path, shell: Shell, setting: str) -> None:
+        super().__init__(command, site.template, folder, {})
+        self.site, self.starts = replace(site, template=self.url), 0
+        self._shell, self._setting, self._lock = shell, setting, threading.Lock()
+
+    def start(self) -> str | None:
+        self.starts += 1
+        return (reason := super().start()) and f"{self._setting} {reason}"
+
+    def outage_reason(self) -> str | None:
+        return self.site.outage_reason()
+
+    def restart_if_down(self) -> str | None:
+        """Why the site is still down, if it is."""
+        with self._lock:
+            reason = self.outage_reason()
+            return self.start() if self.command and reason and SILENT in reason else reason
+
+    def trim_log(self) -> None:
+        if size_of(self._log) > _LONGEST_LOG:
+            self._log.truncate(0)
+
+    def _spawn(self) -> Process:
+        return self._shell.start(self.command, self._folder, self._log, self._log)
+
+    def _end(self, process: Process) -> None:
+        self._shell.end(process)
+
+    def _output(self) -> str:
+        return self._shell.read(self._log)
+
+
+def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContextManager[Server]:
+    site = Site(browser.url, needs_care(browser))
+    return serving(site, browser.serve or "", folder, shell, "browser.serve")
+
+
+@contextmanager
+def serving(site: Site, command: str, folder: Path, shell: Shell, setting: str) -> Iterator[Server]:
+    with closing(Server(site, command, folder, shell, setting)) as server:
+        is_local = server.url.startswith("http") and is_loopback(server.url)
+        if command and is_local and not server.outage_reason():
+            raise EnvironmentFailure(
+                f"something already answers at {server.site.url(1)}, and would be measured in "
+                f"place of {setting}. Stop it, or use {{port}}"
+            )
+        if command and (reason := server.start()):
+            raise EnvironmentFailure(reason)
+        if not command and (reason := server.outage_reason()):
+            raise EnvironmentFailure(f"{reason}. Start it, or set {setting}")
+        yield server

@@ -14,8 +14,7 @@ import pytest
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
 
 from loop.kit.canvas import live_frames
-from loop.kit.clock import PACE, Clock
-from loop.kit.loading import Loading
+from loop.kit.clock import PACE, Clock, Loading
 
 _CLOCK, _AWAITING, _DRAWS = (
     Path(__file__).with_name(f"{name}.js").read_text() for name in ("virtual", "awaiting", "draws")

@@ -42,12 +42,12 @@ def frames(
 ) -> None:
     """Label frames from attempts into vision-prompt.md, and score vision on them."""
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
-    from loop.preflight import checkout, frame_store
+    from loop.preflight import frame_store, probe
     from loop.preflight import frames as filming
     from loop.preflight.frame_store import FrameStore
 
-    checkout.browser_of(loaded, "frames")
-    store = FrameStore(checkout.state_of(loaded))
+    probe.browser_of(loaded, "frames")
+    store = FrameStore(probe.state_of(loaded))
     if label and (attempts or champion):
         raise BadInput("new attempts would renumber the frames. Film them first, and then --label")
     if attempts is None and not label and (champion or not store.photos):

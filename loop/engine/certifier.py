@@ -12,8 +12,7 @@ from loop.errors import EnvironmentFailure, LimitReached
 from loop.records import Certificate, Control, Outcome
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.comparison import Comparison, PlannedAttempt
-from loop.referee.gain import Pair, gain_of, in_words, repeats_exactly
-from loop.referee.metric import is_exact
+from loop.referee.metric import Pair, gain_of, in_words, is_exact, repeats_exactly
 from loop.referee.score import Score, seed_stream
 from loop.system.signals import uninterrupted
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
 
-from .camera import photograph
-from .geometry import Geometry, measure
+from .camera import Geometry, measure, photograph
 
 _NOTES = [Path(__file__).with_name(name).read_text() for name in ("canvases.js", "decoding.js")]
 # Smaller canvases are logos, charts and thumbnails. `browser.canvas` names a small game.

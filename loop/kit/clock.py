@@ -1,9 +1,10 @@
-"""The time of a page's game. The kit waits and keeps its deadlines by it."""
+"""The time of a page's game, by which the kit waits, and whether that game is still loading."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from playwright.sync_api import ElementHandle, Error, Page
+from playwright.sync_api import ElementHandle, Error, Frame, Page, Request
 
 PACE = Path(__file__).with_name("pace.js").read_text()
 
@@ -54,3 +55,39 @@ def _forget(page: Page) -> None:
 
 def clock_of(page: Page) -> Clock:
     return _clocks.get(page) or Clock(page)
+
+
+_QUIET_SECONDS = 0.5  # a loader asks for the next file, or fades out, after the last one
+_ENDLESS = ("media", "eventsource", "websocket")
+
+
+class Loading:
+    def __init__(self, page: Page) -> None:
+        self._clock = clock_of(page)
+        self._waiting: set[Request] = set()
+        self._last, self.begun = 0.0, 0
+        page.on("request", self._began)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+
+    def goes_on(self, frame: Frame) -> bool:
+        decoded = 0.0
+        with suppress(Error):  # it is being replaced
+            decoded = frame.evaluate("window.__nightloopDecoded?.() ?? 60")
+        return bool(self._waiting) or min(decoded, self._clock.now() - self._last) < _QUIET_SECONDS
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
+
+    def _began(self, request: Request) -> None:
+        if request.resource_type == "document" and request.frame.parent_frame is None:
+            self._waiting.clear()  # what the last page left unfinished is never heard of again
+        if request.resource_type not in _ENDLESS:
+            self._waiting.add(request)
+            self.begun += 1
+
+    def _ended(self, request: Request) -> None:
+        if request in self._waiting:
+            self._waiting.remove(request)
+            self._last = self._clock.now()

@@ -9,8 +9,7 @@ from playwright.sync_api import Page
 from . import pixels
 from .camera import devtools
 from .canvas import Canvas, find_canvas
-from .clock import clock_of
-from .loading import Loading
+from .clock import Loading, clock_of
 from .regions import WHOLE, edges
 
 _GAP_MS = 120  # inputs closer together than this get lost

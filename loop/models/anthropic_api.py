@@ -6,10 +6,9 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from loop.models.adapter import Answer, Option, count_tokens, read_within_limits
+from loop.models.adapter import Answer, Ask, Option, Picture, Stop, count_tokens, read_within_limits
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
-from loop.models.values import Ask, Picture, Stop
 
 # Above this the SDK expects a reply to outlast an idle connection.
 _STREAM_ABOVE = 21333

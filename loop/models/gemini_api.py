@@ -8,10 +8,9 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from loop.models.adapter import Answer, Option, count_tokens, read_within_limits
+from loop.models.adapter import Answer, Ask, Option, Picture, Stop, count_tokens, read_within_limits
 from loop.models.endpoint import Endpoint
 from loop.models.faults import Fault, http_fault, network_fault, reading_a_reply
-from loop.models.values import Ask, Picture, Stop
 
 _BLOCKS = (
     "SAFETY",

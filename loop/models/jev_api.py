@@ -7,10 +7,9 @@ import httpx2
 import typesafe_sdk as typesafe
 
 from loop.errors import EnvironmentFailure
-from loop.models.adapter import Answer, Option, count_tokens, read_within_limits
+from loop.models.adapter import Answer, Ask, Option, count_tokens, read_within_limits
 from loop.models.endpoint import Endpoint
 from loop.models.faults import Fault, http_fault, network_fault, reading_a_reply
-from loop.models.values import Ask
 
 _QUESTION = "move"
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached
-from loop.models.values import Tokens
+from loop.models.adapter import Tokens
 
 FORMAT = 1
 _ROUNDING = 1e-5

@@ -13,13 +13,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
-from loop.models.adapter import Adapter, Answer, Option
+from loop.models.adapter import Adapter, Answer, Ask, Message, Option, Reply, Role
 from loop.models.endpoint import Endpoint, find_endpoint
 from loop.models.faults import Cause, Fault
 from loop.models.ledger import Ledger
 from loop.models.prices import find_tariff
 from loop.models.providers import resolve
-from loop.models.values import Ask, Message, Reply, Role
 from loop.study.settings import Backend
 from loop.system.text import one_line
 

@@ -6,10 +6,18 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from loop.models.adapter import Answer, Option, count_tokens, read_within_limits
+from loop.models.adapter import (
+    Answer,
+    Ask,
+    Message,
+    Option,
+    Picture,
+    Stop,
+    count_tokens,
+    read_within_limits,
+)
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
-from loop.models.values import Ask, Message, Picture, Stop
 
 _STOPS: dict[str, Stop] = {"stop": "complete", "length": "cut_off", "content_filter": "refused"}
 

@@ -4,10 +4,9 @@ import json
 from dataclasses import asdict, dataclass, replace
 
 from loop.errors import BadInput
-from loop.models.adapter import Answer
+from loop.models.adapter import Answer, Ask, Tokens
 from loop.models.endpoint import Endpoint
 from loop.models.providers import SERVICES
-from loop.models.values import Ask, Tokens
 from loop.study.settings import Backend, Prices
 
 _PICTURE_TOKENS = 5000  # Claude shrinks a picture to about 4,800; Gemini counts 1,120

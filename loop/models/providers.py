@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from loop.models.values import Role
+from loop.models.adapter import Role
 from loop.study.settings import Backend
 
 # Jev through Vercel's AI Gateway. The SDK misreads the dialect of its other route, /v1/evaluate.

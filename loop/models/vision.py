@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt
+from loop.models.adapter import Ask, Message, Picture, unwrapped
 from loop.models.model import Model
-from loop.models.values import Ask, Message, Picture, unwrapped
 
 _MAX_TOKENS = 2000  # the answer is a word; the rest is room to think
 _JUDGE = (

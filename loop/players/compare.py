@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from loop.players.results import Series
-from loop.referee.gain import LEAST_PAIRS
+from loop.referee.metric import LEAST_PAIRS
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.errors import BadInput, NightloopError
 from loop.models import Ledger, Model
+from loop.models.adapter import Ask, Message, Question, Reply, unwrapped
 from loop.models.model import Withdrawn
-from loop.models.values import Ask, Message, Question, Reply, unwrapped
 from loop.players.values import Cancelled, Decision, InvalidAnswer, Observation
 from loop.system.text import one_line
 

@@ -10,8 +10,7 @@ import psutil
 from playwright.sync_api import Browser, Error, sync_playwright
 
 from loop.browser.chromium import start_browser
-from loop.browser.server import serving
-from loop.browser.site import Site
+from loop.browser.site import Site, serving
 from loop.errors import EnvironmentFailure
 from loop.models import KEY_VARIABLES
 from loop.players.manifest import PlayableGame

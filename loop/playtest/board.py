@@ -6,8 +6,8 @@ import numpy as np
 from playwright.sync_api import Error, Page
 
 from loop.kit import pixels
+from loop.kit.camera import measure
 from loop.kit.canvas import Canvas, live_frames
-from loop.kit.geometry import measure
 from loop.playtest import screen
 from loop.playtest.oracle import Rules
 from loop.playtest.values import Check

@@ -14,8 +14,8 @@ import numpy as np
 from playwright.sync_api import ElementHandle, Error, Frame, JSHandle, Page
 
 from loop.kit import pixels
+from loop.kit.camera import Geometry, measure
 from loop.kit.canvas import Canvas
-from loop.kit.geometry import Geometry, measure
 from loop.kit.regions import WHOLE, Edges
 from loop.playtest import screen
 from loop.playtest.oracle import Place, Rules

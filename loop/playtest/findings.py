@@ -10,8 +10,8 @@ from itertools import groupby
 import yaml
 
 from loop.errors import BadInput
-from loop.playtest.invariants import RAISED
 from loop.playtest.oracle import Invariant
+from loop.playtest.page_checks import RAISED
 from loop.playtest.results import picture_name
 from loop.playtest.reviewer import Judgement
 from loop.playtest.values import Target, VisitResult

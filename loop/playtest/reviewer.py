@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.models import Ask, Message, Model, Picture
-from loop.models.values import unwrapped
+from loop.models.adapter import unwrapped
 from loop.playtest.oracle import BUILTINS, Invariant
 from loop.playtest.values import VisitResult
 from loop.system.text import one_line

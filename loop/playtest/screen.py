@@ -10,10 +10,9 @@ from PIL import Image
 from playwright.sync_api import ElementHandle, Error, Frame, JSHandle, Page
 
 from loop.kit import pixels
-from loop.kit.camera import devtools, screenshot
+from loop.kit.camera import devtools, measure, screenshot
 from loop.kit.canvas import Canvas, live_frames
 from loop.kit.clock import PACE
-from loop.kit.geometry import measure
 
 _ISOLATE, _OUTLINE = (
     Path(__file__).with_name(name).read_text() for name in ("isolate.js", "outline.js")

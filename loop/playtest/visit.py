@@ -14,14 +14,13 @@ from loop.browser.context import WorkerContext
 from loop.errors import BadInput
 from loop.kit.browser import new_page
 from loop.kit.canvas import prepare
-from loop.kit.loading import Loading
+from loop.kit.clock import Loading
 from loop.kit.regions import WHOLE
 from loop.playtest import screen
 from loop.playtest.board import check_board, check_webgl, is_flat
 from loop.playtest.dock import DockControl, DockWatch, find_controls, missing, was_taken
-from loop.playtest.errors_check import ErrorsCheck
-from loop.playtest.invariants import Invariants
 from loop.playtest.oracle import BUILTINS, ORACLE
+from loop.playtest.page_checks import ErrorsCheck, Invariants
 from loop.playtest.screen import Waiting
 from loop.playtest.values import Check, Target, VisitResult
 from loop.system.text import one_line

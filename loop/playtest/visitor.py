@@ -10,8 +10,7 @@ from time import monotonic
 from urllib.parse import urlsplit
 
 from loop.browser.pool import Answers, Pool, WorkerLost
-from loop.browser.server import Server, serving
-from loop.browser.site import Site, is_loopback
+from loop.browser.site import Server, Site, is_loopback, serving
 from loop.errors import EnvironmentFailure
 from loop.kit.vision.ocr import Ocr
 from loop.models import key_variables

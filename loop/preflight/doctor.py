@@ -14,16 +14,16 @@ from loop.models import Ledger, Role, open_model
 from loop.notebook.reading import branch_name, read_run
 from loop.notebook.repository import Repository
 from loop.preflight import diagnoses
-from loop.preflight.checkout import keyless
 from loop.preflight.diagnoses import Diagnosis
 from loop.preflight.doctor_visit import SECONDS, DoctorVisit
+from loop.preflight.probe import keyless
 from loop.records import Files, Request
 from loop.referee.history import History
 from loop.run.wiring import choose, open_checkout
 from loop.study.program import PROGRAM, Study
 from loop.system.listener import Listener
 from loop.tasks import Task
-from loop.tasks.browser.probe.opening import opening_moves
+from loop.tasks.browser.probe.route import opening_moves
 from loop.tasks.browser.task import BrowserTask
 
 

@@ -25,7 +25,7 @@ from loop.study.settings import Browser, Settings
 from loop.study.text_file import read_env
 from loop.system.listener import Listener
 from loop.system.processes import Shell
-from loop.tasks.browser.probe import map_picture, probing
+from loop.tasks.browser.probe import jobs, map_picture
 from loop.tasks.browser.probe.jobs import Approach, Probe
 from loop.tasks.browser.probe.mapping import Map, Spot
 from loop.tasks.browser.probe.route import signs_in
@@ -89,7 +89,7 @@ def _visit(
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
             job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)
-            return probing.run_probe(task, job, listener.doing)
+            return jobs.run_probe(task, job, listener.doing)
 
 
 def _notes(

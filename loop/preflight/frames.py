@@ -16,8 +16,8 @@ from loop.models import Ledger
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import StateFolder
-from loop.preflight.checkout import open_game, state_of
 from loop.preflight.frame_store import FrameStore, StoredFrame
+from loop.preflight.probe import open_game, state_of
 from loop.records import Request
 from loop.referee.history import History
 from loop.referee.score import seed_stream
@@ -25,7 +25,7 @@ from loop.run.wiring import choose, open_vision
 from loop.study.program import PROMPT, Study
 from loop.system.files import read_files
 from loop.system.listener import Listener
-from loop.tasks.browser.probe.probing import frames_seen
+from loop.tasks.browser.probe.jobs import frames_seen
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
 _TAIL_SECONDS = 4

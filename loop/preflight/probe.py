@@ -1,5 +1,7 @@
-"""`nightloop probe`."""
+"""`nightloop probe`, on a browser study's files as they stand. It changes nothing in git."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +9,41 @@ from PIL import Image
 
 from loop.browser.site import may_probe
 from loop.errors import BadInput
-from loop.preflight.checkout import browser_of, keyless, open_game, state_of
+from loop.notebook.repository import Repository
+from loop.notebook.state import state_folder
+from loop.records import Files
+from loop.run.wiring import open_checkout
 from loop.study.program import Study
+from loop.study.settings import Browser
 from loop.system.listener import Listener
-from loop.tasks.browser.probe import map_picture, probing
+from loop.tasks.browser.probe import jobs, map_picture
+from loop.tasks.browser.task import BrowserTask
+
+
+def browser_of(study: Study, command: str) -> Browser:
+    if study.settings.browser is None:
+        raise study.error("command:", f"`nightloop {command}` is for a study with `browser`")
+    return study.settings.browser
+
+
+def state_of(study: Study) -> Path:
+    return state_folder(Repository(study), study.name)
+
+
+def keyless(study: Study) -> Study:
+    """For work that asks vision nothing, unless the judge does."""
+    browser = study.settings.browser
+    asks = browser and browser.needs_a_vision_model
+    return study if asks else study.overridden(vision="local")
+
+
+@contextmanager
+def open_game(
+    study: Study, champion: bool, listener: Listener
+) -> Iterator[tuple[BrowserTask, Files]]:
+    with open_checkout(study, champion, 1, listener) as (ready, files):
+        assert isinstance(ready.task, BrowserTask)
+        yield ready.task, files
 
 
 @dataclass(frozen=True)
@@ -40,14 +73,14 @@ def probe(
     if out and Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG"):
         raise BadInput(f"--out {out}: name a .png or .jpg file")
     with open_game(keyless(study), champion, listener) as (task, files):
-        most = inputs or probing.allowance(browser)
-        way, found = probing.probe(task, files, seed, most, listener.doing)
+        most = inputs or jobs.allowance(browser)
+        way, found = jobs.probe(task, files, seed, most, listener.doing)
         lines = [f"On the way: {task.scrub(move.summary)}" for move in way.route if move.summary]
         if not found.sheets:
             why = way.obstacle or found.cut_short
             why = why or "Open the test with the steps that lead to it, or set browser.canvas."
             return ProbeReport(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
-        probing.keep(state, task, found)
+        jobs.keep(state, task, found)
         lines += map(task.scrub, map_picture.describe(found))
     if found.cut_short:
         more = " --inputs allows more." if found.inputs >= most else ""

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
-from loop.browser.server import Server, open_server
+from loop.browser.site import Server, open_server
 from loop.errors import EnvironmentFailure
 from loop.kit.promoted import settings as promoted
 from loop.models import key_variables

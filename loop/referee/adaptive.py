@@ -5,14 +5,12 @@ import statistics
 from dataclasses import dataclass
 
 from loop.records import Trim
-from loop.referee.comparison import Comparison, Ruling
-from loop.referee.effort import Effort
+from loop.referee.comparison import Comparison, Effort, Ruling
 from loop.referee.leaner import lean
 from loop.referee.metric import is_exact, race_values, watch_value
 from loop.referee.odds import rate, split_support
 from loop.referee.race import race
-from loop.referee.repeats import reproduces
-from loop.referee.replay import replay
+from loop.referee.replay import replay, reproduces
 from loop.referee.score import PASS, Score, height
 from loop.study.settings import Settings
 

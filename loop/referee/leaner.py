@@ -5,7 +5,7 @@ import statistics
 
 from loop.referee.comparison import Comparison, Ruling
 from loop.referee.odds import support
-from loop.referee.repeats import by_seed
+from loop.referee.replay import by_seed
 from loop.referee.score import Score, height
 
 _RISK = 0.05

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from loop.records import Outcome
-from loop.referee.comparison import Comparison, Ruling
-from loop.referee.effort import Effort
+from loop.referee.comparison import Comparison, Effort, Ruling
 from loop.referee.odds import luck, rate, support
 from loop.referee.score import PASS, Score, height
 

@@ -104,7 +104,7 @@ def _context(study: Study, notebook: Notebook, task: Task, listener: Listener) -
         return plain
 
     def probed() -> Probed | None:
-        from loop.tasks.browser.probe.probing import for_the_brief  # scipy is slow to import
+        from loop.tasks.browser.probe.jobs import for_the_brief  # scipy is slow to import
 
         folder = notebook.state.folder
         return for_the_brief(folder, task, notebook.history, notebook.champion, listener.doing)

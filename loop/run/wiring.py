@@ -37,8 +37,8 @@ from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.system.text import counted
 from loop.tasks import Task
+from loop.tasks.cluster.allocation import SpendGrants
 from loop.tasks.cluster.bundle import StudyBundle
-from loop.tasks.cluster.grants import SpendGrants
 from loop.tasks.factory import open_task
 
 if TYPE_CHECKING:

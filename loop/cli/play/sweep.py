@@ -45,10 +45,9 @@ def sweep(
     from loop.players.bots import limits_for
     from loop.players.folder import open_folder
     from loop.players.manifest import build_of, capped, load_game
-    from loop.players.plot import plot
     from loop.players.selection import choose_player
     from loop.players.series import plan_of, why_paused
-    from loop.players.sweep import Sweep, grid_of
+    from loop.players.sweep import Sweep, grid_of, plot
     from loop.players.trace import FORMAT
     from loop.system.cpu import cores
     from loop.system.files import write_whole

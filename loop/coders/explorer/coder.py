@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.browser.pool import WorkerLost
 from loop.coders import CoderContext
-from loop.coders.explorer.job import SECONDS, ExplorerJob
 from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Plan
+from loop.coders.explorer.playthrough import SECONDS, ExplorerJob
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
 from loop.records import Outcome, Proposal, digest
@@ -18,7 +18,7 @@ from loop.referee.score import by_cause
 from loop.study.program import PROMPT
 from loop.system.files import applied, write_whole
 from loop.tasks.browser.ladder import CANVAS, JUDGE
-from loop.tasks.browser.probe.opening import opening_moves, test_name
+from loop.tasks.browser.probe.route import opening_moves, test_name
 from loop.tasks.browser.probe.screens import Move
 from loop.tasks.browser.task import BrowserTask
 from loop.tasks.browser.version import test_paths

@@ -1,17 +1,21 @@
-"""Plays the plan on one seed, and mends it wherever the game does something else."""
+"""The explorer's job for a worker: plays the plan on one seed, and mends it on the way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
+from playwright.sync_api import Error
 
-from loop.coders.explorer.naming import name_states
-from loop.coders.explorer.plan import Discovery, Plan
+from loop.browser.context import WorkerContext
+from loop.coders.explorer.plan import Discovery, Plan, name_states
 from loop.coders.explorer.search import CanvasSearch
 from loop.kit import pixels
 from loop.kit.vision.reader import by_words
-from loop.tasks.browser.probe.navigator import Arrival, Navigator
-from loop.tasks.browser.probe.screens import Screen, Step, common_lines
+from loop.tasks.browser.probe.navigator import Arrival, Navigator, OutOfTime
+from loop.tasks.browser.probe.route import RouteSearch
+from loop.tasks.browser.probe.screens import Move, Screen, Step, common_lines
+from loop.tasks.browser.setup import Setup
 
 _MOST_PASSING = 40
 _MOST_STEPS = 16
@@ -189,3 +193,44 @@ def _how_found(step: Step) -> str:
     if silent:
         text += " Replayed alone it did nothing: the game needs an earlier press, as for focus."
     return text
+
+
+SECONDS = 600
+
+
+@dataclass(frozen=True)
+class ExplorerJob:
+    setup: Setup
+    seed: int
+    plan: Plan
+    opening: tuple[Move, ...] | None  # when given, the route is searched for, starting from these
+
+    def __call__(self, host: WorkerContext) -> list[Discovery]:
+        host.start_clock()
+        findings: list[Discovery] = []
+        with closing(Navigator(host, self.setup, self.seed, SECONDS)) as navigator:
+            try:
+                for finding in self._explore(navigator):
+                    findings.append(finding)
+            except OutOfTime:
+                host.tell(f"found no way on in {SECONDS} s")
+            except (Error, AssertionError) as error:  # the page, or the kit, gave up
+                host.tell(f"stopped on seed {self.seed}: {error}".partition("\n")[0])
+        return findings
+
+    def _explore(self, navigator: Navigator) -> Iterator[Discovery]:
+        if self.opening is None:
+            navigator.route = self.plan.route
+            yield from Playthrough(navigator, self.plan, self.seed).findings()
+            return
+        search = RouteSearch(navigator)
+        found = search.run(self.opening)
+        route = search.furthest if found is None else found
+        for count, move in enumerate(route, 1):
+            if move.summary:
+                yield Discovery(move.summary, move.why, replace(self.plan, route=route[:count]))
+        if found is None:
+            navigator.host.tell("found no way to a canvas")
+        elif not any(move.summary for move in route):
+            navigator.route = route
+            yield from Playthrough(navigator, replace(self.plan, route=route), self.seed).findings()

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from loop.coders.explorer.naming import examples, name_states
-from loop.coders.explorer.plan import MOST_PATIENCE, Plan
+from loop.coders.explorer.plan import MOST_PATIENCE, Plan, examples, name_states
 from loop.kit import pixels
 from loop.kit.regions import WHOLE
 from loop.kit.vision.prompt import State
 from loop.study.program import PROMPT
-from loop.tasks.browser.probe.controls import quoted
+from loop.tasks.browser.probe.moves import quoted
 from loop.tasks.browser.probe.screens import Screen, Step, quiet_region
 
 _DEFAULT_TIMEOUT_MS = 10_000

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..pixels import SIZE, Grid, Mask, peak
 from ..regions import Edges
-from .appearance import Appearance
+from .examples import Appearance
 
 _STEP = 14  # of 255, across an edge
 _CANDIDATES = 12  # lines tried in each direction

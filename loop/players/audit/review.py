@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from loop.errors import BadInput
 from loop.models import Ask, Message, Picture
-from loop.models.values import unwrapped
+from loop.models.adapter import unwrapped
 from loop.players.audit import javascript, python
 from loop.players.audit.checks import AuditCheck
 from loop.players.audit.scan import Scan

@@ -1,8 +1,7 @@
 """Whether the player may move: the page's commands and the player's answers meet under a lock.
 
 A command cancels on the thread that received it, so it does not wait for the game to finish a move.
-A player decides on a thread of its own, so that the game's thread can take commands.
-"""
+A player decides on a thread of its own, so that the game's thread can take commands."""
 
 import threading
 import time
@@ -10,10 +9,54 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from loop.players.values import Cancelled, Decision, InvalidAnswer, Observation, Player
-from loop.players.watch.commands import Command, End, GameCommand, Move, Reset
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Command(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Signal(_Command):
+    do: Literal["step", "autoplay", "pause", "hidden", "consent", "withdraw"]
+
+
+class End(_Command):
+    do: Literal["end"]
+
+
+class Reset(_Command):
+    do: Literal["reset"]
+    seed: int = Field(ge=0, le=2**52)
+
+
+class Pick(_Command):
+    do: Literal["pick"]
+    option: str
+    position: str  # the one on show when the person chose
+
+
+class Key(_Command):
+    do: Literal["key"]
+    key: str = Field(pattern=r"^(Arrow(Up|Down|Left|Right)|Space|Enter|[a-zA-Z0-9])$")
+
+
+class Tap(_Command):
+    do: Literal["tap"]
+    x: Fraction
+    y: Fraction
+
+
+Move = Pick | Key | Tap
+GameCommand = End | Reset | Move  # those that the game's thread carries out
+Command = Signal | GameCommand
+COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="do")])
+
 
 _MOST_WAITING = 8  # a key that is held repeats faster than a game takes it
 _WHY = {

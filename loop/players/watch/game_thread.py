@@ -9,8 +9,14 @@ from loop.errors import BadInput
 from loop.players.runtime import GameRuntime
 from loop.players.selection import ChosenPlayer
 from loop.players.trace import Trace
-from loop.players.watch.commands import End, Move, Reset
-from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
+from loop.players.watch.controller import (
+    Controller,
+    DecisionThread,
+    End,
+    Move,
+    PendingAnswer,
+    Reset,
+)
 from loop.players.watch.games import StreamedSession, WatchedFrameGame, WatchedGame, WatchedTurnGame
 from loop.players.watch.server import serving
 from loop.study.text_file import shown_path

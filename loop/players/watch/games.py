@@ -23,8 +23,15 @@ from loop.players.session import FRAME_MS, Session
 from loop.players.trace import Tick, Trace
 from loop.players.turns import Paused, play_answer
 from loop.players.values import Decision, InvalidAnswer, Player
-from loop.players.watch.commands import Key, Move, Pick, Tap
-from loop.players.watch.controller import Controller, DecisionThread, PendingAnswer
+from loop.players.watch.controller import (
+    Controller,
+    DecisionThread,
+    Key,
+    Move,
+    PendingAnswer,
+    Pick,
+    Tap,
+)
 
 _QUALITY = 80
 _SHORTEST_GAP, _LONGEST_GAP = 0.04, 0.2  # seconds between pictures

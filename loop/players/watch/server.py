@@ -16,8 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from loop.errors import BadInput, NightloopError
-from loop.players.watch.commands import COMMAND
-from loop.players.watch.controller import Controller
+from loop.players.watch.controller import COMMAND, Controller
 
 _FILES = {
     "": ("page.html", "text/html"),

@@ -16,10 +16,9 @@ from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import gather
 from loop.tasks.browser.ladder import rung
-from loop.tasks.browser.runner import PytestResult, run_test
+from loop.tasks.browser.runner import PytestResult, run_test, tripwires
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.suspicions import Reaction
-from loop.tasks.browser.tripwires import tripwires
 from loop.tasks.browser.visit import SeenFrame, Visit, visiting
 
 BROWSER_DOWN = "the browser went down"

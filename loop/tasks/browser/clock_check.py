@@ -6,7 +6,7 @@ from math import comb
 
 from loop.records import Outcome
 from loop.referee.history import History
-from loop.referee.repeats import by_seed
+from loop.referee.replay import by_seed
 from loop.referee.score import Score, height
 from loop.study.settings import Browser
 from loop.tasks import FastMode, Rerun

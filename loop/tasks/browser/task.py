@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from loop.browser.context import WorkerContext
 from loop.browser.pool import Answers, Pool, WorkerLost
-from loop.browser.server import Server, open_server
+from loop.browser.site import Server, open_server
 from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.kit.vision.fixture import VisionBackend
 from loop.kit.vision.ocr import Ocr

@@ -18,9 +18,8 @@ from loop.records import RAN_SHORT, Outcome, Request, digest
 from loop.study.settings import Settings
 from loop.system.text import one_line
 from loop.tasks.cluster import worker as remote
+from loop.tasks.cluster.allocation import SpendGrants, WorkerSlots
 from loop.tasks.cluster.bundle import StudyBundle, source_digest
-from loop.tasks.cluster.grants import SpendGrants
-from loop.tasks.cluster.slots import WorkerSlots
 
 _CONNECT_SECONDS, _JOIN_SECONDS, _BEAT_SECONDS = 10, 20, 1
 _SLACK_SECONDS = 300  # for the bundle, `serve` and a browser

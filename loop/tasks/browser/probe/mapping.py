@@ -8,9 +8,8 @@ from loop.kit import pixels
 from loop.kit.conditions import Condition
 from loop.kit.regions import contains
 from loop.tasks.browser.probe.navigator import Arrival, Navigator, OutOfInputs, OutOfTime, Response
-from loop.tasks.browser.probe.prober import Node, Prober
+from loop.tasks.browser.probe.prober import Node, Prober, is_last_resort, is_near
 from loop.tasks.browser.probe.screens import Action, Screen, Step, alike
-from loop.tasks.browser.probe.spots import is_last_resort, is_near
 
 _SCREENS = 3
 _AT_REST, _SLIGHT = 0.005, 0.03

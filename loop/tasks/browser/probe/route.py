@@ -1,5 +1,6 @@
-"""Searches the site's HTML for a way from the first page to the game's canvas."""
+"""The way through a site's HTML to the game's canvas: read from a test, or searched for."""
 
+import ast
 import heapq
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,9 +8,11 @@ from itertools import count
 
 from playwright.sync_api import Error
 
+from loop.records import Files
 from loop.tasks.browser.probe import moves
 from loop.tasks.browser.probe.navigator import Navigator
 from loop.tasks.browser.probe.screens import Move
+from loop.tasks.browser.version import test_functions, test_paths
 
 _ACCOUNT = ("username", "password")
 _PAGES = 30
@@ -138,3 +141,21 @@ class RouteSearch:
             navigator.host.tell("the site refused the sign-in; check browser.secrets")
             return None
         return move
+
+
+def test_name(files: Files) -> str:
+    return test_functions(ast.parse(files[test_paths(files)[0]]))[0].name
+
+
+def opening_moves(files: Files) -> tuple[Move, ...]:
+    """The test's first statements, for as long as they deal only with the page."""
+    source = files[test_paths(files)[0]]
+    moves = []
+    for statement in test_functions(ast.parse(source))[0].body:
+        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        if not isinstance(statement, ast.Expr) or not names <= {"page", "secrets"}:
+            break
+        if names:
+            text = ast.get_source_segment(source.decode(errors="replace"), statement)
+            moves.append(Move("", "", (text or ast.unparse(statement),)))
+    return tuple(moves)
