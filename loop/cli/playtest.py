@@ -57,15 +57,15 @@ def gate(
     json: o.Json = False,
 ) -> None:
     """Check every game in every mode, with no model and no key. Exits 1 on any failure."""
-    from loop.playtest import results
+    from loop.playtest import summary
     from loop.playtest.gate import run_gate
 
     if junit and junit.is_dir():
         raise BadInput(f"--junit: {junit} is a folder. Name a file")
     gated = run_gate(_gate_options(oracle, game, out, workers), junit)
-    o.print_lines(*results.of_gate(gated), stderr=json)
+    o.print_lines(*summary.of_gate(gated), stderr=json)
     if json:
-        o.print_json(results.rows(gated.shots))
+        o.print_json(summary.rows(gated.shots))
     _refuse_a_dead_site(gated.shots)
     raise Exit(any(shot.failures for shot in gated.shots))
 
@@ -90,7 +90,7 @@ def review(
     json: o.Json = False,
 ) -> None:
     """Have a vision model judge every game in every mode by the oracle's prose."""
-    from loop.playtest import results
+    from loop.playtest import summary
     from loop.playtest.filing import file_issues
     from loop.playtest.gate import nobody_answered
     from loop.playtest.github import GitHub
@@ -118,7 +118,7 @@ def review(
                     filed.append(asdict(issue))
         finally:  # what was found is shown even if GitHub fails
             found = reviewed.write(issues=filed)
-            o.print_lines(*results.of_review(found, reviewed.results.folder), stderr=json)
+            o.print_lines(*summary.of_review(found, reviewed.results.folder), stderr=json)
             if json:
                 o.print_json(found)
     _refuse_a_dead_site(reviewed.shots)

@@ -1,17 +1,15 @@
-"""What a playtest leaves: screenshots, results.json, a contact sheet, and its closing lines."""
+"""The folder that a playtest fills: screenshots, results.json and a contact sheet."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from os.path import relpath
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from loop.errors import BadInput
-from loop.playtest.gate import GateResult
 from loop.playtest.values import VisitResult
 from loop.system.files import write_whole
 from loop.system.templates import HTML, templates
@@ -104,58 +102,3 @@ def _refuse_to_overwrite(folder: Path) -> None:
 
 def _json(document: Mapping[str, Any]) -> bytes:
     return json.dumps(document, indent=1).encode()
-
-
-def rows(shots: Sequence[VisitResult]) -> list[dict[str, object]]:
-    return [
-        {"game": shot.target.game.name, "mode": shot.target.mode_name}
-        | {"check": check.name, "ok": check.ok, "detail": check.detail}
-        for shot in shots
-        for check in shot.checks
-    ]
-
-
-def of_gate(gated: GateResult) -> list[str]:
-    shots, lines = gated.shots, []
-    for shot in shots:
-        where = f"{shot.target.game.name}, mode {shot.target.mode_name}"
-        for check in shot.failures:
-            lines.append(f"FAILED {where}, {check.name}: {check.detail}")
-            lines.append(f"  screenshot: {_shown(gated.results.screenshot(shot, check.after_tap))}")
-    games = counted(len({shot.target.game.name for shot in shots}), "game")
-    failed = {shot.target.game.name for shot in shots if shot.failures}
-    lines.append(f"{len(failed)} of {games} failed, in {counted(len(shots), 'visit')}.")
-    return lines + _ending(gated.results.folder, gated.not_covered)
-
-
-def of_review(found: Mapping[str, Any], folder: Path) -> list[str]:
-    lines = []
-    for finding in found["findings"]:
-        lines.append(f"FAILED {finding['game']}")
-        for problem in finding["problems"]:
-            who = "model" if problem["by"] == "model" else problem["rule"]
-            lines.append(f"  mode {problem['mode']}, {who}: {problem['detail']}")
-            if problem["screenshot"]:
-                lines.append(f"    screenshot: {_shown(folder / problem['screenshot'])}")
-            if suggestion := problem["suggestion"]:
-                lines.append(f"    for the gate, add to `invariants`: {suggestion['condition']}")
-                lines.append(f"    {suggestion['tried']}")
-    lines += ["not judged: {game}, mode {mode}: {why}".format(**v) for v in found["not_judged"]]
-    lines += ["issue {number}, {game}: {action} {url}".format(**i) for i in found["issues"]]
-    lines.append(
-        f"{counted(len(found['findings']), 'game')} failed, {len(found['passed'])} passed; "
-        f"{len(found['not_judged'])} of {counted(len(found['visits']), 'visit')} not judged. "
-        f"{found['model']} cost ${found['usd']:.4f}."
-    )
-    return lines + _ending(folder, found["not_covered"])
-
-
-def _ending(folder: Path, not_covered: Sequence[str]) -> list[str]:
-    gaps = (f"- {gap}" for gap in not_covered)
-    return [f"Contact sheet: {_shown(folder / SHEET)}", "Not covered:", *gaps]
-
-
-def _shown(path: Path | None) -> str:
-    if path is None:
-        return "none"
-    return str(path.resolve()) if relpath(path).startswith("..") else relpath(path)

@@ -7,7 +7,13 @@ from playwright.sync_api import Error
 from loop.kit import pixels
 from loop.kit.conditions import Condition
 from loop.kit.regions import contains
-from loop.tasks.browser.probe.navigator import Arrival, Navigator, OutOfInputs, OutOfTime, Response
+from loop.tasks.browser.probe.navigator import (
+    Arrival,
+    InputResponse,
+    Navigator,
+    OutOfInputs,
+    OutOfTime,
+)
 from loop.tasks.browser.probe.prober import Node, Prober, is_last_resort, is_near
 from loop.tasks.browser.probe.screens import Action, Screen, Step, alike
 
@@ -19,7 +25,7 @@ _FAR_APART = ((0.2, 0.25), (0.8, 0.7))
 @dataclass(frozen=True)
 class Spot:
     action: Action
-    response: Response
+    response: InputResponse
     twice: bool  # it did nothing the first time, as when a game takes focus
     heard: tuple[Condition, ...]  # from the server, until the canvas came to rest
     judged: bool

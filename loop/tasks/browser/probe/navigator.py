@@ -83,7 +83,7 @@ class OutOfInputs(Exception):
 
 
 @dataclass(frozen=True)
-class Response:
+class InputResponse:
     change: float  # the share of the canvas
     moving: bool  # a round keeps moving; a dialog opens and stops
     frame: bytes  # about half a second after the input
@@ -188,7 +188,7 @@ class Navigator:
         ):
             self.visit.game.wait(150)
 
-    def response_to(self, action: Action, at: Arrival) -> Response | None:
+    def response_to(self, action: Action, at: Arrival) -> InputResponse | None:
         game, judge = self.visit.game, self.visit.judge
         # This visit may have dealt other symbols than the one in which the screen was first seen.
         before, was_met = game.look(), judge.met
@@ -203,7 +203,9 @@ class Navigator:
                 return None
         game.wait(200)
         later = game.look()
-        return Response(pixels.difference(before, frame), idle.since(frame).broken_by(later), later)
+        return InputResponse(
+            pixels.difference(before, frame), idle.since(frame).broken_by(later), later
+        )
 
     def _only_hovers(self, idle: Idle, frame: bytes) -> bool:
         if idle.response(frame).mean() > _HIGHLIGHT or not (canvas := self.visit.canvas()):

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from loop.kit import pixels
 from loop.kit.regions import Edges, contains
-from loop.tasks.browser.probe.navigator import Arrival, Navigator, Response
+from loop.tasks.browser.probe.navigator import Arrival, InputResponse, Navigator
 from loop.tasks.browser.probe.screens import Action, Screen, Step, alike
 
 _KEYS = ("Space", "Enter", "ArrowUp", "ArrowLeft", "ArrowRight", "ArrowDown", "d", "w")
@@ -132,7 +132,7 @@ class Prober:
         self._at = node if is_here else None
         return node
 
-    def try_next(self, node: Node) -> tuple[Action, Response, Arrival] | None:
+    def try_next(self, node: Node) -> tuple[Action, InputResponse, Arrival] | None:
         """The input, its response and where it led; or None when nothing happened."""
         navigator, most = self._navigator, self._navigator.setup.browser.max_inputs
         if self._at is not node or navigator.visit.inputs.count >= most:
