@@ -1,19 +1,23 @@
 """The game provider: the frame's page and the API behind it."""
 
 import threading
+from collections.abc import Collection
 from dataclasses import asdict
 
 from .layout import Layout
 from .slot import BETS, PAYS, Table
+from .switches import BUGS, switched_table
 from .tokens import TokenStore
 from .web import Refusal, Request, Response, Routes, as_json, render
 
 
 class GameApi:
-    def __init__(self, layout: Layout, renderer: str, *, frozen: bool) -> None:
+    def __init__(self, layout: Layout, renderer: str, faults: Collection[str]) -> None:
         self._layout = layout
         self._renderer = renderer
-        self._frozen = frozen
+        self._frozen = "frozen-game" in faults
+        self._bugs = [bug for bug in BUGS if bug in faults]
+        self._new_table = switched_table(faults)
         self._tables: TokenStore[Table] = TokenStore()
         self._lock = threading.Lock()
 
@@ -28,7 +32,7 @@ class GameApi:
 
     def launch(self, request: Request, seed: int) -> str:
         """Open a table and return its address, on the loopback name that the site is not using."""
-        token = self._tables.add(Table(seed, len(self._layout.stage.picks)))
+        token = self._tables.add(self._new_table(seed, len(self._layout.stage.picks)))
         host = "127.0.0.1" if request.hostname == "localhost" else "localhost"
         return f"http://{host}:{request.port}{self._layout.markup.frame_path}?token={token}"
 
@@ -39,7 +43,7 @@ class GameApi:
 
     def _frame(self, request: Request) -> Response:
         self._table(request.query.get("token", ""))
-        return render("frame.html", layout=self._layout)
+        return render("frame.html", layout=self._layout, bugs=self._bugs)
 
     def _open(self, request: Request) -> Response:
         table = self._table(request.bearer)

@@ -11,6 +11,7 @@ from . import arcade
 from .api import GameApi
 from .casino import Site
 from .layout import make_layout
+from .switches import BUGS, HARMLESS_CHANGES, switched_layout, switched_routes
 from .web import Refusal, Request, Response, Routes, asset_routes, dispatch
 
 FAULTS = ("login-outage", "frozen-game")
@@ -24,13 +25,13 @@ def make_server(
     """Bind the practice site to 127.0.0.1. The caller runs `serve_forever` and closes it."""
     if renderer not in RENDERERS:
         raise ValueError(f'unknown renderer "{renderer}". Choose from: {", ".join(RENDERERS)}.')
-    switches = [fault for fault in faults if fault.partition(":")[0] in arcade.FAULTS]
+    arcade_faults = [fault for fault in faults if fault.partition(":")[0] in arcade.FAULTS]
+    known = (*FAULTS, *BUGS, *HARMLESS_CHANGES, *arcade.FAULTS)
     for fault in faults:
-        if fault not in (*FAULTS, *switches):
-            known = ", ".join((*FAULTS, *arcade.FAULTS))
-            raise ValueError(f'unknown fault "{fault}". Choose from: {known}.')
-    variant = make_layout(layout)
-    game = GameApi(variant, renderer, frozen="frozen-game" in faults)
+        if fault not in (*known, *arcade_faults):
+            raise ValueError(f'unknown fault "{fault}". Choose from: {", ".join(known)}.')
+    variant = switched_layout(make_layout(layout), faults)
+    game = GameApi(variant, renderer, faults)
     site = Site(
         variant,
         game,
@@ -38,8 +39,9 @@ def make_server(
         password=os.environ.get("GAME_PASSWORD") or "practice-only",
         outage="login-outage" in faults,
     )
-    library = arcade.Arcade(switches)
-    return Server(port, site.routes() | game.routes() | library.routes() | asset_routes())
+    library = arcade.Arcade(arcade_faults)
+    routes = site.routes() | game.routes() | library.routes() | asset_routes()
+    return Server(port, switched_routes(routes, faults))
 
 
 class Server(ThreadingHTTPServer):

@@ -2,6 +2,7 @@
 
 import html
 import io
+import math
 import re
 import threading
 import time
@@ -15,7 +16,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
-from sandbox import make_server
+from sandbox import BUGS, HARMLESS_CHANGES, make_server, meter_regions
 from sandbox.layout import make_layout
 from sandbox.slot import deal
 from sandbox.tokens import TokenStore
@@ -277,3 +278,152 @@ def test_frozen_game_stops_moving_and_ignores_input(serve, page):
     player.press(player.boxes["spin"])
     page.wait_for_timeout(600)
     assert (player.change(ready), player.calls) == (0, ["open"])
+
+
+WIN_SEED = next(s for s in count() if deal(s, 0).pays > 1 and deal(s, 0).spin_ms < 1100)
+WIN = deal(WIN_SEED, 0).pays
+NOTE_WHAT_IS_SHOWN = """
+    window.shown = new Map();
+    const { fillText, drawImage } = CanvasRenderingContext2D.prototype;
+    CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+        this.canvas.text = text;
+        fillText.call(this, text, ...rest);
+    };
+    CanvasRenderingContext2D.prototype.drawImage = function (image, ...rest) {
+        const [sx, sy, , , x, y] = rest;
+        const centre = [x - sx + image.width / 2, y - sy + image.height / 2];
+        if (this.canvas.isConnected && image.text) shown.set(centre.join(), image.text);
+        drawImage.call(this, image, ...rest);
+    };
+"""
+HEALTHY_ROUND = {
+    "balance": f"{999 + WIN:,}",
+    "bet": "1",
+    "win": str(WIN),
+    "message": f"{USUAL.game_words.win} {WIN}",
+    "staked": 1,
+    "settled": True,
+    "symbols": True,
+    "reels moved": True,
+    "spins again": True,
+    "errors": 0,
+}
+SYMPTOMS = {
+    "nan-balance": {"balance": "NaN"},
+    "stale-balance": {"balance": "1,000"},
+    "double-stake": {"balance": f"{998 + WIN:,}"},
+    "unpaid-win": {"balance": "999"},
+    "wrong-bet": {
+        "staked": 100,
+        "balance": f"{900 + 100 * WIN:,}",
+        "win": str(100 * WIN),
+        "message": f"{USUAL.game_words.win} {100 * WIN}",
+    },
+    "hidden-win": {"win": "0", "message": USUAL.game_words.no_win},
+    "blank-reels": {"symbols": False, "reels moved": False},
+    "still-reels": {"reels moved": False},
+    "dead-second-spin": {"spins again": False},
+    "late-exception": {"errors": 1},
+    "endless-round": {
+        "settled": False,
+        "balance": "999",
+        "win": "0",
+        "message": USUAL.game_words.spinning,
+        "spins again": False,
+    },
+    "no-result": {"message": USUAL.game_words.ready},
+}
+
+
+def watch_a_winning_round(page, client):
+    """Plays on a stopped clock, so that a busy machine changes nothing."""
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.add_init_script(NOTE_WHAT_IS_SHOWN)
+    page.clock.install()
+    player = Player(page, client, WIN_SEED)
+    player.start()
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
+    boxes, scale = player.boxes, player.area["height"] / USUAL.stage.height
+
+    def run(ms):
+        page.wait_for_timeout(100)  # for a reply to be read
+        page.clock.run_for(ms)
+
+    def reels():
+        box = boxes["reels"]
+        top, left = box.y - box.h / 2, box.x - box.w / 2
+        rows, columns = (
+            slice(int(a * scale), int((a + n) * scale)) for a, n in ((top, box.h), (left, box.w))
+        )
+        return player.look()[rows, columns]
+
+    def text(name):
+        shown = player.canvas.evaluate("Object.fromEntries(shown)")
+        centre = boxes[name].x * scale, boxes[name].y * scale
+        return shown[min(shown, key=lambda at: math.dist(map(float, at.split(",")), centre))]
+
+    resting = reels()
+    with page.expect_response("**/api/spin") as spin:
+        player.press(boxes["spin"])
+        run(50)
+    spin.value.finished()
+    run(500)
+    turning = reels()
+    run(2500)
+    page.wait_for_timeout(100)
+    if "settle" in player.calls:
+        player.until(lambda: run(200) or text("message") != USUAL.game_words.spinning)
+    seen = {name: text(name) for name in ("balance", "bet", "win", "message")}
+    player.press(boxes["spin"])
+    run(50)
+    run(200)
+    return seen | {
+        "staked": spin.value.request.post_data_json["bet"],
+        "settled": "settle" in player.calls,
+        "symbols": (resting > 150).mean() > 0.02,
+        "reels moved": (abs(turning - resting) > 10).mean() > 0.02,
+        "spins again": player.calls.count("spin") == 2,
+        "errors": len(errors),
+    }
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_bug_has_its_symptom_and_no_other(serve, page, bug):
+    assert watch_a_winning_round(page, serve(faults=[bug])) == HEALTHY_ROUND | SYMPTOMS[bug]
+
+
+def test_harmless_changes_leave_a_round_healthy(serve, page):
+    assert watch_a_winning_round(page, serve(faults=HARMLESS_CHANGES)) == HEALTHY_ROUND
+    canvas = page.frame_locator("iframe").locator("canvas")
+    assert canvas.bounding_box()["width"] == round(1.18 * USUAL.stage.pixels[0])
+
+
+def test_bugs_combine(serve, page):
+    bugs = ["double-stake", "unpaid-win", "hidden-win", "late-exception", "no-result"]
+    symptoms = {"balance": "998", "win": "0", "errors": 1, **SYMPTOMS["no-result"]}
+    assert watch_a_winning_round(page, serve(faults=bugs)) == HEALTHY_ROUND | symptoms
+
+
+def test_harmless_changes_slow_the_spin_and_the_network_and_turn_the_colours(serve):
+    usual, changed = (open_table(serve(faults=faults), 1) for faults in ((), HARMLESS_CHANGES))
+    assert changed("open").json()["theme"]["hue"] == usual("open").json()["theme"]["hue"] + 120
+    spin = changed("spin", bet=1)
+    assert spin.json()["spin_ms"] == 2 * usual("spin", bet=1).json()["spin_ms"]
+    assert spin.elapsed.total_seconds() >= 0.3
+
+
+def test_a_meters_region_holds_the_whole_meter_and_little_else():
+    assert meter_regions(0).keys() == {"balance", "bet", "win"}
+    for number in range(100):
+        stage = make_layout(number).stage
+        for name, (left, top, right, bottom) in meter_regions(number).items():
+            box = stage.boxes[name]
+            spare = [
+                box.x - box.w / 2 - left * stage.width,
+                right * stage.width - box.x - box.w / 2,
+                box.y - box.h / 2 - top * stage.height,
+                bottom * stage.height - box.y - box.h / 2,
+            ]
+            assert all(-1e-6 < units < 10 for units in spare)
+            assert 0 <= left < right <= 1 and 0 <= top < bottom <= 1

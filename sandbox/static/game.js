@@ -17,7 +17,7 @@ export class Game {
   constructor(config, now) {
     this.#config = config;
     this.grid = config.grid;
-    this.balance = config.balance;
+    this.balance = this.shownBalance = config.balance;
     this.#timer = { from: now, ms: LOADING_MS, done: () => (this.screen = "intro") };
   }
 
@@ -25,9 +25,38 @@ export class Game {
     return this.#config.bets[this.#betLevel];
   }
 
-  /** How far the running wait has got, from 0 to 1. */
+  stake() {
+    return this.bet;
+  }
+
+  canSpin() {
+    return this.bet <= this.balance;
+  }
+
+  /** The round that the reels are turning toward, if they are. */
+  rolling() {
+    return this.screen === "spinning" ? this.round : null;
+  }
+
+  /** How much of the running wait has passed. It is over at 1. */
+  elapsed(now) {
+    return this.#timer ? (now - this.#timer.from) / this.#timer.ms : 1;
+  }
+
   progress(now) {
-    return this.#timer ? Math.min(1, (now - this.#timer.from) / this.#timer.ms) : 1;
+    return Math.min(1, this.elapsed(now));
+  }
+
+  stopReels(grid) {
+    this.grid = grid;
+  }
+
+  showBalance({ balance }) {
+    this.shownBalance = balance;
+  }
+
+  showResult({ win }) {
+    Object.assign(this, { screen: "result", win });
   }
 
   update(now) {
@@ -55,7 +84,7 @@ export class Game {
   #useControls(press, now) {
     const { boxes } = this.#config.stage;
     const top = this.#config.bets.length - 1;
-    if (press.hits(boxes.spin) && this.bet <= this.balance) this.#spin(now);
+    if (press.hits(boxes.spin) && this.canSpin()) this.#spin(now);
     else if (press.hits(boxes.max)) this.#betLevel = top;
     else if (press.hits(boxes.more)) this.#betLevel = Math.min(top, this.#betLevel + 1);
     else if (press.hits(boxes.less)) this.#betLevel = Math.max(0, this.#betLevel - 1);
@@ -64,11 +93,11 @@ export class Game {
 
   #spin(now) {
     Object.assign(this, { screen: "spinning", round: null, picked: null, win: 0 });
-    this.#ask("spin", { bet: this.bet }, (round) => {
+    this.#ask("spin", { bet: this.stake() }, (round) => {
       this.round = round;
-      this.balance = round.balance;
+      this.#takeBalance(round);
       const done = () => {
-        this.grid = round.grid;
+        this.stopReels(round.grid);
         if (round.bonus) this.screen = "bonus";
         else this.#settle();
       };
@@ -85,9 +114,15 @@ export class Game {
   }
 
   #settle() {
-    this.#ask("settle", {}, ({ win, balance }) => {
-      Object.assign(this, { screen: "result", win, balance });
+    this.#ask("settle", {}, (reply) => {
+      this.#takeBalance(reply);
+      this.showResult(reply);
     });
+  }
+
+  #takeBalance(reply) {
+    this.balance = reply.balance;
+    this.showBalance(reply);
   }
 
   #ask(action, body, onReply) {

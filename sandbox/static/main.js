@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { makeArt } from "./art.js";
+import { BUGS } from "./bugs.js";
 import { Game } from "./game.js";
 import { Pointer } from "./pointer.js";
 import { makeScreen } from "./screen.js";
@@ -17,6 +18,7 @@ const config = await call("open");
 const screen = makeScreen(canvas, config);
 const art = makeArt(config);
 const game = new Game(config, performance.now());
+for (const name of canvas.dataset.bugs.split(" ")) BUGS[name]?.(game, art, config);
 let drawnAt = -Infinity;
 let drawnScreen = null;
 

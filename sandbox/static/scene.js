@@ -49,7 +49,7 @@ function reels(game, art, { stage, pays }, now) {
     x: box.x + ((reel + 0.5) / columns - 0.5) * box.w,
     y: box.y + ((row + 0.5) / rows - 0.5) * box.h,
   });
-  const round = game.screen === "spinning" ? game.round : null;
+  const round = game.rolling();
   const winners = game.screen === "result" ? game.round.lit : [];
   const lit = winners.map(([reel, row]) => at(art.highlight(blink(now)), cell(reel, row)));
   const symbols = game.grid.flatMap((resting, reel) => {
@@ -83,7 +83,7 @@ function controls(game, art, { stage: { boxes }, words, theme }, now) {
   const won = game.screen === "result" && game.win > 0;
   return [
     at(art.message(message(game, words), won), boxes.message),
-    at(art.meter(boxes.balance, words.balance, game.balance), boxes.balance),
+    at(art.meter(boxes.balance, words.balance, game.shownBalance), boxes.balance),
     at(art.meter(boxes.bet, words.bet, game.bet), boxes.bet),
     at(art.meter(boxes.win, words.last_win, game.win), boxes.win),
     at(art.button(boxes.max, words.max_bet, busy ? null : theme.max_bet_hue), boxes.max),
