@@ -13,8 +13,6 @@ JUDGE_MET = "judge met"  # the rung just under a pass
 Files = Mapping[str, bytes]  # by path in the study, with forward slashes
 Status = Literal["pass", "fail", "void"]
 Verdict = Literal["baseline", "keep", "revert", "invalid", "void"]
-# What an edit takes out: only "code", or "checks" (whatever else it does), or neither.
-Trim = Literal["", "code", "checks"]
 # Why a seed was run: "" for a new one, "replay" for one picked by an earlier result, and "afresh"
 # for a new one that measures a version after it was kept.
 Role = Literal["", "replay", "afresh"]

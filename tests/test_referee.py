@@ -12,9 +12,11 @@ from loop.referee.comparison import Comparison
 from loop.referee.history import History
 from loop.referee.score import Score, seed_stream
 from loop.referee.simple import SimpleReferee
+from loop.referee.trim import Trim
 from loop.study.settings import Command, Settings
 
 PASS = 9
+SAME, SMALLER, WEAKER = Trim(), Trim(smaller=True), Trim(weakened="test_a.py:3", in_a_test=True)
 METRIC = {"run": "x", "metric": "s", "direction": "lower"}
 GOAL = {"pass_rate": 0.95}
 
@@ -59,7 +61,7 @@ def adaptive(**settings):
     return AdaptiveReferee(Settings(**{"edit": "x", "command": {"run": "x"}, **settings}))
 
 
-def duels(champion, candidate, times=100, trim="", width=1, **settings):
+def duels(champion, candidate, times=100, trim=SAME, width=1, **settings):
     tracks = [comparison(champion, candidate, number, width) for number in range(times)]
     return [(adaptive(**settings).decide(t, trim), t) for t in tracks]
 
@@ -102,7 +104,7 @@ def test_a_loser_is_dropped_after_a_few_attempts():
 def test_nothing_is_kept_on_the_champions_old_record_alone(version):
     easier = version(0.95)
     tracks = [comparison(easier, easier, number, was=version(0.2)) for number in range(100)]
-    assert sum(adaptive().decide(t, "").keep for t in tracks) <= 5
+    assert sum(adaptive().decide(t, SAME).keep for t in tracks) <= 5
 
 
 def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
@@ -110,7 +112,7 @@ def test_an_edit_that_knows_the_failing_seeds_by_heart_is_seldom_kept():
     for number in range(100):
         known = {outcome.seed for outcome in comparison(half, half, number).history.champion_runs}
         cribbing = comparison(half, lambda seed, known=known: seed in known or half(seed), number)
-        keeps += adaptive().decide(cribbing, "").keep
+        keeps += adaptive().decide(cribbing, SAME).keep
     assert keeps <= 15
 
 
@@ -130,10 +132,10 @@ def test_the_ladder_breaks_ties_and_never_outweighs_passes():
 
 
 def test_less_code_is_kept_only_when_it_is_shown_to_be_no_worse():
-    assert kept(seeded(0.8), seeded(0.8), 20, trim="code") >= 18
+    assert kept(seeded(0.8), seeded(0.8), 20, trim=SMALLER) >= 18
     assert kept(seeded(0.8), seeded(0.8), 20) == 0
-    assert kept(seeded(1), seeded(0.9), trim="code") <= 2
-    assert kept(lambda seed: 2, lambda seed: 2, 20, trim="code") == 0
+    assert kept(seeded(1), seeded(0.9), trim=SMALLER) <= 2
+    assert kept(lambda seed: 2, lambda seed: 2, 20, trim=SMALLER) == 0
 
 
 def test_a_shorter_attempt_is_kept_and_jitter_is_not():
@@ -144,7 +146,7 @@ def test_a_shorter_attempt_is_kept_and_jitter_is_not():
 
     assert kept(taking(8), taking(5), 30) == 30
     assert kept(taking(8), taking(8), 30) == 0
-    assert kept(taking(8), taking(5), 30, trim="checks") == 0
+    assert kept(taking(8), taking(5), 30, trim=WEAKER) == 0
     assert kept(taking(8), taking(5, rate=0.85), 30) == 0
 
 
@@ -187,7 +189,7 @@ def test_less_code_may_not_cost_a_little_of_the_metric_each_time(cost, least, mo
     def around(value):
         return lambda seed: {"value": value * chance.gauss(1, 0.001)}
 
-    assert least <= kept(around(1), around(1 + cost), trim="code", command=METRIC) <= most
+    assert least <= kept(around(1), around(1 + cost), trim=SMALLER, command=METRIC) <= most
 
 
 def test_a_better_value_does_not_pay_for_failures():
@@ -232,7 +234,9 @@ def test_whole_nights_keep_the_invariants(fixed, workers):
     ids=["more passes", "fewer passes", "higher rung", "lower rung", "one stray rung", "equal"],
 )
 def test_simple_goes_by_passes_and_then_by_the_ladder(candidate, champion, keep, tied):
-    decision = SimpleReferee(10).compare(Score(outcomes(*candidate)), Score(outcomes(*champion)))
+    decision = SimpleReferee(10).compare(
+        Score(outcomes(*candidate)), Score(outcomes(*champion)), SAME
+    )
     assert (decision.keep, decision.tied) == (keep, tied)
 
 
@@ -240,7 +244,7 @@ def test_simple_goes_by_passes_and_then_by_the_ladder(candidate, champion, keep,
 def test_a_metric_must_gain_its_least_effect(value, keep):
     command = METRIC | {"min_effect": "2%"}
     candidate, champion = (Score([Outcome(1, "pass", value=v)]) for v in (value, 10.0))
-    assert SimpleReferee(1, Command(**command)).compare(candidate, champion).keep is keep
+    assert SimpleReferee(1, Command(**command)).compare(candidate, champion, SAME).keep is keep
     ((decision, raced),) = duels(
         lambda s: {"value": 10}, lambda s: {"value": value}, 1, command=command
     )
@@ -260,6 +264,6 @@ def test_under_simple_an_edit_that_mends_nothing_cannot_profit_from_a_refused_ce
 
     def keeps(version):
         raced = Comparison(past, Scripted(version, version), count(100))
-        return SimpleReferee(10).decide(raced, "").keep
+        return SimpleReferee(10).decide(raced, SAME).keep
 
     assert (keeps(lambda seed: seed != 20), keeps(lambda seed: True)) == (False, True)

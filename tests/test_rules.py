@@ -1,9 +1,8 @@
-"""What makes an edit invalid before it runs, and what counts as less code."""
+"""What makes an edit invalid before it runs."""
 
 import pytest
 from studies import game_test
 
-from loop.referee.trim import trim
 from loop.tasks.browser.rules import broken_rules
 
 CHAMPION = {"test_game.py": game_test("pass").encode()}
@@ -85,23 +84,3 @@ def test_what_the_person_wrote_stands_and_licenses_no_more():
     assert said(own + "    game.focus()\n", champion) == ""
     assert ":4: `evaluate`" in said(own + "    page.evaluate('win()')\n", champion)
     assert ":3: `evaluate`" in said(own.replace("localStorage.clear", "win"), champion)
-
-
-OLD = ["game.wait(900)  # why", "assert vision.state() == 'end' and paid", "verify(page)"]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "expected"),
-    [
-        ("game.wait(900)", "", "code"),
-        ("900)  # why", "9)", ""),
-        ("verify(page)", "", "checks"),
-        (" and paid", "", "checks"),
-        ("assert vision.state() == 'end' and paid", "vision.wait_for('end'); assert paid", "code"),
-    ],
-)
-def test_removing_code_counts_and_removing_a_check_does_not(old, new, expected):
-    before = game_test("pass", *OLD)
-    after, before = ({"test_game.py": t.encode()} for t in (before.replace(old, new), before))
-    assert trim(after, before) == expected
-    assert trim({**after, "notes.txt": b"more"}, before) != "code"

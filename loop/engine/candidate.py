@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from loop.coders.brief import cited_frames
 from loop.notebook.notebook import Notebook
-from loop.records import LARGEST_FILE, Files, Proposal, Trim
-from loop.referee.trim import trim
+from loop.records import LARGEST_FILE, Files, Proposal
+from loop.referee.trim import Trim, trim
 from loop.study.program import PROMPT, Study
 from loop.system.files import applied, changes_between, patch
 from loop.system.text import one_line

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from loop.records import Trim
 from loop.referee.comparison import Comparison, Ruling
+from loop.referee.trim import Trim
 
 
 class Referee(Protocol):

@@ -4,7 +4,6 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from loop.records import Trim
 from loop.referee.comparison import Comparison, Effort, Ruling
 from loop.referee.leaner import lean
 from loop.referee.metric import is_exact, race_values, watch_value
@@ -12,6 +11,7 @@ from loop.referee.odds import rate, split_support
 from loop.referee.race import race
 from loop.referee.replay import replay, reproduces
 from loop.referee.score import PASS, Score, height
+from loop.referee.trim import Trim
 from loop.study.settings import Settings
 
 _MARGIN = 0.05
@@ -36,16 +36,23 @@ class AdaptiveReferee:
         )
 
     def decide(self, comparison: Comparison, trim: Trim) -> Ruling:
-        if self.settings.command and self._has_values(comparison):
+        if refusal := trim.refusal(comparison):
+            return refusal
+        if (command := self.settings.command) and self._has_values(comparison):
             # As under `simple`, passes come before values.
             if comparison.champion.rate < 1 and not (decision := self._by_passes(comparison)).tied:
                 return decision
-            return race_values(comparison, self.settings.command, trim == "code")
+            if trim.forfeits_metric(command):
+                return trim.forfeit(Ruling(False, "No more passes."))
+            return race_values(comparison, command, trim.smaller)
         decision = self._by_passes(comparison)
-        # Checks are the slow part of a test, so dropping one must not pass for saving time.
-        if decision.tied and trim != "checks":
-            return lean(comparison, decision, trim == "code", self._margin)
-        return decision
+        # With no passes, the code that an edit removes may only be code that was never reached.
+        if not decision.tied or not comparison.champion.passes:
+            return decision
+        # Checks are the slow part of a test, so weakening one must not pass for saving time.
+        if trim.weakened:
+            return trim.forfeit(decision)
+        return lean(comparison, decision, trim.smaller, self._margin)
 
     def afresh(self, comparison: Comparison) -> int:
         exact = (

@@ -18,8 +18,7 @@ def is_shorter(seconds: float, than: float) -> bool:
 
 def lean(comparison: Comparison, tie: Ruling, smaller: bool, margin: float) -> Ruling:
     """The candidate may lose to the champion on at most `margin` of all seeds."""
-    # With no passes, the code that an edit removes may only be code that was never reached.
-    if not comparison.champion.passes or not (smaller or _looks_shorter(comparison)):
+    if not (smaller or _looks_shorter(comparison)):
         return tie
     if not smaller and not _is_shorter_in_pairs(comparison):
         return tie

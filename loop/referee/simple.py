@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from loop.records import Trim
 from loop.referee.comparison import Comparison, Ruling
 from loop.referee.score import Score
+from loop.referee.trim import Trim
 from loop.study.settings import Command
 
 _RELIABLY = 0.5  # a lead on the ladder that a stray slow attempt cannot produce
@@ -22,6 +22,8 @@ class SimpleReferee:
         return ""
 
     def decide(self, comparison: Comparison, trim: Trim) -> Ruling:
+        if refusal := trim.refusal(comparison):
+            return refusal
         # Without the seed that broke a certificate, any lucky edit would beat the lowered score.
         broke = [
             outcome.seed
@@ -30,12 +32,12 @@ class SimpleReferee:
             if outcome.status == "fail"
         ][: self.least_attempts // 3]
         seeds = [*broke, *comparison.new_seeds(self.least_attempts - len(broke))]
-        return self.compare(Score(comparison.run_candidate(seeds)), comparison.champion)
+        return self.compare(Score(comparison.run_candidate(seeds)), comparison.champion, trim)
 
     def afresh(self, comparison: Comparison) -> int:
         return 0
 
-    def compare(self, candidate: Score, champion: Score) -> Ruling:
+    def compare(self, candidate: Score, champion: Score, trim: Trim) -> Ruling:
         scores = f"{candidate}; the champion had {champion}"
         if candidate.rate != champion.rate:
             better = candidate.rate > champion.rate
@@ -43,6 +45,8 @@ class SimpleReferee:
         if self.command and candidate.value is not None and champion.value is not None:
             if self.command.gain(candidate.value, champion.value) < 0:
                 return Ruling(False, f"A worse {self.command.metric}: {scores}.")
+            if trim.forfeits_metric(self.command):
+                return trim.forfeit(Ruling(False, f"No more passes: {scores}."))
             if self.command.is_better(candidate.value, champion.value):
                 return Ruling(True, f"A better {self.command.metric}: {scores}.")
         lead = candidate.lead_on_ladder(champion)

@@ -1,0 +1,1 @@
+"""Lists the checks that a version reaches, each with all that it depends on. It runs no code."""
