@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import astuple
 from itertools import combinations, count
 from urllib.parse import urlsplit
 
@@ -282,17 +283,38 @@ def test_frozen_game_stops_moving_and_ignores_input(serve, page):
 
 WIN_SEED = next(s for s in count() if deal(s, 0).pays > 1 and deal(s, 0).spin_ms < 1100)
 WIN = deal(WIN_SEED, 0).pays
-NOTE_WHAT_IS_SHOWN = """
-    window.shown = new Map();
-    const { fillText, drawImage } = CanvasRenderingContext2D.prototype;
-    CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+# The test turns the frames itself, so that a busy machine changes nothing.
+INSTRUMENTS = """
+    let now = 0;
+    performance.now = () => now;
+    window.requestAnimationFrame = (frame) => (window.nextFrame = frame);
+
+    const replies = [];
+    const realFetch = fetch;
+    window.fetch = (...request) => {
+        const reply = realFetch(...request).then((response) => response.json());
+        replies.push(reply);
+        return reply.then((body) => ({ ok: !body.error, json: () => body }));
+    };
+    window.step = async (ms) => {
+        now += ms;
+        nextFrame();
+        await Promise.all(replies);
+        await new Promise((resolve) => setTimeout(resolve));
+        nextFrame();
+    };
+
+    window.texts = {};
+    const context = CanvasRenderingContext2D.prototype;
+    const { fillText, drawImage } = context;
+    context.fillText = function (text, ...rest) {
         this.canvas.text = text;
         fillText.call(this, text, ...rest);
     };
-    CanvasRenderingContext2D.prototype.drawImage = function (image, ...rest) {
+    context.drawImage = function (image, ...rest) {
         const [sx, sy, , , x, y] = rest;
         const centre = [x - sx + image.width / 2, y - sy + image.height / 2];
-        if (this.canvas.isConnected && image.text) shown.set(centre.join(), image.text);
+        if (this.canvas.isConnected && image.text) texts[centre] = image.text;
         drawImage.call(this, image, ...rest);
     };
 """
@@ -336,54 +358,54 @@ SYMPTOMS = {
 
 
 def watch_a_winning_round(page, client):
-    """Plays on a stopped clock, so that a busy machine changes nothing."""
-    errors = []
+    errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(error))
-    page.add_init_script(NOTE_WHAT_IS_SHOWN)
-    page.clock.install()
-    player = Player(page, client, WIN_SEED)
-    player.start()
-    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
-    boxes, scale = player.boxes, player.area["height"] / USUAL.stage.height
+    page.on("request", lambda request: requests.append(request))
+    page.add_init_script(INSTRUMENTS)
+    client.get(f"/?seed={WIN_SEED}")
+    client.post("/login", data=LOGIN)
+    page.goto(re.search(r'src="(http.+?)"', client.get("/games/reef-riches").text)[1])
+    page.wait_for_function("!!window.nextFrame", polling=20)
+    width = page.evaluate("document.querySelector('canvas').width")
+    boxes, zoom = USUAL.stage.boxes, page.viewport_size["width"] / USUAL.stage.width
 
-    def run(ms):
-        page.wait_for_timeout(100)  # for a reply to be read
-        page.clock.run_for(ms)
+    def step(ms):
+        page.evaluate("step", ms)
 
-    def reels():
-        box = boxes["reels"]
-        top, left = box.y - box.h / 2, box.x - box.w / 2
-        rows, columns = (
-            slice(int(a * scale), int((a + n) * scale)) for a, n in ((top, box.h), (left, box.w))
-        )
-        return player.look()[rows, columns]
+    def press(name):
+        page.mouse.click(boxes[name].x * zoom, boxes[name].y * zoom, delay=70)
+        step(200)
 
     def text(name):
-        shown = player.canvas.evaluate("Object.fromEntries(shown)")
+        texts, scale = page.evaluate("texts"), width / USUAL.stage.width
         centre = boxes[name].x * scale, boxes[name].y * scale
-        return shown[min(shown, key=lambda at: math.dist(map(float, at.split(",")), centre))]
+        return texts[min(texts, key=lambda at: math.dist(map(float, at.split(",")), centre))]
 
+    def reels():
+        x, y, w, h = (zoom * side for side in astuple(boxes["reels"]))
+        shot = page.screenshot(clip={"x": x - w / 2, "y": y - h / 2, "width": w, "height": h})
+        return np.asarray(Image.open(io.BytesIO(shot)).convert("L"), dtype=int)
+
+    def sent(action):
+        return [request.post_data_json for request in requests if request.url.endswith(action)]
+
+    step(1000)
+    press("start")
+    press("start")
     resting = reels()
-    with page.expect_response("**/api/spin") as spin:
-        player.press(boxes["spin"])
-        run(50)
-    spin.value.finished()
-    run(500)
+    press("spin")
+    step(500)
     turning = reels()
-    run(2500)
-    page.wait_for_timeout(100)
-    if "settle" in player.calls:
-        player.until(lambda: run(200) or text("message") != USUAL.game_words.spinning)
+    step(5000)
+    step(200)
     seen = {name: text(name) for name in ("balance", "bet", "win", "message")}
-    player.press(boxes["spin"])
-    run(50)
-    run(200)
+    press("spin")
     return seen | {
-        "staked": spin.value.request.post_data_json["bet"],
-        "settled": "settle" in player.calls,
+        "staked": sent("spin")[0]["bet"],
+        "settled": bool(sent("settle")),
         "symbols": (resting > 150).mean() > 0.02,
         "reels moved": (abs(turning - resting) > 10).mean() > 0.02,
-        "spins again": player.calls.count("spin") == 2,
+        "spins again": len(sent("spin")) == 2,
         "errors": len(errors),
     }
 
@@ -395,8 +417,7 @@ def test_a_bug_has_its_symptom_and_no_other(serve, page, bug):
 
 def test_harmless_changes_leave_a_round_healthy(serve, page):
     assert watch_a_winning_round(page, serve(faults=HARMLESS_CHANGES)) == HEALTHY_ROUND
-    canvas = page.frame_locator("iframe").locator("canvas")
-    assert canvas.bounding_box()["width"] == round(1.18 * USUAL.stage.pixels[0])
+    assert page.locator("canvas").get_attribute("width") == str(round(1.18 * 960))
 
 
 def test_bugs_combine(serve, page):
