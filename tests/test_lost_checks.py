@@ -65,6 +65,7 @@ def trimmed(*swaps, old=OLD):
         "assert vision.text(METER) is not None",
         'vision.text(METER) == "990"',
         f"{MONEY} or True",
+        f"{MONEY} or {MONEY[7:].replace('==', '!=')}",
         'assert (vision.text(METER) == "990", "the balance")',
         f"try:\n    {MONEY}\nexcept AssertionError:\n    pass",
         f"try:\n    {MONEY}\nfinally:\n    return",

@@ -13,6 +13,7 @@ from loop.records import digest
 STAMP = "read_at"  # a keyword added to each call: "the input before it # the statement's number"
 _STAMP = re.compile(rf"(?:, )?{STAMP}='(\w*)#(\d+)'")
 _LARGEST_VALUE = 400
+_OPPOSITES = {ast.Eq: ast.NotEq(), ast.In: ast.NotIn(), ast.Lt: ast.GtE(), ast.Gt: ast.LtE()}
 _PURE = {*dir(builtins), "re", "math", "decimal", "fractions"}
 
 
@@ -75,8 +76,11 @@ def truth(claim: ast.expr) -> bool | None:
 def can_fail(claim: ast.expr) -> bool:
     """Whether something that it reads could make it false."""
     match claim:
-        case ast.BoolOp(operator, values):
-            return (all if isinstance(operator, ast.Or) else any)(map(can_fail, values))
+        case ast.BoolOp(ast.Or(), values):
+            opposites = {gist(_opposite(value)) for value in values}
+            return all(map(can_fail, values)) and opposites.isdisjoint(map(gist, values))
+        case ast.BoolOp(_, values):
+            return any(map(can_fail, values))
         case ast.IfExp(_, one, other):
             return can_fail(one) and can_fail(other)
         case ast.Compare(ast.IfExp(_, one, other), operators, rest):
@@ -92,6 +96,13 @@ def can_fail(claim: ast.expr) -> bool:
             return all(getattr(state, "value", None) != UNKNOWN for state in states)
     calls = (node for node in ast.walk(claim) if isinstance(node, ast.Call))
     return truth(claim) is None and not all(map(is_pure, calls))
+
+
+def _opposite(claim: ast.expr) -> ast.expr:
+    match claim:
+        case ast.Compare(left, [operator], right) if type(operator) in _OPPOSITES:
+            return ast.Compare(left, [_OPPOSITES[type(operator)]], right)
+    return ast.UnaryOp(ast.Not(), claim)
 
 
 def bounded(value: ast.expr) -> ast.expr:

@@ -163,7 +163,8 @@ class Walk:
         turns = _turns(over) if isinstance(loop, ast.For) else None
         if claims.truth(over) is False:
             turns = 0
-        known, breaks = len(self._exits), []
+        known = len(self._exits)
+        breaks: list[EarlyExit] = []
         is_certain = turns is not None or claims.truth(over)
         inside = route if is_certain else route.under(ast.Call(ast.Name("each"), [over], []))
         for turn, times in enumerate((1, 1) if turns is None else (1, turns - 1)[:turns]):
