@@ -1,11 +1,14 @@
 """Moves a version's files between memory and folders."""
 
 import difflib
+import hashlib
 import os
+import posixpath
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from loop.errors import BadInput, EnvironmentFailure
@@ -28,8 +31,32 @@ def list_files(folder: Path, skip: Path | None = None) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
+def parents_of(path: str) -> list[str]:
+    """The folders on the way to a relative path, outermost first."""
+    return list(accumulate(path.split("/")[:-1], posixpath.join))
+
+
+def is_under(path: str, top: str) -> bool:
+    """Of relative paths. A path is under itself, and every path is under the empty one."""
+    return not top or path == top or path.startswith(f"{top}/")
+
+
+def remove(folder: Path, path: str) -> None:
+    """A file, a link or a whole folder, if it is there."""
+    target = folder / path
+    if target.is_dir() and not target.is_symlink():
+        shutil.rmtree(target)
+    elif os.path.lexists(target):
+        target.unlink()
+
+
 def leads_out(folder: Path, path: Path) -> bool:
     return not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def bytes_in(folder: Path, skip: Path | None = None) -> int:
@@ -48,9 +75,12 @@ def refuse_a_full_disk() -> None:
 
 
 def copy_files(source: Path, paths: Iterable[str], target: Path) -> None:
+    made = set()
     for path in paths:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source / path, target / path, follow_symlinks=False)
+        if (parent := posixpath.dirname(path)) not in made:
+            (target / parent).mkdir(parents=True, exist_ok=True)
+            made.add(parent)
+        shutil.copy(f"{source}/{path}", f"{target}/{path}", follow_symlinks=False)
 
 
 def write_files(folder: Path, changes: Mapping[str, bytes | None]) -> None:
@@ -84,7 +114,7 @@ def applied(files: Files, changes: Mapping[str, bytes | None]) -> Files:
 
 
 def changes_between(old: Files, new: Files) -> dict[str, bytes | None]:
-    return {path: new.get(path) for path in sorted({*old, *new}) if old.get(path) != new.get(path)}
+    return {path: new.get(path) for path in sorted({p for p, _ in old.items() ^ new.items()})}
 
 
 def as_text(data: bytes) -> str | None:
@@ -95,21 +125,27 @@ def as_text(data: bytes) -> str | None:
         return None
 
 
-def patch(old: Files, new: Files) -> str:
-    """A unified diff that `git apply` takes in the study's folder. Binary files are only named."""
-    notes, lines = [], []
+def patch(old: Files, new: Files, prefix: str = "") -> str:
+    """A unified diff that `git apply` takes in the study's folder. Binary files are only named.
+
+    `prefix` leads from the repository's top to that folder.
+    """
+    notes, lines, empty = [], [], []
     for path in changes_between(old, new):
         before, after = as_text(old.get(path, b"")), as_text(new.get(path, b""))
         if before is None or after is None:
             notes.append(f"Binary file changed: {path}\n")
             continue
+        if before == after:  # only git's own form can name an empty file. It counts from the top
+            how = "new" if path in new else "deleted"
+            empty.append(f"diff --git a/{prefix}{path} b/{prefix}{path}\n{how} file mode 100644\n")
         names = (
             f"a/{path}" if path in old else os.devnull,
             f"b/{path}" if path in new else os.devnull,
         )
         for line in difflib.unified_diff(_lines(before), _lines(after), *names):
             lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
-    return "".join(notes + lines)
+    return "".join(notes + lines + empty)
 
 
 def _lines(text: str) -> list[str]:

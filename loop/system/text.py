@@ -1,6 +1,7 @@
 """Small text helpers that every layer shares."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 # Colour codes, control letters, and those that break a line or reverse its direction.
@@ -26,6 +27,10 @@ def span(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def clip(text: str, limit: int) -> str:
