@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from contextlib import suppress
+from typing import Any, TextIO
 
 import typer
 
@@ -40,13 +41,28 @@ app.add_typer(playtest.app, name="playtest")
 app.add_typer(play.app, name="play")
 
 
+class _Output(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:  # as after `| head`. The night goes on, and git has its record
+            return len(data)
+
+
+def _outliving_its_reader(stream: TextIO) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    output = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    # A cron job's locale may be ASCII.
+    return io.TextIOWrapper(output, stream.encoding, "backslashreplace", line_buffering=True)
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # else a last search for cycles takes a fifth of a short command
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a cron job's locale may be ASCII
+    sys.stdout, sys.stderr = map(_outliving_its_reader, (sys.stdout, sys.stderr))
     try:
         app(prog_name="nightloop")
     except (NightloopError, OSError) as error:
