@@ -21,6 +21,8 @@ from loop.system import reaper
 MOST_OUTPUT = 50_000_000  # bytes
 _KEPT_BYTES = 200_000
 Process = subprocess.Popen[bytes]
+# A git hook or alias sets these, and they would send a command's git to the user's own index.
+GIT_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,11 @@ class Shell:
         """What a command prints goes through `scrub` before anything can cut a secret in two."""
         # `nightloop` in a command must work when its environment was never activated.
         path = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
-        self._env, self.scrub = {**env, "PATH": path}, scrub
+        env = {name: value for name, value in env.items() if name not in GIT_REDIRECTS}
+        # From a scratch folder git must find no repository, even if one holds the temporary folder.
+        ceilings = filter(None, [str(reaper.scratch_root()), env.get("GIT_CEILING_DIRECTORIES")])
+        self._env = {**env, "PATH": path, "GIT_CEILING_DIRECTORIES": os.pathsep.join(ceilings)}
+        self.scrub = scrub
         self._lock, self._closed = threading.Lock(), False
         self._running: set[Process] = set()
 

@@ -72,10 +72,14 @@ def release(thing: int | Path) -> None:
 
 def scratch() -> "tempfile.TemporaryDirectory[str]":
     """A temporary folder that not even a kill leaves behind."""
-    root = _scratch_root(tempfile.gettempdir(), _TOKEN)
-    hold(root)
+    hold(root := scratch_root())
     root.mkdir(mode=0o700, exist_ok=True)
     return tempfile.TemporaryDirectory(prefix="", dir=root, ignore_cleanup_errors=True)
+
+
+def scratch_root() -> Path:
+    """The folder that holds every `scratch`."""
+    return _scratch_root(tempfile.gettempdir(), _TOKEN)
 
 
 def identity() -> bytes:
