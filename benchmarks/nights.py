@@ -111,6 +111,23 @@ class Proposer:
         return Proposal(str(child.serial), changes={FILE: child.text.encode()})
 
 
+class _PlainCopy:
+    """As much of a `StudyCopy` as the loop uses."""
+
+    prefix = ""
+
+    def has(self, name: str) -> bool:
+        return name == FILE
+
+    has_room_for = has
+
+    def as_git_keeps(self, files: Files) -> Files:
+        return files
+
+    def undo_changes_by_others(self) -> list[str]:
+        return []
+
+
 class _Pages:
     """As much of a `Notebook` as the loop uses, in memory."""
 
@@ -118,9 +135,7 @@ class _Pages:
 
     def __init__(self, champion: Files) -> None:
         self.champion, self.history = champion, History()
-
-    def paths(self) -> list[str]:
-        return [FILE]
+        self.copy = _PlainCopy()
 
     def add(self, record: Record, candidate: Files, patch: str) -> None:
         self.history = self.history.with_entry(record)

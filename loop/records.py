@@ -197,6 +197,7 @@ class Entry:
     usd: float = 0
     dropped: int = 0  # attempts since the last entry whose outcomes a stop or a crash took
     waits: tuple[Wait, ...] = ()  # since the last entry
+    seal: str = ""  # of a champion or a certificate: a digest of the task and all the study's files
 
     @property
     def played(self) -> tuple[Outcome, ...]:
@@ -223,6 +224,7 @@ class Record(Entry):
     version: str = ""  # a digest of the editable files that were measured
     remark: str = ""  # a fault that took no part in the verdict
     clocks_differ: str = ""  # of a baseline: why the run keeps to the real clock from here on
+    starts_over: bool = False  # of a baseline: the study's files had changed since the last score
 
     def as_baseline(self, reason: str, mismatch: str) -> "Record":
         return replace(self, verdict="baseline", reason=reason, clocks_differ=mismatch)

@@ -38,10 +38,9 @@ TRIP = """
 # A git that dies with the run, and leaves its locks.
 GIT = """
     #!/bin/sh
-    for word; do case $word in read-tree|update-index|write-tree|commit-tree|update-ref)
+    for word; do case $word in symbolic-ref|checkout-index|hash-object|fast-import|update-ref)
         verb=$word; break;; esac; done
     if trip "before $verb"; then
-        touch "$(REAL rev-parse --git-path index.lock)"
         touch "$STATE/../../refs/heads/nightloop/s.lock"
         exit 1
     fi
@@ -49,9 +48,9 @@ GIT = """
     ! trip "after $verb"
 """
 PHASES = [
-    *("attempt 2", "before commit-tree 1", "after update-ref 1"),  # of the baseline
-    *("coder 1", "attempt 1", "guard 1", "before read-tree 1", "before update-index 1"),
-    *("before write-tree 1", "after commit-tree 1", "before update-ref 1", "after update-ref 1"),
+    *("attempt 2", "before fast-import 1", "after update-ref 1"),  # of the baseline
+    *("coder 1", "attempt 1", "guard 1", "before symbolic-ref 1", "after checkout-index 1"),
+    *("before hash-object 1", "after fast-import 1", "before update-ref 1", "after update-ref 1"),
 ]
 
 

@@ -84,7 +84,7 @@ def log(
     """Say what a run came to, and list its experiments."""
     if tsv and json:
         raise BadInput("give either --tsv or --json")
-    run = read_run(load_study(study).overridden(name))
+    run = read_run(load_study(study).overridden(name), o.warn)
     history, summary = run.history, RunSummary(run.history, run.settings)
     records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
     if json:
@@ -140,7 +140,7 @@ def show(
     """Show one experiment: its reasons, its attempts and its diff."""
     if not number.isdecimal() and str(study).isdecimal():  # `show STUDY N`
         number, study = str(study), Path(number)
-    run = read_run(load_study(study).overridden(name))
+    run = read_run(load_study(study).overridden(name), o.warn)
     records = run.history.records
     if not number.isdecimal() or int(number) >= len(records):
         raise BadInput(f"there is no experiment {number}: this run has 0 to {len(records) - 1}")

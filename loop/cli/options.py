@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from loop.system.text import printable
+from loop.system.text import one_line, printable
 
 StudyPath = Annotated[Path, Argument(metavar="[STUDY]", help="The folder that holds program.md.")]
 Name = Annotated[str | None, Option(help="The run's name; its branch is nightloop/NAME.")]
@@ -40,3 +40,7 @@ def print_json(value: object) -> None:
 def print_lines(*lines: str, stderr: bool) -> None:
     """With --json, standard output is left to the document."""
     print(printable("\n".join(lines)), file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+def warn(words: str) -> None:
+    print(f"Note: {one_line(words, 1000)}.", file=sys.stderr)

@@ -21,7 +21,7 @@ def report(
     """Write the night as one HTML page that needs nothing else."""
     from loop.report import write_report
 
-    path = write_report(read_run(load_study(study).overridden(name)), out)
+    path = write_report(read_run(load_study(study).overridden(name), o.warn), out)
     if json:
         o.print_json({"path": str(path)})
     else:

@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from loop.cli import options as o
-from loop.notebook.reading import branch_name
+from loop.notebook.finding import branch_name
 from loop.referee.score import Score
 from loop.study.program import load_study
 from loop.system.text import counted, one_line, span
@@ -18,7 +18,7 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
     from loop.run.status import read_status
 
     loaded = load_study(study).overridden(name)
-    found, branch = read_status(loaded), branch_name(loaded)
+    found, branch = read_status(loaded, o.warn), branch_name(loaded)
     summary, history, activity = found.summary, found.summary.history, found.activity
     if json:
         o.print_json(

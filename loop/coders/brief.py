@@ -11,7 +11,7 @@ from loop.records import Evidence, Outcome, Record, Shot
 from loop.referee.certificate import GoalTarget
 from loop.referee.history import History
 from loop.referee.score import Score, by_cause, suspected_bugs
-from loop.system.files import as_text, read_files
+from loop.system.files import as_text
 from loop.system.templates import templates
 from loop.system.text import clip, one_line, printable
 
@@ -65,7 +65,7 @@ def write_brief(context: CoderContext, answering: str, attached: Path | None = N
         target=GoalTarget.of(settings),
         task=context.task,
         answering=answering,
-        references=_shown(read_files(notebook.folder, filter(study.is_read, notebook.paths()))),
+        references=_shown(dict(notebook.copy.references)),
     )
     failures = _Failures(context.read_frame)
     latest = history.records[-1]

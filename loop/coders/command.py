@@ -2,15 +2,14 @@
 
 import os
 import re
-from pathlib import Path
 
 from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
-from loop.coders.draft import Draft
+from loop.coders.draft import WatchedDraft, fixed_files_shown
 from loop.errors import EnvironmentFailure, Outage
 from loop.records import Proposal
 from loop.study.settings import Backend
-from loop.system import reaper
+from loop.system.copies import Copies
 from loop.system.processes import Shell
 from loop.system.text import one_line
 
@@ -33,11 +32,17 @@ class CommandCoder:
         self.name = shell.scrub(str(backend))
         self._command, self._seconds = backend.model, backend.timeout or _SECONDS
         self._shell, self._failures = shell, 0
+        self._copies: Copies | None = None
+
+    def close(self) -> None:
+        if self._copies:
+            self._copies.close()
 
     def propose(self, context: CoderContext) -> Proposal:
-        with reaper.scratch() as name:
-            draft = Draft(Path(name))
-            draft.reset(context)
+        notebook = context.notebook
+        copies = self._copies = self._copies or Copies(notebook.folder, fixed_files_shown(context))
+        with copies.of(notebook.champion) as copy:
+            draft = WatchedDraft(copy, copies.edited, notebook)
             answering = render(
                 "answer-folder",
                 folder="the current folder",

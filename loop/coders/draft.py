@@ -1,21 +1,26 @@
 """A scratch copy of the champion that an agent or a person edits in place."""
 
+import filecmp
 import hashlib
 import json
 import shutil
 import stat
+from collections.abc import Collection
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from loop.coders import CoderContext
 from loop.coders.brief import Brief
+from loop.notebook.notebook import Notebook
 from loop.records import LARGEST_FILE, Files, Proposal, digest
-from loop.system.files import copy_files, leads_out, list_files, write_files, write_whole
+from loop.system.files import copy_files, leads_out, list_files, sha256_of, write_files, write_whole
+from loop.system.watch import FolderWatch
 
 _OURS = ".nightloop"
 # Left behind by tools; no part of an edit.
-_LITTER = {_OURS, "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".DS_Store"}
+_LITTER = {_OURS, ".git", "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".DS_Store"}
 
 
 class Draft:
@@ -33,11 +38,10 @@ class Draft:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_files(self.folder, dict.fromkeys(list_files(self.folder)))
         notebook = context.notebook
-        shown = [path for path in notebook.paths() if not context.study.is_hidden(path)]
-        copy_files(notebook.folder, shown, self.folder)
-        # An edit made through such a link would land outside the study.
-        out = [path for path in shown if leads_out(self.folder, self.folder / path)]
-        write_files(self.folder, {path: notebook.champion.get(path) for path in out})
+        copy_files(notebook.folder, fixed_files_shown(context), self.folder)
+        write_files(self.folder, notebook.champion)
+        for path in notebook.champion:
+            shutil.copymode(notebook.folder / path, self.folder / path)
         self._start = {"champion": digest(notebook.champion), "files": self._fingerprints()}
         write_whole(self._manifest, json.dumps(self._start).encode())
 
@@ -51,6 +55,7 @@ class Draft:
 
     def attach(self, brief: Brief) -> None:
         shutil.rmtree(self.attached, ignore_errors=True)
+        self.attached.mkdir(parents=True)
         patches = {f"patches/{n}.patch": patch.encode() for n, patch in brief.patches.items()}
         write_files(self.attached, {f"pictures/{s.id}.jpg": s.image for s in brief.shots} | patches)
 
@@ -70,10 +75,15 @@ class Draft:
 
     def _fingerprints(self) -> dict[str, str]:
         return {
-            path: hashlib.sha256(self._content(path)).hexdigest()
+            path: self._fingerprint(path)
             for path in list_files(self.folder)
-            if not _LITTER & set(path.split("/")) and not path.endswith(("~", ".swp"))
+            if not _is_litter(path)
         }
+
+    def _fingerprint(self, path: str) -> str:
+        if self._is_odd(path):
+            return hashlib.sha256(self._content(path)).hexdigest()
+        return sha256_of(self.folder / path)
 
     def _content(self, path: str) -> bytes:
         # A link is never followed: it could lead to a file that the coder was not given.
@@ -81,10 +91,57 @@ class Draft:
         if self._is_odd(path):
             return bytes(file.readlink()) if file.is_symlink() else b""
         with file.open("rb") as opened:
-            start = opened.read(min(file.stat().st_size, LARGEST_FILE + 1))
             # Past the limit only a change matters, not what it is.
-            rest = hashlib.file_digest(opened, "sha256").digest() if opened.peek(1) else b""
-        return start + rest
+            return opened.read(min(file.stat().st_size, LARGEST_FILE + 1))
 
     def _is_odd(self, path: str) -> bool:
         return not stat.S_ISREG((self.folder / path).lstat().st_mode)
+
+
+class WatchedDraft(Draft):
+    """For one turn, in a copy whose changes are known without a look at every file."""
+
+    def __init__(self, copy: FolderWatch, edited: Collection[str], notebook: Notebook) -> None:
+        super().__init__(copy.folder)
+        self._copy, self._edited = copy, edited
+        self._champion, self._source = notebook.champion, notebook.folder
+
+    def changes(self) -> dict[str, bytes | None]:
+        copy, changes = self._copy, dict[str, bytes | None]()
+        tops = copy.changed()
+        present = {path for top in tops for path in copy.files_under(top, accepted=False)}
+        paths = {*present, *(path for top in tops for path in copy.files_under(top))}
+        # The copy may have begun as an earlier champion, so its watch misses files that are newer.
+        paths.update(path for path in self._edited if path in self._champion)
+        for path in sorted(filterfalse(_is_litter, paths)):
+            was_given = path in self._champion or (copy.knows(path) and path not in self._edited)
+            if path in present and not (was_given and self._is_as_given(path)):
+                changes[path] = self._content(path)
+            elif path not in present and was_given:
+                changes[path] = None
+        return changes
+
+    def _is_as_given(self, path: str) -> bool:
+        file, source = self.folder / path, self._source / path
+        if path in self._champion:
+            return not self._is_odd(path) and file.read_bytes() == self._champion[path]
+        if self._is_odd(path) or source.is_symlink():
+            return (
+                file.is_symlink() and source.is_symlink() and file.readlink() == source.readlink()
+            )
+        return source.is_file() and filecmp.cmp(file, source, shallow=False)
+
+
+def fixed_files_shown(context: CoderContext) -> list[str]:
+    """Without links that lead out of the study: an edit made through one would land there."""
+    notebook, study = context.notebook, context.study
+    return [
+        path
+        for path in notebook.copy.paths()
+        if path not in notebook.champion and not study.is_hidden(path)
+        if not ((file := notebook.folder / path).is_symlink() and leads_out(notebook.folder, file))
+    ]
+
+
+def _is_litter(path: str) -> bool:
+    return not _LITTER.isdisjoint(path.split("/")) or path.endswith(("~", ".swp"))

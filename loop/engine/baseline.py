@@ -28,6 +28,9 @@ def stale_at_start(night: Night) -> StaleBaseline | None:
     if night.history.baseline.task != night.task_digest:
         return StaleBaseline("Measure the champion on the changed task")
     summary = night.task.confirmation.baseline_needed(night.history)
+    if files := night.history.altered:
+        why = f"{files} changed after the champion was measured."
+        return StaleBaseline(summary or "Measure the champion as it now is", why)
     return StaleBaseline(summary) if summary else None
 
 

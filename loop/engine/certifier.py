@@ -19,6 +19,7 @@ from loop.system.signals import uninterrupted
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
 _PAIRS = 12
 _NO_GAIN = "Too few pairs with the baseline were completed to give the gain."
+_NO_BASELINE = "No gain is given: git does not have the baseline's files, as in a shallow clone."
 _SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 
 
@@ -180,8 +181,9 @@ class Certifier:
     def _with_gain(self, certificate: Certificate) -> Certificate:
         command, history = self.settings.command, self.notebook.history
         assert command and command.metric
+        if (baseline := self.notebook.version(history.start)) is None:
+            return replace(certificate, reason=f"{certificate.reason} {_NO_BASELINE}")
         self.night.listener.doing(f"its gain over the baseline, in {self._pairs} pairs")
-        baseline = self.notebook.version(history.start)
         measurement = Measurement(
             self.night.task,
             self.night.scheduler,

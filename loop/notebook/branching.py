@@ -2,61 +2,52 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from loop.errors import BadInput
-from loop.notebook.repository import GitFailure, Repository, as_input, git, git_bytes, modes_at
-from loop.system import reaper
+from loop.notebook.commits import make_commit
+from loop.notebook.filters import SAME_EVERYWHERE, add_bytes
+from loop.notebook.git import AUTHOR, FILE, SCRIPT, GitFailure, mode_of
+from loop.notebook.repository import Repository
 
 
 class NewBranch:
     """Paths are relative to the repository's root."""
 
-    def __init__(self, repository: Repository, root: Path, name: str) -> None:
-        self._root, self._ref = root, f"refs/heads/{name}"
+    def __init__(self, repository: Repository, name: str) -> None:
+        self._git, self._ref = repository.git, f"refs/heads/{name}"
         try:
-            git(root, "check-ref-format", "--branch", name)
+            self._git("check-ref-format", "--branch", name)
         except GitFailure:
             raise BadInput(f'--branch "{name}" is not a name that git allows') from None
-        for other in git(root, "for-each-ref", "--format=%(refname)", "refs/heads").split():
+        for other in self._git("for-each-ref", "--format=%(refname)", "refs/heads").split():
             if f"{self._ref}/".startswith(f"{other}/") or other.startswith(f"{self._ref}/"):
                 taken = other.removeprefix("refs/heads/")
                 raise BadInput(f"--branch {name}: there is a branch {taken}. Give another name")
         if not (parent := repository.commit_of("HEAD")):
             raise BadInput("--branch builds on your branch, which has no commit yet. Make one")
-        self._parent, self.modes = parent, modes_at(root, parent)
+        self._parent, self._entries = parent, self._git.entries(parent)
+        self.modes = {path: mode_of(entry) for path, entry in self._entries.items()}
 
     def read(self, path: str) -> bytes | None:
-        if self.modes.get(path) not in ("100644", "100755"):
+        """Through git's filters, with the line endings that it stores."""
+        if self.modes.get(path) not in (FILE, SCRIPT):
             return None
-        return git_bytes(self._root, "cat-file", "blob", f"{self._parent}:{path}")
+        return self._git.output(*SAME_EVERYWHERE, "cat-file", "--filters", f"{self._parent}:{path}")
 
     def commit(
         self, changes: Mapping[str, bytes | None], scripts: Collection[str], message: str
     ) -> str:
-        root, lines = self._root, []
+        entries: dict[str, str | None] = dict.fromkeys(changes)
         for path, data in changes.items():
-            with as_input(data or b"") as content:
-                blob = git(root, "hash-object", "-w", "--stdin", f"--path={path}", stdin=content)
-            mode = "0" if data is None else "100755" if path in scripts else "100644"
-            lines.append(f"{mode} {blob}\t{path}\0")
-        with reaper.scratch() as scratch, as_input("".join(lines)) as entries:
-            index = f"{scratch}/index"
-            git(root, "read-tree", self._parent, GIT_INDEX_FILE=index)
-            git(root, "update-index", "-z", "--index-info", stdin=entries, GIT_INDEX_FILE=index)
-            tree = git(root, "write-tree", GIT_INDEX_FILE=index)
-        with as_input(message) as text:
-            making = "commit-tree", "--no-gpg-sign", "-p", self._parent, tree
-            commit = git(root, *making, stdin=text, **self._identity())
-        git(root, "update-ref", self._ref, commit, "")
+            if data is not None:
+                blob = add_bytes(self._git, path, data, self._entries.get(path))
+                entries[path] = f"{SCRIPT if path in scripts else FILE} {blob}"
+        commit = make_commit(self._git, self._parent, entries, message, self._author())
+        self._git("update-ref", self._ref, commit, "")
         return commit
 
-    def _identity(self) -> dict[str, str]:
-        """The user's, where git knows it, since the pull request will be theirs."""
+    def _author(self) -> tuple[str, str]:
+        """The user, where git knows them, since the pull request will be theirs."""
         with suppress(GitFailure):
-            return {
-                f"GIT_{role}_{part.upper()}": git(self._root, "config", f"user.{part}")
-                for role in ("AUTHOR", "COMMITTER")
-                for part in ("name", "email")
-            }
-        return {}
+            return self._git("config", "user.name"), self._git("config", "user.email")
+        return AUTHOR

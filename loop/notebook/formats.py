@@ -1,6 +1,7 @@
 """Records as stored JSON."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -14,6 +15,11 @@ S = TypeVar("S", Record, Certificate, Stop)
 _CHECKS = ("checks", "rival_checks")
 _LISTS = ("outcomes", "rivals", "controls", *_CHECKS)
 _LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics", "virtual", "unstepped")
+_KINDS = {
+    Record: r"\d+/record\.json",
+    Certificate: r"certificates/\d+\.json",
+    Stop: r"stops/\d+\.json",
+}
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (Record, Certificate, Stop)
 }
@@ -35,6 +41,18 @@ def stop_path(folder: str, number: int) -> str:
     return f"{folder}/stops/{number:04}.json"
 
 
+def conditions_path(folder: str) -> str:
+    return f"{folder}/conditions.json"
+
+
+def kind_of(folder: str, path: str) -> type | None:
+    """What a file under a run's folder of records holds."""
+    for kind, pattern in _KINDS.items():
+        if re.fullmatch(pattern, path.removeprefix(f"{folder}/")):
+            return kind
+    return None
+
+
 def dump_stop(stop: Stop) -> bytes:
     return _ADAPTERS[Stop].dump_json(stop, indent=2) + b"\n"
 
@@ -50,7 +68,16 @@ def without_evidence(entry: E) -> E:
 def dump(entry: Entry) -> bytes:
     """One line an attempt, so that a record reads well in a diff."""
     values = _ADAPTERS[type(entry)].dump_python(without_evidence(entry), mode="json")
-    for name in ("dropped", "waits", "gain", "paired", "clocks_differ", *_CHECKS):
+    for name in (
+        "dropped",
+        "waits",
+        "gain",
+        "paired",
+        "clocks_differ",
+        "seal",
+        "starts_over",
+        *_CHECKS,
+    ):
         if not values.get(name):
             values.pop(name, None)
     lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS if name in values}

@@ -94,6 +94,12 @@ class Journal:
             self._after += 1
             self._lines.unlink(missing_ok=True)
 
+    def forget(self) -> None:
+        """Nothing that is under way may be taken up again."""
+        with self._lock:
+            self._lines.unlink(missing_ok=True)
+            self.pending_file.unlink(missing_ok=True)
+
     def keep(self, pending: Pending) -> None:
         write_whole(self.pending_file, pending.model_dump_json().encode())
 

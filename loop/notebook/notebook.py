@@ -2,74 +2,82 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cached_property
 
-from loop.errors import BadInput
+from loop.errors import BadInput, EnvironmentFailure
 from loop.notebook import formats, messages
-from loop.notebook.reading import StoredRun, branch_name, find_tip
+from loop.notebook.finding import branch_name, find_run, other_runs
+from loop.notebook.reading import StoredRun
 from loop.notebook.repository import Repository
+from loop.notebook.run_branch import RunBranch
 from loop.notebook.state import StateFolder, state_folder
+from loop.notebook.study_copy import StudyCopy, is_prose
+from loop.notebook.working_files import WorkingFiles
 from loop.notebook.worktree import Worktree
-from loop.records import Certificate, Files, Outcome, Record, Stop
+from loop.records import Certificate, Files, Outcome, Record, Stop, digest
 from loop.referee.history import History
 from loop.study.program import PROGRAM, Study
-from loop.system.files import bytes_in, changes_between, read_files
+from loop.system.text import listed
 
 _LATELY = 100  # experiments
 _A_MOMENT = 10  # seconds
+_PATCHES_KEPT = 16  # in memory
 
 
 class Notebook:
     def __init__(
         self,
-        study: Study,
         repository: Repository,
         state: StateFolder,
-        tree: Worktree,
+        branch: RunBranch,
+        copy: StudyCopy,
         history: History,
     ) -> None:
-        self._study, self._repository, self._tree = study, repository, tree
-        self.branch, self.folder = branch_name(study), tree.folder
+        self._study, self._repository, self._branch = repository.study, repository, branch
+        self.branch, self.copy, self.folder = branch_name(self._study), copy, copy.folder
         self.state, self.journal, self.history = state, state.journal, history
-        self._records, self._new_task = self.folder / study.records_folder, False
-        self._record_bytes = bytes_in(self._records)
         self._entries_at_start = len(history.entries)
         self._latest: tuple[str, float] | None = None  # the message and time of the tip's commit
-        self.left_out: dict[str, str] = {}  # the user's files that hold a secret, with its name
-        if not history.records:
-            theirs = self._outside_records(repository.working_paths())
-            tree.mirror(self._without_secrets(theirs), keep=self.left_out)
-        self.champion: Files = read_files(self.folder, filter(study.may_edit, self.paths()))
+        self._patches: dict[int, str] = {}
 
-    def paths(self) -> list[str]:
-        """The study's files, without this run's records."""
-        return self._tree.paths(skip=self._records)
+    @property
+    def champion(self) -> Files:
+        return self.copy.champion
 
     def add(self, record: Record, candidate: Files, patch: str) -> None:
-        folder, stored = self._study.records_folder, formats.dump(record)
-        changes = changes_between(self.champion, candidate) if record.verdict == "keep" else {}
-        changes[formats.record_path(folder, record.number)] = stored
-        changes[formats.patch_path(folder, record.number)] = patch.encode() or None
-        self.state.pictures.save_evidence(f"{record.number:04}", record.outcomes)
-        if record.verdict in ("baseline", "keep"):
+        self._refuse_changes_by_others()
+        folder, is_champion = self._study.records_folder, record.verdict in ("baseline", "keep")
+        if (
+            record.number
+            and record.verdict == "baseline"
+            and (taken_in := self.copy.take_uncommitted())
+        ):
+            # Not before now: a run stopped in between would hold a task that nothing measured.
+            message = "study: Take in a changed task\n\nOld scores no longer compare.\n"
+            self._branch.commit(taken_in, message)
+        if record.verdict == "keep":
+            self.copy.keep(candidate)
+        if is_champion:
+            record = replace(
+                record, seal=self.copy.seal(record.task), starts_over=bool(self.history.altered)
+            )
             self.state.pictures.save_films(f"{record.number:04}", record.outcomes)
+        self.state.pictures.save_evidence(f"{record.number:04}", record.outcomes)
         if any(outcome.status == "fail" for outcome in record.rivals):
             self.state.pictures.save_evidence(f"rivals-{record.number:04}", record.rivals)
-        if self._new_task:
-            # Not before now: a run stopped in between would hold a task that nothing measured.
-            self._tree.commit(
-                {}, "study: Take in a changed task\n\nOld scores no longer compare.\n"
-            )
-            self._new_task = False
-        self._commit_entry(changes, messages.record_message(record))
-        self._record_bytes += len(stored) + len(patch)
+        files = {formats.record_path(folder, record.number): formats.dump(record)}
+        if patch:
+            files[formats.patch_path(folder, record.number)] = patch.encode()
+        self._commit_entry(files, messages.record_message(record))
+        self._remember_patch(record.number, patch)
         self.history = self.history.with_entry(formats.without_evidence(record))
-        if record.verdict == "keep":
-            self.champion = candidate
 
     def add_certificate(self, certificate: Certificate) -> None:
+        self._refuse_changes_by_others(scan=True)
+        certificate = replace(certificate, seal=self.copy.seal(self.history.champion.task))
         path = formats.certificate_path(self._study.records_folder, certificate.number)
         key = f"certificate-{certificate.number:04}"
         self.state.pictures.save_evidence(key, certificate.outcomes)
@@ -77,20 +85,18 @@ class Notebook:
         if self.history.champion.vision not in ("", "local"):
             self.state.pictures.save_answers(certificate.champion, certificate.outcomes)
         message = messages.certificate_message(certificate)
-        self._commit_entry({path: (stored := formats.dump(certificate))}, message)
-        self._record_bytes += len(stored)
+        self._commit_entry({path: formats.dump(certificate)}, message)
         self.history = self.history.with_entry(formats.without_evidence(certificate))
 
     def add_stop(self, stop: Stop, answer: Sequence[str]) -> None:
         """The last commit that an open notebook can take."""
-        path = formats.stop_path(self._study.records_folder, stop.number)
-        self._tree.unstage()
+        path = self._repository.prefix + formats.stop_path(self._study.records_folder, stop.number)
         changes, (message, made) = {path: formats.dump_stop(stop)}, self._latest or ("", -math.inf)
         # A stop that the last entry brought on joins its commit, which nobody has had time to take.
         if stop.reason != "interrupted" and time.monotonic() - made < _A_MOMENT:
-            self._tree.amend(changes, messages.with_stop(message, answer))
+            self._branch.amend(changes, messages.with_stop(message, answer))
         else:
-            self._tree.commit(changes, messages.stop_message(stop, answer))
+            self._branch.commit(changes, messages.stop_message(stop, answer))
         self.history = replace(self.history, stops=(*self.history.stops, stop))
 
     @property
@@ -98,10 +104,26 @@ class Notebook:
         """Since it was opened."""
         return len(self.history.entries) > self._entries_at_start
 
-    def _commit_entry(self, changes: Mapping[str, bytes | None], message: str) -> None:
-        self._latest = None
-        self._tree.commit(changes, message)
+    def _commit_entry(self, files: Files, message: str) -> None:
+        self._latest, prefix = None, self._repository.prefix
+        changes = self.copy.take_uncommitted() | {prefix + p: data for p, data in files.items()}
+        before = self._record_bytes
+        self._branch.commit(changes, message)
+        self._record_bytes = before + sum(map(len, files.values()))
         self._latest = message, time.monotonic()
+
+    def _refuse_changes_by_others(self, scan: bool = False) -> None:
+        if changed := self.copy.changed_by_others(scan):
+            self.journal.forget()
+            raise EnvironmentFailure(
+                f"something changed {listed(changed)} in the run's worktree, so what was being "
+                "measured does not count. `nightloop run` carries on with a new copy"
+            )
+
+    @cached_property
+    def _record_bytes(self) -> int:
+        tip = self._branch.tip
+        return self._repository.bytes_at(tip, self._study.records_folder) if tip else 0
 
     def fits_in(self, most: float) -> bool:
         """In bytes, records and state together. What no brief needs is deleted to make room."""
@@ -111,67 +133,43 @@ class Notebook:
 
     def take_in_prose(self) -> bool:
         """Commits the user's program.md and `read` files when they have changed. True if so."""
-        theirs = filter(self._study.is_read, self._repository.working_paths())
-        paths = self._without_secrets([PROGRAM, *self._not_ours(theirs)])
-        # A link was taken in as a link. What it leads to may be private, and is never copied.
-        folder = self._study.folder
-        files = read_files(folder, (path for path in paths if not (folder / path).is_symlink()))
-        # A script may be among them, and only a new baseline may change how versions are measured.
-        have = read_files(self.folder, files)
-        new = {p: d for p, d in files.items() if p not in have or p.endswith((".md", ".txt"))}
-        new[PROGRAM] = self._study.source
-        if changes := changes_between(read_files(self.folder, new), new):
-            self._tree.commit(changes, "study: Take in the edited program.md and what it reads\n")
-        return bool(changes)
+        if names := self.copy.take_in_prose(self._branch.tip):
+            message = "study: Take in the edited program.md and what it reads\n"
+            self._branch.commit(self.copy.take_uncommitted(), message)
+            if data := [name for name in names if not is_prose(name)]:
+                self.history = self.history.with_altered_champion(listed(data))
+        return bool(names)
 
     def take_in_task(self) -> None:
         """Takes all the user's files but the champion's own. The next baseline commits them."""
-        theirs = self._without_secrets(self._not_ours(self._repository.working_paths()))
-        before = self._tree.paths()
-        self._tree.mirror(theirs, keep=({*before} - {*self._not_ours(before)}) | {*self.left_out})
-        self._new_task = True
-        self.champion = read_files(self.folder, filter(self._study.may_edit, self.paths()))
+        self.copy.take_in_all(self._branch.tip, keep_wins=True)
 
     def out_of_date(self) -> list[str]:
         """Files that attempts use, and that the user has changed since the run took them."""
-        paths = self._not_ours(self.paths())
-        theirs = read_files(self._study.folder, paths)
-        return list(changes_between(read_files(self.folder, paths), theirs))
+        return self.copy.out_of_date(self._branch.tip)
 
-    def ignored(self, paths: list[str]) -> set[str]:
-        return self._tree.ignored(paths)
+    def edited_by_the_user(self) -> list[str]:
+        """Editable files of the checkout that are neither the start's nor a winner's."""
+        theirs = self.copy.users_editable_files()
+        if digest(theirs) in {record.version for record in self.history.records}:
+            return []
+        start = self.version(self.history.records[0]) or theirs
+        return [p for p, data in theirs.items() if data not in (start.get(p), self.champion.get(p))]
 
-    def _without_secrets(self, paths: list[str]) -> list[str]:
-        """What the user has committed is theirs to answer for. The run commits no secret itself."""
-        study, repository = self._study, self._repository
-        new = sorted(repository.uncommitted() & {*paths}) if study.privacy.in_files else []
-        committed = repository.read_at("HEAD", new)
-        for path in (path for path in new if not (study.folder / path).is_symlink()):
-            data = (study.folder / path).read_bytes()
-            if name := study.privacy.brought_by(data, committed.get(path, b"")):
-                if path == PROGRAM or study.may_edit(path):
-                    raise BadInput(
-                        f"{path} holds the value of {name}, and the run would commit it. "
-                        "Take it out: a test gets secrets from its `secrets` fixture"
-                    )
-                self.left_out[path] = name
-        return [path for path in paths if path not in self.left_out]
-
-    def _not_ours(self, paths: Iterable[str]) -> list[str]:
-        """Leaves out the records, the champion's files, and any that a keep changed or deleted."""
-        ours = {*self.champion, *self._tree.written_by_keeps(self._study.records_folder)}
-        return self._outside_records([path for path in paths if path not in ours])
-
-    def version(self, record: Record) -> Files:
-        """The editable files of a baseline or a keep."""
-        tip = find_tip(self._repository, self._study)
-        assert tip
-        run = StoredRun(self._repository, self._study, tip)
-        return run.files_at(run.commit(record.number))
+    def version(self, record: Record) -> Files | None:
+        """The editable files of a baseline or a keep. A shallow clone may not have them."""
+        assert self._branch.tip
+        snapshot = StoredRun(self._repository, self._study, self._branch.tip).version(record)
+        return snapshot.editable() if snapshot else None
 
     def patch(self, number: int) -> str:
-        path = self.folder / formats.patch_path(self._study.records_folder, number)
-        return path.read_bytes().decode() if path.exists() else ""
+        if number not in self._patches and (tip := self._branch.tip):
+            stored = StoredRun(self._repository, self._study, tip).patches([number])
+            self._remember_patch(number, stored[number])
+        return self._patches[number]
+
+    def _remember_patch(self, number: int, patch: str) -> None:
+        self._patches = dict([*self._patches.items(), (number, patch)][-_PATCHES_KEPT:])
 
     def examples(self, record: Record) -> list[Outcome]:
         return self.state.pictures.load_evidence(f"{record.number:04}")
@@ -190,25 +188,39 @@ class Notebook:
             *(f"rivals-{record.number:04}" for record in raced[-3:]),
         ]
 
-    def _outside_records(self, paths: list[str]) -> list[str]:
-        return [path for path in paths if not path.startswith(f"{self._study.records_folder}/")]
-
 
 @contextmanager
-def open_notebook(study: Study) -> Iterator[Notebook]:
+def open_notebook(
+    study: Study, say: Callable[[str], object] = lambda words: None
+) -> Iterator[Notebook]:
+    """`say` is told what the run takes otherwise than the user may expect."""
     repository = Repository(study)
-    if PROGRAM not in repository.working_paths():
+    if PROGRAM not in (working := WorkingFiles(repository)).sources:
         raise BadInput(f"git ignores {study.folder / PROGRAM}. Move the study, or stop ignoring it")
-    state, branch = StateFolder(state_folder(repository, study.name)), branch_name(study)
-    with state.locked():
-        tip = find_tip(repository, study)
-        history = StoredRun(repository, study, tip).history if tip else History()
-        if tip and not history.records:
-            raise BadInput(f"the branch {branch} belongs to something else. Use another --name")
-        if not tip:
+    state, name = StateFolder(state_folder(repository, study.name)), branch_name(study)
+    with state.locked(), closing(Worktree(repository, state.worktree)) as tree:
+        found = find_run(repository)
+        if found and found.is_behind:
+            raise BadInput(f"{found.warning}, or start another run with --name")
+        if not found:
             state.forget_deleted_run()
-        tree = Worktree(repository, state.worktree, branch, tip)
-        try:
-            yield Notebook(study, repository, state, tree, history)
-        finally:
-            tree.remove()
+        if warning := found.warning if found else _about_a_new_run(repository):
+            say(warning)
+        # As the tip is, even if it is the user's own commit: that is what the run goes on from.
+        run = StoredRun(repository, study, found.tip) if found else None
+        history = run.history if run else History()
+        branch = RunBranch(repository, name, run.tip if run else None, state.worktree)
+        tree.claim(branch.ref, branch.any_commit())
+        copy = StudyCopy(working, tree, say)
+        if run and not (found and found.is_merged and history.altered):
+            copy.resume(run.snapshot, run.tip)
+        else:
+            copy.take_in_all(branch.tip, keep_wins=bool(run))
+        if run and not history.altered and digest(copy.champion) != history.champion.version:
+            history = history.with_altered_champion("an editable file")
+        yield Notebook(repository, state, branch, copy, history)
+
+
+def _about_a_new_run(repository: Repository) -> str:
+    others = other_runs(repository)
+    return others and f'there is no run named "{repository.study.name}", so one starts. {others}'

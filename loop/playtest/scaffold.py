@@ -16,7 +16,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from loop.errors import BadInput
-from loop.notebook.repository import top_of
+from loop.notebook.git import top_of
 from loop.playtest.oracle import ORACLE, Library, load_oracle
 from loop.playtest.results import FOLDER
 from loop.study.mistakes import reason

@@ -11,8 +11,10 @@ from loop.browser.pool import WorkerLost
 from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure, NightloopError
 from loop.models import Ledger, Role, open_model
-from loop.notebook.reading import branch_name, read_run
+from loop.notebook.finding import branch_name
+from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
+from loop.notebook.working_files import WorkingFiles
 from loop.preflight import diagnoses
 from loop.preflight.diagnoses import Diagnosis
 from loop.preflight.doctor_visit import SECONDS, DoctorVisit
@@ -61,7 +63,7 @@ def _failed(check: str, error: NightloopError) -> Diagnosis:
 
 def _git(study: Study) -> Diagnosis:
     try:
-        paths = Repository(study).working_paths()
+        paths = WorkingFiles(Repository(study)).paths
     except NightloopError as error:
         return _failed("git", error)
     if PROGRAM not in paths:

@@ -16,6 +16,7 @@ from loop.models import Ledger
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import StateFolder
+from loop.notebook.working_files import WorkingFiles
 from loop.preflight.frame_store import FrameStore, StoredFrame
 from loop.preflight.probe import open_game, state_of
 from loop.records import Request
@@ -66,7 +67,7 @@ def collect(
 
 
 def prompt_of(study: Study) -> Prompt:
-    paths = Repository(study).working_paths()
+    paths = WorkingFiles(Repository(study)).paths
     files = read_files(study.folder, (p for p in paths if p == PROMPT or p.startswith("frames/")))
     if flaw := prompt_flaw(files):
         raise BadInput(flaw)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loop.errors import BadInput
 from loop.kit.conditions import Condition
-from loop.notebook.repository import create_repository, is_repository
+from loop.notebook.git import create_repository, is_repository
 from loop.records import Files
 from loop.study.practice import practice_folder
 from loop.study.program import PROGRAM, PROMPT

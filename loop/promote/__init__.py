@@ -13,7 +13,7 @@ __all__ = ["PromoteOptions", "Promotion", "promote_champion"]
 
 
 def promote_champion(study: Study, options: PromoteOptions, listener: Listener) -> Promotion:
-    run = read_run(study)
+    run = read_run(study, listener.say)
     certificate, lack = _certificate(run)
     if lack and not options.force:
         raise BadInput(f"{lack}, or give --force to promote it all the same")
@@ -30,6 +30,8 @@ def _certificate(run: StoredRun) -> tuple[Certificate | None, str]:
     """Or why there is none that counts."""
     history = run.history
     who = f"the champion, experiment {history.champion.number},"
+    if history.altered:
+        return None, f"{history.altered} changed after {who} was measured. Run again"
     granted = [certificate for certificate in history.champion_certificates if certificate.granted]
     if not granted:
         step = "Run on until it has" if run.study.settings.goal else "Set a `goal` and run again"

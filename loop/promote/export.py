@@ -38,12 +38,8 @@ _templates = templates("loop.promote", WORKFLOWS, shell=shlex.quote, quoted=json
 
 def champion_files(run: StoredRun) -> Files:
     """With the vision prompt and its frames, whether or not the coder could edit those."""
-    paths = [
-        p
-        for p in run.repository.paths_at(run.champion_commit)
-        if p == PROMPT or p.startswith("frames/")
-    ]
-    return {**run.repository.read_at(run.champion_commit, paths), **run.champion}
+    names = (n for n in run.snapshot.sources if n == PROMPT or n.startswith("frames/"))
+    return {**run.snapshot.read(names), **run.champion}
 
 
 def export(run: StoredRun, files: Files, place: Place, model: Backend | None) -> Files:
@@ -82,15 +78,10 @@ def export(run: StoredRun, files: Files, place: Place, model: Backend | None) ->
 def _own_files(run: StoredRun, files: Files) -> tuple[Files, list[str], set[str]]:
     """The champion's, the folders that its test imports from, and the libraries that it needs."""
     (test,) = test_paths(files)
-    present = {*run.repository.paths_at(run.champion_commit)}
 
     @cache
     def read(path: str) -> bytes | None:
-        return (
-            run.repository.read_at(run.champion_commit, [path]).get(path)
-            if path in present
-            else None
-        )
+        return run.snapshot.read([path]).get(path)
 
     roots = list(dict.fromkeys([posixpath.dirname(test) or ".", "."]))
     modules, foreign = import_closure([test], roots, read)

@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from loop.errors import BadInput
 from loop.notebook.branching import NewBranch
-from loop.notebook.repository import Repository, top_of
+from loop.notebook.git import top_of
+from loop.notebook.repository import Repository
 from loop.records import Files
 from loop.study.text_file import shown_path
 from loop.system.files import leads_out, list_files, write_whole
@@ -31,9 +32,9 @@ class Place:
         self.root = top_of(folder) or folder
         if ".git" in folder.parts:
             raise BadInput(f"--to {shown_path(folder)} is inside git's own folder. Name another")
-        if branch is not None and self.root != top_of(repository.folder):
+        if branch is not None and self.root != repository.git.top:
             raise BadInput(f"--branch needs a --to in the study's repository, and not {folder}")
-        self._branch = None if branch is None else NewBranch(repository, self.root, branch)
+        self._branch = None if branch is None else NewBranch(repository, branch)
 
     def path(self, name: str) -> str:
         """Of a file that is named from `folder`."""

@@ -1,11 +1,12 @@
 """A run's entries, and what follows from them: who is champion, and all that it has done."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from loop.records import Certificate, Control, Entry, Outcome, Record, Role, Stop
 
+WITHDRAWN = "It was granted, but"  # how the reason of such a certificate begins
 _TOTALS = ("attempts", "seconds", "usd")
 
 
@@ -14,6 +15,7 @@ class History:
     records: tuple[Record, ...] = ()
     certificates: tuple[Certificate, ...] = ()
     stops: tuple[Stop, ...] = ()
+    altered: str = ""  # which files have changed since the champion was measured
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -35,6 +37,17 @@ class History:
                 champion_runs=self.champion_runs + [o for o in rivals if o.role != "afresh"],
             )
         return longer
+
+    def with_altered_champion(self, files: str) -> "History":
+        """Its certificates are withdrawn, and only a new baseline may follow."""
+        words = f"{WITHDRAWN} {files} changed after it. It said: "
+        certificates = (
+            replace(c, granted=False, gain=None, reason=words + c.reason)
+            if c.granted and c.champion == self.champion.number
+            else c
+            for c in self.certificates
+        )
+        return replace(self, certificates=tuple(certificates), altered=files)
 
     @property
     def stop(self) -> Stop | None:
@@ -59,6 +72,8 @@ class History:
         """The first baseline whose score compares with the champion's."""
         baselines = [record for record in self.records if record.verdict == "baseline"]
         while len(baselines) > 1 and baselines[-2].task == baselines[-1].task:
+            if baselines[-1].starts_over:
+                break
             baselines.pop()
         return baselines[-1]
 

@@ -6,7 +6,8 @@ from markupsafe import Markup
 
 from loop.errors import BadInput
 from loop.models import Ledger
-from loop.notebook.reading import StoredRun, branch_name
+from loop.notebook.finding import branch_name
+from loop.notebook.reading import StoredRun
 from loop.notebook.state import StateFolder, state_folder
 from loop.referee.score import Score, by_cause, suspected_bugs
 from loop.report import sections

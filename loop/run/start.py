@@ -36,7 +36,10 @@ from loop.run.wiring import (
 from loop.study.program import Study
 from loop.study.settings import Backend
 from loop.system.listener import Listener
+from loop.system.text import listed
 from loop.tasks import Task
+
+_WORKTREE_GONE = "the run's worktree was removed. `nightloop run` carries on with a new one"
 
 
 @dataclass(frozen=True)
@@ -62,25 +65,14 @@ def _open_loop(
     vision = Backend() if parts.vision else choose(study, "vision", history)
     vision_name = parts.vision.name if parts.vision else str(vision) * bool(study.settings.browser)
     digest = task_digest(study, vision_name)
-    if history.records and history.baseline.task != digest:
-        listener.say("the task has changed, so the champion gets a new baseline")
-        notebook.take_in_task()
-    elif history.records:
-        if notebook.take_in_prose():
-            listener.say("took in the edited program.md and what it reads")
-        if stale := notebook.out_of_date():
-            listener.say(
-                f"this run keeps its own copy of {', '.join(stale[:5])}, which you have changed. "
-                "To measure with your version, start another run with --name"
-            )
-    for path, name in notebook.left_out.items():
-        listener.say(f"{path} holds the value of {name}, so the run leaves it out")
+    if history.records:
+        _catch_up(notebook, digest, listener)
     ledger.carry(history.usd)
     usage, folder = Usage(ledger, history, notebook.journal), notebook.folder
     with (
         usage.running(),
         open_ready_task(
-            study, folder, notebook.paths(), vision, ledger, options.workers, listener, parts
+            study, folder, notebook.copy.paths(), vision, ledger, options.workers, listener, parts
         ) as ready,
     ):
         budget, seed = (
@@ -92,6 +84,23 @@ def _open_loop(
         )
         context = _context(study, notebook, ready.task, listener)
         yield Loop(night, choose_referee(study.settings), context)
+
+
+def _catch_up(notebook: Notebook, task: str, listener: Listener) -> None:
+    """With what the user has changed since the run last went."""
+    stale = []
+    if notebook.history.baseline.task != task:
+        listener.say("the task has changed, so the champion gets a new baseline")
+        notebook.take_in_task()
+    elif not notebook.copy.has_taken_in_all:
+        if notebook.take_in_prose():
+            listener.say("took in the edited program.md and what it reads")
+        stale = notebook.out_of_date()
+    if stale := [*stale, *notebook.edited_by_the_user()]:
+        listener.say(
+            f"this run keeps its own copy of {listed(stale)}, which you have changed. "
+            "To measure with your version, start another run with --name"
+        )
 
 
 def _context(study: Study, notebook: Notebook, task: Task, listener: Listener) -> CoderContext:
@@ -118,7 +127,7 @@ def _ledger(study: Study, notebook: Notebook) -> Ledger:
 
 def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
     """The summary, and why the run stopped, in words."""
-    with open_notebook(study) as notebook:
+    with open_notebook(study, options.listener.say) as notebook:
         ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
         given, settled, mistake = options.parts.coder, False, None
         backend = Backend() if given else choose(study, "coder", notebook.history)
@@ -152,6 +161,8 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
                 raise
             bug = "" if isinstance(error, BadInput) else f"a bug ({type(error).__name__}): "
             reason, words, mistake = "error", f"{bug}{error}", error
+        if reason in ("environment", "error") and notebook.copy.is_gone:
+            reason, words, mistake = "environment", _WORKTREE_GONE, None
         run_summary = RunSummary(notebook.history, study.settings)
         summary = Summary(
             branch=notebook.branch,
@@ -173,7 +184,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
 
 def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Brief, Path]:
     with (
-        open_notebook(study) as notebook,
+        open_notebook(study, options.listener.say) as notebook,
         _open_loop(study, notebook, _ledger(study, notebook), options) as loop,
     ):
         loop.ensure_baseline(outside.NAME)
@@ -189,7 +200,7 @@ def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Bri
 
 def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple[Record, bool]:
     """The experiment, and whether the goal is now certified."""
-    with open_notebook(study) as notebook:
+    with open_notebook(study, options.listener.say) as notebook:
         draft = outside.open_draft(notebook.state)
         proposal = outside.take_in(draft, notebook.champion, summary, why)
         with _open_loop(study, notebook, _ledger(study, notebook), options) as loop:

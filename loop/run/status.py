@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from loop.models import Ledger
-from loop.notebook.reading import find_tip, read_run
+from loop.notebook.finding import find_run
+from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import StateFolder, state_folder
 from loop.records import Certificate, Outcome, Record
@@ -90,12 +92,12 @@ class Status:
     usd: float
 
 
-def read_status(study: Study) -> Status:
+def read_status(study: Study, warn: Callable[[str], object]) -> Status:
     repository = Repository(study)
     state = StateFolder(state_folder(repository, study.name))
     pid, summary, activity = state.running_as(), RunSummary(History(), study.settings), None
-    if find_tip(repository, study) or not pid:
-        run = read_run(study)
+    if not pid or find_run(repository):
+        run = read_run(study, warn)
         summary = RunSummary(run.history, run.settings)
     with suppress(FileNotFoundError, ValidationError):
         activity = Activity.model_validate_json(_file(state).read_bytes()) if pid else None

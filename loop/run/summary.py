@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from loop.records import Certificate, Record, Wait
 from loop.referee.certificate import GoalTarget
-from loop.referee.history import History
+from loop.referee.history import WITHDRAWN, History
 from loop.referee.score import Score
 from loop.study.settings import Settings
 from loop.system.text import counted, one_line, span
@@ -46,10 +46,15 @@ class RunSummary:
     @property
     def goal(self) -> str:
         if (target := GoalTarget.of(self.settings)) is None:
-            return "No goal was set."
+            return f"No goal was set.{self.alteration}"
         if self.is_certified:
             return f"Goal reached: {target} is certified."
-        return f"Goal not reached: {target} is not certified."
+        return f"Goal not reached: {target} is not certified.{self.alteration}"
+
+    @property
+    def alteration(self) -> str:
+        files = self.history.altered
+        return files and f" {files} changed after the champion was measured, so run again."
 
     @property
     def ending(self) -> str:
@@ -57,6 +62,8 @@ class RunSummary:
             return "Stopped: the goal is certified."
         if stop := self.history.stop:
             return f"Stopped: {stop.words.rstrip('.')}."
+        if any(c.reason.startswith(WITHDRAWN) for c in self.history.champion_certificates):
+            return "Stopped: the goal was certified for the files as they were then."
         return "No stop is on record: the run is under way, was killed, or goes by `nightloop try`."
 
     @property
@@ -101,4 +108,6 @@ class RunSummary:
 
 
 def certificate_line(certificate: Certificate) -> str:
-    return f"Certificate {'granted' if certificate.granted else 'refused'}: {certificate.reason}"
+    is_withdrawn = certificate.reason.startswith(WITHDRAWN)
+    word = "granted" if certificate.granted else "withdrawn" if is_withdrawn else "refused"
+    return f"Certificate {word}: {certificate.reason}"

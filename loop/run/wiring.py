@@ -21,6 +21,7 @@ from loop.models import Ledger, Model, ModelVision, Role, open_model, resolve
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.state import StateFolder, state_folder
+from loop.notebook.working_files import WorkingFiles
 from loop.records import Files, digest
 from loop.referee import Referee
 from loop.referee.adaptive import AdaptiveReferee
@@ -106,7 +107,7 @@ def task_digest(study: Study, vision: str) -> str:
     command = settings.command
     commands = f"{command.run} {command.guard} {command.setup}" if command else ""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
-    named = words & {*Repository(study).working_paths()}
+    named = words & WorkingFiles(Repository(study)).sources.keys()
     scripts = read_files(study.folder, [path for path in named if not study.may_edit(path)])
     facts = json.dumps([values, sorted(settings.edit), vision], sort_keys=True)
     return digest({**scripts, "": facts.encode()})
@@ -209,12 +210,16 @@ def open_checkout(
 ) -> Iterator[tuple[ReadyTask, Files]]:
     """For the editable files as they stand, or the champion's. It writes to no notebook."""
     with reaper.scratch() as name:
-        folder, history = study.folder, History()
         if champion:
-            run, folder = read_run(study), Path(name) / "study"
-            history, paths = run.history, run.repository.export(run.tip, folder)
+            run = read_run(study, listener.say)
+            history, paths = run.history, list(run.snapshot.sources)
+            folder = run.snapshot.write(Path(name) / "study")
         else:
-            paths = Repository(study).working_paths()
+            working = WorkingFiles(Repository(study))
+            history, paths = History(), working.paths
+            folder = working.as_folder(Path(name) / "study")
+            for warning in working.warnings():
+                listener.say(warning)
         files = read_files(folder, filter(study.may_edit, paths))
         ledger = Ledger(Path(name) / "ledger.jsonl", study.settings.limits.usd)
         vision = choose(study, "vision", history)
@@ -236,8 +241,9 @@ def open_coder(
         harmless = without(study.secret_variables(), study.env)
         env = {name: value for name, value in harmless.items() if name in os.environ}
         listener.say("what the coder command spends is unknown, and not counted in limits.usd")
-        with closing(Shell(env, study.privacy.scrub)) as shell:
-            yield CommandCoder(backend, shell)
+        shell = Shell(env, study.privacy.scrub)
+        with closing(CommandCoder(backend, shell)) as coder, closing(shell):
+            yield coder
     else:
         yield _explorer(study, task, listener)
 

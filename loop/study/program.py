@@ -22,6 +22,7 @@ from loop.study.mistakes import reason
 from loop.study.secrets import Privacy
 from loop.study.settings import Settings
 from loop.study.text_file import read_env, shown_path
+from loop.system.files import leads_out, parents_of
 from loop.system.text import printable
 
 PROGRAM = "program.md"
@@ -49,12 +50,17 @@ class Study:
     strategy: str
     source: bytes = field(repr=False)
     env: Mapping[str, str] = field(repr=False)  # the process's, over the study's .env
+    # What `_belongs_elsewhere` has found, so that a run gets one answer all night.
+    borrowed: dict[str, bool] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def records_folder(self) -> str:
         return f"experiments/{self.name}"
 
     def may_edit(self, path: str) -> bool:
+        return self.is_named_by_edit(path) and not self._belongs_elsewhere(path)
+
+    def is_named_by_edit(self, path: str) -> bool:
         parts = path.split("/")
         if {"", ".", "..", ".git"} & set(map(str.lower, parts)) or not _is_plain(path):
             return False
@@ -153,6 +159,16 @@ class Study:
             flag = next(str(part) for part in first["loc"] if part in flags)
             raise BadInput(f"--{flag} {flags[flag]}: {reason(first)}") from None
         return replace(self, settings=settings, name=_valid_name(name or self.name, "--name"))
+
+    def _belongs_elsewhere(self, path: str) -> bool:
+        """To a submodule or a linked folder, or it is a second name for a file of the study."""
+        if path not in self.borrowed:
+            file, ways = self.folder / path, [self.folder / way for way in parents_of(path)]
+            is_alias = file.is_symlink() and not leads_out(self.folder, file)
+            self.borrowed[path] = is_alias or any(
+                way.is_symlink() or os.path.lexists(way / ".git") for way in ways
+            )
+        return self.borrowed[path]
 
     @cached_property
     def _session_file(self) -> Path | None:

@@ -47,6 +47,7 @@ class StudyBundle:
     links: Mapping[str, str]
     env: Mapping[str, str]
     session: bytes | None
+    borrowed: Mapping[str, bool]  # see `Study`
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -78,6 +79,11 @@ class StudyBundle:
             links,
             env,
             session,
+            {
+                path: True
+                for path in paths
+                if study.is_named_by_edit(path) and not study.may_edit(path)
+            },
         )
 
     def unpack(self, folder: Path) -> tuple[Study, list[str]]:
@@ -89,4 +95,5 @@ class StudyBundle:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).symlink_to(target)
         study = Study(folder, self.name, self.settings, "", self.source, _own_env() | {**self.env})
+        study.borrowed.update(self.borrowed)
         return study, [*self.files, *self.links]
