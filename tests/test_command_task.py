@@ -6,7 +6,6 @@ from studies import git, make_study, nightloop, nightloop_json, number_study, sc
 from loop.records import Outcome
 from loop.referee.metric import gain_of
 from loop.study.settings import Command
-from loop.tasks.command.task import other_metrics
 
 METRIC = {"metric": "n", "direction": "higher"}
 
@@ -78,13 +77,6 @@ def test_the_interval_is_the_widest_that_a_sign_test_allows():
     assert gain_of(pairs, command, False).interval == (3, 10)
     assert gain_of(pairs[:6], command, False).interval == (1, 6)
     assert gain_of(pairs[:5], command, False) is None
-
-
-@pytest.mark.parametrize(
-    "output", ["METRIC n=1\nMETRIC a=1\nMETRIC a = 2\nMETRIC b=nan", '{"n": 1, "a": 2, "b": true}']
-)
-def test_other_metrics_never_fail_an_attempt(output):
-    assert other_metrics(output, "n") == {"a": 2}
 
 
 def test_init_writes_instructions_for_an_agent_and_keeps_the_users(tmp_path):

@@ -31,7 +31,7 @@ class Finished:
     stdout: str
     stderr: str
     overrun: str = ""  # which limit, as in "it ..."
-    unscrubbed: str = field(default="", repr=False)  # standard output, to be parsed and never shown
+    unscrubbed: tuple[str, str] = field(default=("", ""), repr=False)  # to parse, and never to show
 
 
 def start_tree(command: str | Sequence[str], env: Mapping[str, str], **options: Any) -> Process:
@@ -127,8 +127,8 @@ class Shell:
             finally:
                 self.end(process)
             status = None if overrun else process.returncode
-            said = read_output(out)
-            return Finished(status, self.scrub(said), self.read(err), overrun, said)
+            said = read_output(out), read_output(err)
+            return Finished(status, self.scrub(said[0]), self.scrub(said[1]), overrun, said)
 
     def read(self, output: IO[bytes]) -> str:
         return self.scrub(read_output(output))

@@ -1,14 +1,9 @@
-"""Runs a study's commands on one version, and says how they ended.
+"""Runs a study's commands on one version, and says how they ended."""
 
-Numbers are read from the output: `METRIC name=1.5` lines, or a last line of JSON.
-"""
-
-import json
-import math
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +14,7 @@ from loop.system.files import refuse_a_full_disk
 from loop.system.processes import Finished, Shell
 from loop.system.text import one_line, printable
 from loop.tasks import Task
+from loop.tasks.command.metrics import other_metrics, read_metric
 from loop.tasks.command.workspace import SetupFailed, Workspaces
 
 _USUALLY_NEEDED = ("node_modules", ".venv", "venv", "vendor")
@@ -45,14 +41,13 @@ class CommandTask(Task):
         except SetupFailed as failed:
             error = f"setup failed: {_failure(failed.finished)}"
             return _failed(Outcome(request.seed, "fail"), error, failed.finished)
-        others = other_metrics(finished.stdout, metric)
+        others = other_metrics(*finished.unscrubbed, metric)
         outcome = Outcome(request.seed, "pass", 1, "pass", seconds=seconds, metrics=others)
         if error := _failure(finished):
             return _failed(outcome, error, finished)
         try:
-            return replace(
-                outcome, value=read_metric(finished.unscrubbed, metric) if metric else None
-            )
+            value = read_metric(*finished.unscrubbed, metric, self._shell.scrub) if metric else None
+            return replace(outcome, value=value)
         except ValueError as problem:
             return _failed(outcome, self._shell.scrub(str(problem)), finished)
 
@@ -153,43 +148,3 @@ def open_command_task(
     lacking = next((name for name in unlinked if (links_from / name).is_dir()), "")
     with closing(Workspaces(folder, fixed, links, setup if command.setup else None)) as workspaces:
         yield CommandTask(command, workspaces, shell, lacking)
-
-
-_LINE = re.compile(r"^\ufeff?METRIC[ \t]++([^=\n]++)=[ \t]*+(\S*+)[ \t\r]*+$", re.MULTILINE)
-_MOST_OTHERS = 20
-
-
-def read_metric(output: str, name: str) -> float:
-    line = rf"^\ufeff?METRIC[ \t]++{re.escape(name)}[ \t]*+=[ \t]*+(\S*+)[ \t\r]*+$"
-    found = re.findall(line, output, re.MULTILINE)
-    if not found and name in (last := _last_line(output)):
-        found = [last[name]]
-    if len(found) != 1:
-        raise ValueError(f"expected one line `METRIC {name}=NUMBER`, and found {len(found)}")
-    if (value := _number(found[0])) is None:
-        raise ValueError(f"{name} is not a finite number: {one_line(found[0], 40)}")
-    return value
-
-
-def other_metrics(output: str, chosen: str | None) -> dict[str, float]:
-    """No verdict rests on them, so the last of a name counts and one that is no number is left."""
-    found = {name.strip(): text for name, text in _LINE.findall(output)}
-    if chosen not in found and chosen in (last := _last_line(output)):
-        found = last | found
-    numbers = ((name, _number(text)) for name, text in found.items() if name != chosen)
-    usable = [(one_line(name, 40), value) for name, value in numbers if value is not None]
-    return dict(usable[:_MOST_OTHERS])
-
-
-def _last_line(output: str) -> dict[str, str]:
-    with suppress(ValueError, AttributeError, RecursionError):
-        values = json.loads(output.strip().rpartition("\n")[2])
-        return {name: json.dumps(value) for name, value in values.items()}
-    return {}
-
-
-def _number(text: str) -> float | None:
-    with suppress(ValueError):
-        if math.isfinite(value := float(text)):
-            return value
-    return None
