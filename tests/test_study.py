@@ -98,3 +98,21 @@ def test_a_flag_for_the_same_provider_keeps_the_gateway(tmp_path):
     assert study.overridden(coder="gemini").settings.coder.base_url is None
     with pytest.raises(BadInput, match="--hours -1"):
         study.overridden(hours=-1)
+
+
+def test_an_error_names_its_own_setting_and_not_an_earlier_lookalike(tmp_path):
+    lines = [
+        "---",
+        "edit: test_game.py  # url: link",
+        "coder: {provider: openai, model: m, base_url: 'http://127.0.0.1:9'}",
+        "browser:",
+        "  judge: [{url: '**/won'}, {sees: a win}]",
+        "  URL: http://127.0.0.1:9/",
+        "  secrets:",
+        "    a: ${WORDS:-x}",
+        "    b: ${WORD}",
+        "---",
+    ]
+    study = load(tmp_path, "\r\n".join(lines))
+    for setting, line in {"url": 6, "sees": 5, "${WORD": 9, "link": 1}.items():
+        assert f"program.md:{line}: " in str(study.error(setting, "no"))

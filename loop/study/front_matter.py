@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from loop.errors import BadInput
 from loop.kit.text_file import line_at
+from loop.kit.variables import variables
 from loop.study.mistakes import explain, locate, respelt
 from loop.study.settings import Settings
 from loop.study.text_file import read_text, shown_path
@@ -44,6 +45,29 @@ def read_settings(path: Path, model: type[M], example: str) -> M:
     return _settings(text, slice(0, None), shown_path(path), model, example)
 
 
+def line_of(text: str, name: str) -> int:
+    """Of the outermost setting so named in a valid document, or for `${NAME` of its use."""
+    opening = _OPENING.search(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    assert opening and closing
+    root = Loader(_plain_spaces(text[opening.end() : closing.start()])).get_single_node()
+    nodes: list[tuple[yaml.Node, yaml.Node]] = list(root.value if root else ())
+    for key, node in nodes:
+        if str(key.value).lower() == name:
+            return line_at(text, opening.end() + key.start_mark.index)
+        if isinstance(node, yaml.MappingNode):
+            nodes += node.value
+        elif isinstance(node, yaml.SequenceNode):
+            nodes += [pair for n in node.value if n.id == "mapping" for pair in n.value]
+        elif name.startswith("${") and name[2:] in variables(node.value):
+            return line_at(text, opening.end() + node.start_mark.index)
+    return 1
+
+
+def _plain_spaces(source: str) -> str:
+    return _INDENT_AND_NAME.sub(lambda m: m[0].replace("\u00a0", " "), source)
+
+
 def _document(text: str, shown: Path, model: type[M], example: str) -> tuple[M, str]:
     if not (opening := _OPENING.match(text)):
         raise BadInput(f"{shown}:1: the file must open with its settings between two lines of ---")
@@ -58,9 +82,8 @@ def _document(text: str, shown: Path, model: type[M], example: str) -> tuple[M, 
 
 
 def _settings(text: str, part: slice, shown: Path, model: type[M], example: str) -> M:
-    source = _INDENT_AND_NAME.sub(lambda m: m[0].replace("\u00a0", " "), text[part])
     try:
-        return _parse(source, model, example)
+        return _parse(_plain_spaces(text[part]), model, example)
     except Mistake as mistake:
         raise BadInput(f"{shown}:{line_at(text, part.start + mistake.index)}: {mistake}") from None
 

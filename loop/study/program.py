@@ -17,7 +17,7 @@ from loop.errors import BadInput
 from loop.kit.text_file import decode
 from loop.kit.variables import defaults, expand, variables
 from loop.records import Files
-from loop.study.front_matter import read_program
+from loop.study.front_matter import line_of, read_program
 from loop.study.mistakes import reason
 from loop.study.secrets import Privacy
 from loop.study.settings import Settings
@@ -131,10 +131,9 @@ class Study:
         env = {name: value for name, value in self.env.items() if value not in written}
         return Privacy.of(self.secret_variables(), keys, env, self.session())
 
-    def error(self, near: str, message: str) -> BadInput:
-        """An error at the first line of program.md that holds `near`."""
-        before, found, _ = decode(self.source).partition(near)
-        line = before.count("\n") + 1 if found else 1
+    def error(self, setting: str, message: str) -> BadInput:
+        """An error at that setting's line of program.md."""
+        line = line_of(decode(self.source), setting.removesuffix(":"))
         return BadInput(f"{shown_path(self.folder / PROGRAM)}:{line}: {message}")
 
     def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
