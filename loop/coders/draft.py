@@ -15,7 +15,15 @@ from loop.coders import CoderContext
 from loop.coders.brief import Brief
 from loop.notebook.notebook import Notebook
 from loop.records import LARGEST_FILE, Files, Proposal, digest
-from loop.system.files import copy_files, leads_out, list_files, sha256_of, write_files, write_whole
+from loop.system.files import (
+    as_bytes,
+    copy_files,
+    leads_out,
+    list_files,
+    sha256_of,
+    write_files,
+    write_whole,
+)
 from loop.system.watch import FolderWatch
 
 _OURS = ".nightloop"
@@ -56,7 +64,7 @@ class Draft:
     def attach(self, brief: Brief) -> None:
         shutil.rmtree(self.attached, ignore_errors=True)
         self.attached.mkdir(parents=True)
-        patches = {f"patches/{n}.patch": patch.encode() for n, patch in brief.patches.items()}
+        patches = {f"patches/{n}.patch": as_bytes(patch) for n, patch in brief.patches.items()}
         write_files(self.attached, {f"pictures/{s.id}.jpg": s.image for s in brief.shots} | patches)
 
     def proposal(self, summary: str, why: str) -> Proposal:

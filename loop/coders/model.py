@@ -12,7 +12,7 @@ from loop.coders.brief import render, write_brief
 from loop.models import Ask, Message, Model, Picture, Reply
 from loop.records import Files, Proposal
 from loop.study.program import Study
-from loop.system.files import as_text, changes_between
+from loop.system.files import as_bytes, as_text, changes_between
 from loop.system.text import clip
 
 
@@ -112,9 +112,22 @@ def _apply(edits: list[_Edit], champion: Files, study: Study) -> Files:
         text = as_text(files.get(path, b"")) or ""
         ending = "\r\n" if "\r\n" in text else "\n"
         text, old, new = (part.replace("\r\n", "\n") for part in (text, edit.old, edit.new))
+        if old not in text:  # the brief shows each byte that is not UTF-8 as a question mark
+            old, new = _as_written(old, new, text)
         if old and (count := text.count(old)) != 1:
             raise _Unusable(
                 f"`old` must stand once in {path}, and {old[:80]!r} stands {count} times"
             )
-        files[path] = (text.replace(old, new) if old else new).replace("\n", ending).encode()
+        edited = (text.replace(old, new) if old else new).replace("\n", ending)
+        files[path] = as_bytes(edited, like=files.get(path, b""))
     return files
+
+
+def _as_written(old: str, new: str, text: str) -> tuple[str, str]:
+    """The bytes that `old` stands for, and the same in the words that `new` keeps."""
+    shown = text.encode(errors="replace").decode()
+    if shown.count(old) != 1:
+        return old, new
+    written = text[shown.index(old) :][: len(old)]
+    words = dict(zip(old.split(), written.split(), strict=True))
+    return written, re.sub(r"\S+", lambda word: words.get(word[0], word[0]), new)

@@ -70,7 +70,9 @@ class Notebook:
             self.state.pictures.save_evidence(f"rivals-{record.number:04}", record.rivals)
         files = {formats.record_path(folder, record.number): formats.dump(record)}
         if patch:
-            files[formats.patch_path(folder, record.number)] = patch.encode()
+            files[formats.patch_path(folder, record.number)] = patch.encode(
+                errors="surrogateescape"
+            )
         self._commit_entry(files, messages.record_message(record))
         self._remember_patch(record.number, patch)
         self.history = self.history.with_entry(formats.without_evidence(record))
@@ -164,7 +166,9 @@ class Notebook:
 
     def patch(self, number: int) -> str:
         if number not in self._patches and (tip := self._branch.tip):
-            stored = StoredRun(self._repository, self._study, tip).patches([number])
+            stored = StoredRun(self._repository, self._study, tip).patches(
+                [number], "surrogateescape"
+            )
             self._remember_patch(number, stored[number])
         return self._patches[number]
 

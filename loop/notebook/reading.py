@@ -86,10 +86,12 @@ class StoredRun:
     def commit(self, number: int) -> str:
         return self._commits[formats.record_path(self.study.records_folder, number)]
 
-    def patches(self, numbers: Iterable[int]) -> dict[int, str]:
+    def patches(self, numbers: Iterable[int], errors: str = "replace") -> dict[int, str]:
         paths = {n: formats.patch_path(self.study.records_folder, n) for n in numbers}
         found = self.repository.read_at(self.tip, paths.values())
-        return {number: found.get(path, b"").decode() for number, path in paths.items()}
+        return {
+            number: found.get(path, b"").decode(errors=errors) for number, path in paths.items()
+        }
 
     @cached_property
     def _stored(self) -> History:

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import json
 import os
 import posixpath
 import shutil
@@ -118,11 +119,16 @@ def changes_between(old: Files, new: Files) -> dict[str, bytes | None]:
 
 
 def as_text(data: bytes) -> str | None:
-    """None for anything but UTF-8 text."""
-    try:
-        return None if b"\0" in data else data.decode()
-    except UnicodeDecodeError:
-        return None
+    """None for a binary file. A byte that is not UTF-8, as in Latin-1, becomes a surrogate."""
+    with suppress(UnicodeDecodeError):
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        return None if "\0" in text else text
+    return None
+
+
+def as_bytes(text: str, like: bytes = b"") -> bytes:
+    """Undoes `as_text`, in the encoding of the file that it is `like`."""
+    return text.encode(json.detect_encoding(like), "surrogateescape")
 
 
 def patch(old: Files, new: Files, prefix: str = "") -> str:
@@ -132,9 +138,14 @@ def patch(old: Files, new: Files, prefix: str = "") -> str:
     """
     notes, lines, empty = [], [], []
     for path in changes_between(old, new):
-        before, after = as_text(old.get(path, b"")), as_text(new.get(path, b""))
-        if before is None or after is None:
+        before, after = old.get(path, b""), new.get(path, b"")
+        if b"\0" in before + after:
             notes.append(f"Binary file changed: {path}\n")
+            texts = [(as_text(data) or "").splitlines() for data in (before, after)]
+            # UTF-16 is binary to git, which passes over these indented lines.
+            notes += [
+                f"  {line}\n" for line in difflib.unified_diff(texts[0], texts[1], lineterm="")
+            ][2:]
             continue
         if before == after:  # only git's own form can name an empty file. It counts from the top
             how = "new" if path in new else "deleted"
@@ -148,5 +159,5 @@ def patch(old: Files, new: Files, prefix: str = "") -> str:
     return "".join(notes + lines + empty)
 
 
-def _lines(text: str) -> list[str]:
-    return [line.decode() for line in text.encode().splitlines(keepends=True)]
+def _lines(data: bytes) -> list[str]:
+    return [line.decode(errors="surrogateescape") for line in data.splitlines(keepends=True)]

@@ -141,9 +141,8 @@ class BrowserTask(Task):
 
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
         """Holds the vision prompt to frames whose states the harness knows to differ."""
-        prompt = read_prompt({**self._fixed_prompt, **files})
         seen = [(o, o.evidence.landmarks) for o in outcomes if o.evidence and o.evidence.landmarks]
-        if not (prompt.states and seen):
+        if not (seen and (prompt := read_prompt({**self._fixed_prompt, **files})).states):
             return None
         outcome, frames = max(seen, key=lambda pair: pair[0].path > 0)
         earlier = {"before any input": frames.untouched}
