@@ -11,6 +11,7 @@ from loop.system.files import applied, changes_between, parents_of, patch
 from loop.system.text import listed, one_line
 from loop.tasks import Task
 
+NO_CHANGE = "It changed nothing."
 _TOOL_FOLDERS = (".claude/", ".codex/", ".gemini/", ".idea/", ".vscode/")
 
 
@@ -43,7 +44,7 @@ def make_candidate(proposal: Proposal, study: Study, notebook: Notebook, task: T
     if not problem:
         files = notebook.copy.as_git_keeps(files)
         is_the_same = files == notebook.champion
-        problem = "It changed nothing." if is_the_same else task.validate(files, notebook.champion)
+        problem = NO_CHANGE if is_the_same else task.validate(files, notebook.champion)
     diff = study.privacy.scrub_source(patch(notebook.champion, files, notebook.copy.prefix))
     return Candidate(files, diff, problem, trim(files, notebook.champion))
 

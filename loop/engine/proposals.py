@@ -14,6 +14,7 @@ from loop.engine.budget import Reserve
 from loop.engine.candidate import Candidate
 from loop.engine.night import Night
 from loop.engine.scheduler import Backoff
+from loop.engine.stalls import stop_if_stalled
 from loop.errors import LimitReached, Outage, SiteRefused
 from loop.notebook.journal import Pending
 from loop.records import Files, Proposal, Record, digest
@@ -90,10 +91,12 @@ class Proposals:
         self._night, self._context, self._held = night, context, held
         self._prefetcher = ProposalPrefetcher(night, context, held)
         self._coder: Coder | None = None
+        self._first = len(night.history.records)
 
     def next(self, coder: Coder) -> tuple[Proposal, str]:
         """With the name of the coder that made it."""
-        self._coder = coder
+        self._coder, command = coder, self._night.study.settings.command
+        stop_if_stalled(self._night.history, self._first, command.metric if command else None)
         if proposal := self._prefetcher.take():
             return proposal, coder.name
         with self._prefetcher.timing():
