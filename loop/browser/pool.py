@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -18,6 +17,7 @@ from typing import Any, TypeVar
 from loop.browser.context import CREDIT, WorkerContext
 from loop.system import reaper
 from loop.system.processes import end_tree, read_output, start_tree
+from loop.system.sleep import awake_time
 
 T = TypeVar("T")
 Answers = Mapping[str, Callable[..., Any]]  # what a job may ask the parent, by name
@@ -61,11 +61,13 @@ class _Worker:
         theirs.close()
 
     def run(self, job: Callable[[WorkerContext], T], seconds: float, answers: Answers) -> T:
-        deadline, started, credit = time.monotonic() + _START_SECONDS, False, CREDIT * seconds
+        deadline, started, credit = awake_time() + _START_SECONDS, False, CREDIT * seconds
         self.jobs += 1
         self._send(job)
         while True:
-            if not self._line.poll(max(0, deadline - time.monotonic())):
+            if not self._line.poll(max(0, deadline - awake_time())):
+                if awake_time() < deadline:  # the machine was paused
+                    continue
                 what = f"did not end within {seconds:g} s" if started else "could not start"
                 raise WorkerLost(what, started, timed_out=True)
             try:
@@ -82,15 +84,15 @@ class _Worker:
                 return result
             if kind == "raise":
                 raise value
-            asked = time.monotonic()
+            asked = awake_time()
             if value[0] == "start_clock":
                 deadline, started = asked + seconds + _GRACE_SECONDS, True
                 self._send(None)
                 continue
             self._send(answers[value[0]](*value[1:]))
-            waited = min(credit, time.monotonic() - asked)
+            waited = min(credit, awake_time() - asked)
             deadline, credit = deadline + waited, credit - waited
-            if time.monotonic() > deadline:
+            if awake_time() > deadline:
                 raise WorkerLost(f"did not end within {seconds:g} s", started, timed_out=True)
 
     def _send(self, value: object) -> None:

@@ -1,6 +1,7 @@
 """Runs attempts side by side, and runs void ones again when the outage is over."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import replace
@@ -11,7 +12,11 @@ from loop.errors import EnvironmentFailure, LimitReached, Outage
 from loop.records import RAN_SHORT, Outcome, Request, Wait
 from loop.system.cpu import WorkerLimit
 from loop.system.listener import Listener
+from loop.system.sleep import seconds_paused
 from loop.system.text import one_line, span
+
+_PAUSED = "the machine was paused"  # a void that is no outage
+_MOST_PAUSES = 3  # of one request. After that, its own attempts are taken for the cause
 
 
 class AttemptRunner(Protocol):
@@ -64,6 +69,7 @@ class Scheduler:
         waiting = list(reversed(range(len(requests))))
         running: dict[Future[Outcome], int] = {}
         failure: Exception | None = None
+        pauses = Counter[int]()
         void, fast = "", any(request.fast for request in requests)
         if self._worker_limit:
             self._worker_limit.restart(fast)
@@ -77,7 +83,8 @@ class Scheduler:
                     break
                 allowance.begin_attempt()
                 index = waiting.pop()
-                running[self._executor.submit(self._task.attempt, requests[index])] = index
+                attempt = self._unpaused if pauses[index] < _MOST_PAUSES else self._task.attempt
+                running[self._executor.submit(attempt, requests[index])] = index
             if not running:
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -91,14 +98,23 @@ class Scheduler:
                     continue
                 yield index, outcome
                 if outcome.status == "void":
-                    if outcome.error != RAN_SHORT:
+                    if not outcome.error.startswith((RAN_SHORT, _PAUSED)):
                         void = outcome.error or "an attempt was void"
+                    pauses[index] += outcome.error.startswith(_PAUSED)
                     waiting.append(index)
                 else:
                     self._has_worked = True
                     self._backoff.end()
         if failure:
             raise failure
+
+    def _unpaused(self, request: Request) -> Outcome:
+        """A pause spoils every timing, and runs out timeouts that the task knows nothing of."""
+        before = seconds_paused()
+        outcome = self._task.attempt(request)
+        if paused := seconds_paused() - before:
+            return Outcome(request.seed, "void", error=f"{_PAUSED} for {span(paused)}")
+        return outcome
 
     def _wait_out(self, why: str, allowance: Allowance) -> None:
         """Asking the task costs no attempt, and signs in nowhere."""

@@ -36,6 +36,7 @@ from loop.system.cpu import WorkerLimit, cores
 from loop.system.files import read_files
 from loop.system.listener import Listener
 from loop.system.processes import Shell
+from loop.system.sleep import kept_awake
 from loop.system.text import counted
 from loop.tasks import Task
 from loop.tasks.cluster.allocation import SpendGrants
@@ -138,7 +139,7 @@ def open_ready_task(
     worker_limit = WorkerLimit() if is_ours and not workers else None
     if parts.cluster is None or (browser and needs_care(browser)):
         workers = workers or default_workers(study)
-    with _errors_scrubbed(study), ExitStack() as stack:
+    with _errors_scrubbed(study), kept_awake(), ExitStack() as stack:
         # Entered first and so left last: closing the task is what ends its attempts.
         executor = stack.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
         eyes, most = None, workers or _MOST_WORKERS

@@ -6,7 +6,6 @@ import subprocess
 import sysconfig
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ import psutil
 
 from loop.errors import EnvironmentFailure
 from loop.system import reaper
+from loop.system.sleep import awake_time
 
 MOST_OUTPUT = 50_000_000  # bytes
 _KEPT_BYTES = 200_000
@@ -146,9 +146,9 @@ class Shell:
 
 def _overrun(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
     """Waits for its end, or for a limit."""
-    deadline = time.monotonic() + timeout
+    deadline = awake_time() + timeout
     while process.returncode is None:
-        if (left := deadline - time.monotonic()) <= 0:
+        if (left := deadline - awake_time()) <= 0:
             return f"did not finish in {timeout:g} s"
         with suppress(subprocess.TimeoutExpired):
             process.wait(min(left, 0.05))
