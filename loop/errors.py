@@ -25,6 +25,10 @@ class Outage(EnvironmentFailure):
     wait: float = 0  # seconds that the service asked for
 
 
+class QuotaSpent(Outage):
+    """It comes back after `wait`. Only limits.hours bounds that, since the end is known."""
+
+
 class SiteRefused(EnvironmentFailure):
     """The site wants no more visits. Going on could get the account locked."""
 

@@ -4,7 +4,8 @@
         backend = Backend(provider="anthropic", base_url=server.base_url)
 
 `respond` returns a str (a complete reply) or one of the classes below. Requests that the real
-service is documented to reject get its error, and never reach `respond`.
+service is documented to reject get its error, and never reach `respond`. services.py wraps a
+`respond` in quotas, delays and outages.
 """
 
 import base64
@@ -58,7 +59,7 @@ class CutOff(Complete):
 
 
 class Refusal(Complete):
-    pass
+    """Claude goes on refusing any conversation that holds the turn which it declined."""
 
 
 class Unfinished(Complete):
@@ -73,6 +74,7 @@ class HttpError:
     message: str = "Something went wrong"
     code: str | None = None  # Anthropic's error_code, Gemini's quotaId, OpenAI's code
     retry_after: float | None = None
+    limit: int | None = None  # of the quota of requests that is spent
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,9 @@ def in_turn(*replies):
 
 
 class FakeProvider:
-    def __init__(self, kind, respond):
-        self.kind = kind
+    def __init__(self, kind, respond, workspace=None):
+        """With `workspace`, the key is one of Anthropic's for several workspaces."""
+        self.kind, self._workspace, self._declined = kind, workspace, []
         self.respond = respond
         self.requests: list[Seen] = []
         self.rejections: list[str] = []
@@ -144,16 +147,23 @@ class FakeProvider:
         seen = Seen(path, headers, body)
         try:
             seen = self._wire.read(seen)
+            is_named = headers.get("anthropic-workspace-id") == self._workspace
+            _require(is_named, "anthropic-workspace-id is required for this API key")
         except _Rejected as rejected:
             self.requests.append(seen)
             self.rejections.append(rejected.error.message)
             return seen, rejected.error
         self.requests.append(seen)
+        turns = body["messages"] if self.kind == "anthropic" else []
+        if any(turns[:-1][: len(declined)] == declined for declined in self._declined):
+            return seen, Refusal()
         try:
             reply = self.respond(seen)
         except Exception as error:  # raised again in the test's own thread
             self._crashes.append(error)
             return seen, HttpError(400, f"respond raised {error!r}")
+        if turns and isinstance(reply, Refusal):
+            self._declined.append(turns)
         return seen, Complete(reply) if isinstance(reply, str) else reply
 
 
@@ -188,8 +198,8 @@ class _Handler(BaseHTTPRequestHandler):
                 start = wire.events(wire.reply(seen, Complete()))[0]
                 self._stream([start, wire.error(reply)])
             case HttpError():
-                wait = None if provider.kind == "gemini" else reply.retry_after
-                self._send(reply.status, json.dumps(wire.error(reply)), retry_after=wait)
+                headers = _limit_headers(provider.kind, reply)
+                self._send(reply.status, json.dumps(wire.error(reply)), headers=headers)
             case _ if streaming:
                 self._stream(wire.events(wire.reply(seen, reply)))
             case _:
@@ -210,18 +220,28 @@ class _Handler(BaseHTTPRequestHandler):
         text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
         self._send(200, text, "text/event-stream")
 
-    def _send(self, status, text, content_type="application/json", retry_after=None, headers=None):
+    def _send(self, status, text, content_type="application/json", headers=None):
         self.send_response(status)
         self.send_header("content-type", content_type)
         for header in (headers or {}).items():
             self.send_header(*header)
-        if retry_after is not None:
-            self.send_header("retry-after", str(retry_after))
         self.end_headers()
         self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
+
+
+def _limit_headers(kind, error):
+    """Gemini says all this in the body."""
+    headers = {}
+    if kind != "gemini" and error.retry_after is not None:
+        headers["retry-after"] = str(error.retry_after)
+    name = {"anthropic": "anthropic-ratelimit-requests-{}", "openai": "x-ratelimit-{}-requests"}
+    if kind in name and error.limit is not None:
+        headers[name[kind].format("limit")] = str(error.limit)
+        headers[name[kind].format("remaining")] = "0"
+    return headers
 
 
 class _Rejected(Exception):
@@ -261,6 +281,9 @@ def _blocks(content):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+DECLINED = {"type": "refusal", "category": "cyber", "explanation": "It signs in to a site."}
+
+
 class _Anthropic:
     def read(self, seen):
         body, headers, path = seen.body, seen.headers, seen.path
@@ -285,6 +308,8 @@ class _Anthropic:
         sources = [block["source"] for block in blocks if block["type"] == "image"]
         _require(len(sources) <= 100, "Too many images")
         images = [_image(source["data"], source["media_type"]) for source in sources]
+        longest = max((max(Image.open(io.BytesIO(image)).size) for image in images), default=0)
+        _require(longest <= (2000 if len(images) > 20 else 8000), "An image's side is too long")
         schema = body.get("output_config", {}).get("format", {}).get("schema")
         closed = all(o.get("additionalProperties") is False for o in _objects(schema))
         _require(closed, "For 'object' type, 'additionalProperties' must be set to false")
@@ -306,6 +331,7 @@ class _Anthropic:
             "model": reply.model or seen.model,
             "content": content,
             "stop_reason": _reason(reply, "end_turn", "max_tokens", "refusal"),
+            "stop_details": DECLINED if isinstance(reply, Refusal) else None,
         } | ({"usage": usage} if reply.usage else {})
 
     def events(self, message):
@@ -363,6 +389,8 @@ class _Gemini:
         version, model = route.groups()
         _require(version == "v1beta" or not model.endswith("-latest"), "Model not found", 404)
         _require(headers.get("x-goog-api-key"), "Method doesn't allow unregistered callers", 403)
+        deadline = int(headers.get("x-server-timeout", 10))
+        _require(deadline >= 10, f"Deadline {deadline}s is short. Minimum allowed deadline is 10s.")
         contents = body.get("contents")
         _require(contents and contents[-1]["role"] == "user", "The last turn must be the user's")
         _require(all(c["role"] in ("user", "model") for c in contents), "Use a valid role")
@@ -412,9 +440,9 @@ class _Gemini:
         }.get(code, "UNAVAILABLE")
         rpc, details = "type.googleapis.com/google.rpc", []
         if error.code:
-            details.append(
-                {"@type": f"{rpc}.QuotaFailure", "violations": [{"quotaId": error.code}]}
-            )
+            value = {} if error.limit is None else {"quotaValue": str(error.limit)}
+            violation = {"quotaId": error.code} | value
+            details.append({"@type": f"{rpc}.QuotaFailure", "violations": [violation]})
         if error.retry_after is not None:
             details.append({"@type": f"{rpc}.RetryInfo", "retryDelay": f"{error.retry_after}s"})
         fields = {"code": code, "message": error.message, "status": status, "details": details}

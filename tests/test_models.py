@@ -3,6 +3,7 @@
 import io
 import json
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -42,6 +43,7 @@ from loop.models import (
     open_model,
     resolve,
 )
+from loop.models.endpoint import Endpoint
 from loop.study.settings import Backend
 
 KEY = "dummy-key-1234"
@@ -72,7 +74,8 @@ def connect(ledger):
             respond = replies[0] if callable(replies[0]) else in_turn(*replies)
             server = stack.enter_context(FakeProvider(kind, respond))
             usual = {"model": "m", "prices": PRICES, "timeout": 20}
-            backend = Backend(provider=kind, base_url=server.base_url + path, **usual | settings)
+            usual["base_url"] = server.base_url + path
+            backend = Backend(provider=kind, **usual | settings)
             env = {KEY_VARIABLE[kind]: KEY} if env is None else env
             return open_model(backend, "coder", ledger, env), server
 
@@ -216,7 +219,9 @@ def test_error_inside_a_200_is_retried_and_named(kind, connect):
         ("openai", HttpError(200, code="401"), "OPENAI_API_KEY"),
         ("openai", HttpError(429, "Request too large for m on tokens per min"), "Send less"),
         ("gemini", HttpError(402), "out of credit"),
-        ("gemini", HttpError(429, code="RequestsPerDayPerProject"), "quota"),
+        ("gemini", HttpError(429, "Your project exceeded its monthly spending cap"), "of credit"),
+        ("gemini", HttpError(429, "Your prepayment credits are depleted."), "out of credit"),
+        ("gemini", HttpError(429, "free_tier_requests, limit: 0, model: m", "PerDay"), "billing"),
         ("gemini", HttpError(400, "API key not valid."), "GEMINI_API_KEY"),
         ("gemini", HttpError(404), "model's name"),
         ("openai", HttpError(429, code="insufficient_quota"), "out of credit"),
@@ -380,7 +385,85 @@ def test_server_that_is_down_costs_nothing(kind, ledger):
     assert ledger.spent == 0
 
 
+def test_a_late_retry_still_gives_gemini_its_least_deadline(connect):
+    model, server = connect("gemini", HttpError(503), "hi", timeout=3)
+    assert (model.ask(HELLO).text, server.rejections) == ("hi", [])
+
+
+@pytest.mark.filterwarnings("ignore:.* is not a valid")
+@pytest.mark.parametrize(
+    ("kind", "reason", "stop"),
+    [
+        ("gemini", "ESCALATION", "refused"),
+        ("gemini", "IMAGE_RECITATION", "refused"),
+        ("gemini", "OTHER", "broken"),
+        ("gemini", "MALFORMED_RESPONSE", "broken"),
+        ("gemini", "NOT_INVENTED_YET", "broken"),
+        ("anthropic", "schema_enforcement_failed", "broken"),
+        ("openai", "tool_calls", "broken"),
+    ],
+)
+def test_no_stop_reason_ends_the_run_however_often_it_comes(kind, reason, stop, connect):
+    model, server = connect(kind, Complete("{", reason=reason))
+    reply = model.ask(HELLO)
+    assert (reply.stop, len(server.requests)) == (stop, 2 if stop == "broken" else 1)
+    assert reason in reply.trouble
+
+
+def test_a_refusal_comes_with_the_services_own_reason(connect):
+    trouble = connect("anthropic", Refusal())[0].ask(HELLO).trouble
+    assert "cyber" in trouble and "It signs in to a site" in trouble
+    blocked = Raw('{"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}')
+    assert "PROHIBITED_CONTENT" in connect("gemini", blocked)[0].ask(HELLO).trouble
+
+
+def test_a_certificate_error_in_the_words_of_macos_is_not_waited_for(connect, monkeypatch):
+    def handshake(*_, **__):
+        raise ssl.SSLCertVerificationError("\u201clocalhost\u201d certificate is not trusted")
+
+    monkeypatch.setattr("truststore.SSLContext.wrap_socket", handshake)
+    monkeypatch.setattr("ssl.SSLContext.wrap_socket", handshake)
+    _, server = connect("openai", "hi")
+    model, _ = connect("openai", "hi", base_url=server.base_url.replace("http", "https"), timeout=1)
+    with pytest.raises(EnvironmentFailure, match="no secure connection"):
+        model.ask(HELLO)
+
+
 # Keys and gateways
+
+
+def test_a_key_for_several_workspaces_is_told_to_name_one(ledger):
+    with FakeProvider("anthropic", lambda seen: "hi", workspace="wrkspc_1") as server:
+        env = {"ANTHROPIC_BASE_URL": server.base_url, "ANTHROPIC_API_KEY": KEY}
+        with pytest.raises(EnvironmentFailure, match="Set ANTHROPIC_WORKSPACE_ID"):
+            open_model(Backend(), "coder", ledger, env).ask(HELLO)
+        env["ANTHROPIC_WORKSPACE_ID"] = "wrkspc_1"
+        assert open_model(Backend(), "coder", ledger, env).ask(HELLO).text == "hi"
+
+
+@each_provider
+def test_a_model_on_this_machine_is_not_asked_through_a_proxy(kind, connect, monkeypatch):
+    with FakeProvider(kind, lambda seen: "the proxy") as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.base_url)
+        monkeypatch.setenv("ALL_PROXY", proxy.base_url.replace("http", "socks5"))
+        assert connect(kind, "the model")[0].ask(HELLO).text == "the model"
+
+
+@each_provider
+def test_a_model_elsewhere_is_asked_through_a_socks_proxy(kind, connect, monkeypatch):
+    monkeypatch.setattr(Endpoint, "is_loopback", False)
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor() as pool:
+        proxy.settimeout(20)
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{proxy.getsockname()[1]}")
+        model, _ = connect(kind, "hi")
+        pool.submit(model.ask, HELLO)
+        with proxy.accept()[0] as client:
+            model.close()
+            assert client.recv(1) == b"\x05"
+        monkeypatch.setenv("ALL_PROXY", f"socks4://me:hunter2@127.0.0.1:{proxy.getsockname()[1]}")
+        with pytest.raises(EnvironmentFailure, match="ALL_PROXY") as failure:
+            connect(kind, "hi")
+    assert "hunter2" not in "".join(traceback.format_exception(failure.value, limit=0))
 
 
 @each_provider
@@ -611,6 +694,20 @@ def test_vision_sends_the_prompt_its_examples_and_the_choices(kind, connect):
     assert PROMPT.text in seen.text
     assert seen.images == [PROMPT.frames["frames/bonus.jpg"], picture("red")]
     assert seen.schema["properties"]["state"]["enum"] == ["ready", "bonus", "unknown"]
+
+
+def test_example_frames_are_cached_few_and_small_and_every_state_keeps_some(connect):
+    Image.new("RGB", (3000, 2000), "red").save(large := io.BytesIO(), "JPEG")
+    frames = {f"{n}.jpg": large.getvalue() for n in range(30)} | {"last.jpg": picture("blue")}
+    links = "".join(f"![]({n}.jpg)" for n in range(30))
+    prompt = parse_prompt(f"## many\n{links}\n## one\n![](last.jpg)", frames)
+    model, server = connect("anthropic", '{"state": "one"}')
+    assert ModelVision(model).state(picture("green"), prompt) == "one"
+    [seen] = server.requests
+    assert len(seen.images) == 20 and picture("blue") in seen.images
+    assert max(Image.open(io.BytesIO(image)).width for image in seen.images) == 1024
+    blocks = [b for b in seen.body["messages"][0]["content"] if b["type"] == "image"]
+    assert ["cache_control" in block for block in blocks] == [False] * 18 + [True, False]
 
 
 def test_vision_takes_only_a_plain_answer(connect):

@@ -4,22 +4,28 @@ import base64
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeGuard
 
 import httpx2
 
 from loop.models.faults import Fault
 
+if TYPE_CHECKING:
+    from loop.models.endpoint import Endpoint
+
 Role = Literal["coder", "vision", "player"]
-Stop = Literal["complete", "cut_off", "refused"]
+# "broken" is any other reason that a service gives, such as a reply that missed its schema.
+Stop = Literal["complete", "cut_off", "refused", "broken"]
+_TROUBLES = {"cut_off": "was cut off", "refused": "refused", "broken": "broke off its reply"}
 
 
 @dataclass(frozen=True)
 class Picture:
     data: bytes = field(repr=False)
     media_type: str = "image/jpeg"
+    ends_stable_part: bool = False  # all up to here comes again, so it is marked for caching
 
     @property
     def base64(self) -> str:
@@ -56,6 +62,14 @@ class Reply:
     stop: Stop
     model: str  # as the service names it, which may differ from the one asked for
     usd: float  # retries included
+    reason: str = ""  # the service's own words for the stop
+    seconds: float = 0  # of the request that brought it, without retries and waits
+    tokens: "Tokens | None" = None
+
+    @property
+    def trouble(self) -> str | None:
+        """What the model did in place of finishing, such as "refused (SAFETY)"."""
+        return None if self.stop == "complete" else f"{_TROUBLES[self.stop]} ({self.reason})"
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,7 @@ Option = Literal["effort", "schema", "max_tokens"]
 @dataclass(frozen=True)
 class Answer:
     text: str
-    stop: Stop | None  # None when the reply neither finished nor gave a usable reason
+    stop: Stop | None  # None when the reply neither finished nor gave a reason
     model: str
     tokens: Tokens | None  # None when the reply did not say
     reason: str = ""  # the provider's own word for the stop
@@ -92,6 +106,20 @@ class Adapter(Protocol):
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:
         """Makes exactly one request. Raises `Fault` when no answer comes."""
+
+
+def stop_of(reason: object, known: Mapping[str, Stop]) -> Stop | None:
+    return known.get(str(reason), "broken") if reason else None
+
+
+def client_options(
+    endpoint: "Endpoint", *hooks: Callable[[httpx2.Response], None]
+) -> dict[str, Any]:
+    """For the HTTP client under each SDK."""
+    options: dict[str, Any] = {"event_hooks": {"response": [read_within_limits, *hooks]}}
+    if endpoint.is_loopback:  # a proxy cannot reach it, though SSL_CERT_FILE may vouch for it
+        options |= {"trust_env": False, "verify": httpx2.create_ssl_context()}
+    return options
 
 
 def count_tokens(

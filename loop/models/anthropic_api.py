@@ -6,12 +6,22 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from loop.models.adapter import Answer, Ask, Option, Picture, Stop, count_tokens, read_within_limits
+from loop.models.adapter import (
+    Answer,
+    Ask,
+    Option,
+    Picture,
+    Stop,
+    client_options,
+    count_tokens,
+    stop_of,
+)
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
 
 # Above this the SDK expects a reply to outlast an idle connection.
 _STREAM_ABOVE = 21333
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 _STOPS: dict[str, Stop] = {
     "end_turn": "complete",
     "stop_sequence": "complete",
@@ -30,9 +40,7 @@ class AnthropicAdapter:
             base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
             default_headers=endpoint.headers,
             max_retries=0,
-            http_client=anthropic.DefaultHttpxClient(
-                event_hooks={"response": [read_within_limits]}
-            ),
+            http_client=anthropic.DefaultHttpxClient(**client_options(endpoint)),
         )
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:
@@ -62,7 +70,7 @@ class AnthropicAdapter:
             ],
         }
         if ask.system:
-            request["system"] = [_block(ask.system) | {"cache_control": {"type": "ephemeral"}}]
+            request["system"] = [_block(ask.system) | _CACHE_MARK]
         output: dict[str, Any] = {} if "effort" in without else {"effort": ask.effort}
         if ask.schema:
             schema = anthropic.transform_schema(ask.schema)
@@ -78,12 +86,14 @@ class AnthropicAdapter:
             sent = (usage.input_tokens or 0) + read + wrote
             tokens = count_tokens(sent, usage.output_tokens, read, wrote)
         text = "".join(block.text for block in message.content or () if block.type == "text")
-        reason = str(message.stop_reason)
-        return Answer(text, _STOPS.get(reason), str(message.model or self._model), tokens, reason)
+        details = (getattr(message.stop_details, key, None) for key in ("category", "explanation"))
+        reason = ": ".join(map(str, [message.stop_reason, *filter(None, details)]))
+        stop = stop_of(message.stop_reason, _STOPS)
+        return Answer(text, stop, str(message.model or self._model), tokens, reason)
 
 
 def _block(part: str | Picture) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
-    return {"type": "image", "source": source}
+    return {"type": "image", "source": source} | (_CACHE_MARK if part.ends_stable_part else {})

@@ -13,6 +13,7 @@ from loop.study.settings import Backend
 
 # Every SDK insists on a key, or goes looking for one on disk.
 _NO_KEY = "none"
+WORKSPACE, _WORKSPACE_HEADER = "ANTHROPIC_WORKSPACE_ID", "anthropic-workspace-id"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -67,6 +68,10 @@ def find_endpoint(backend: Backend, env: Mapping[str, str]) -> Endpoint:
             f"{backend} needs a key. Set {names} in the environment or in the study's .env."
         )
     _check_sendable(backend, variable, key)
+    if backend.provider == "anthropic" and (workspace := env.get(WORKSPACE, "").strip()):
+        _check_sendable(backend, WORKSPACE, workspace)
+        if _WORKSPACE_HEADER not in map(str.lower, headers):
+            headers[_WORKSPACE_HEADER] = workspace
     return Endpoint(backend.model, url, key or _NO_KEY, variable, headers, backend.api_version)
 
 

@@ -8,7 +8,16 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from loop.models.adapter import Answer, Ask, Option, Picture, Stop, count_tokens, read_within_limits
+from loop.models.adapter import (
+    Answer,
+    Ask,
+    Option,
+    Picture,
+    Stop,
+    client_options,
+    count_tokens,
+    stop_of,
+)
 from loop.models.endpoint import Endpoint
 from loop.models.faults import Fault, http_fault, network_fault, reading_a_reply
 
@@ -22,7 +31,10 @@ _BLOCKS = (
     "MODEL_ARMOR",
     "IMAGE_SAFETY",
     "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_RECITATION",
+    "ESCALATION",
 )
+_LEAST_DEADLINE = 10  # seconds. The SDK would send its own timeout, and a shorter one is an error
 _STOPS: dict[str, Stop] = {
     "STOP": "complete",
     "MAX_TOKENS": "cut_off",
@@ -43,9 +55,8 @@ class GeminiAdapter:
                 api_version=_version(endpoint),
                 headers=dict(endpoint.headers),
                 retry_options=types.HttpRetryOptions(attempts=1),
-                client_args={
-                    "event_hooks": {"response": [read_within_limits, _raise_error_inside_200]}
-                },
+                client_args=client_options(endpoint, _raise_error_inside_200),
+                async_client_args={"trust_env": False},  # it is made, and never used
             ),
         )
 
@@ -67,7 +78,10 @@ class GeminiAdapter:
             # Either would let the SDK make further requests, billed but never reserved.
             automatic_continuation=False,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            http_options=types.HttpOptions(timeout=math.ceil(seconds * 1000)),
+            http_options=types.HttpOptions(
+                timeout=math.ceil(seconds * 1000),
+                headers={"X-Server-Timeout": str(max(_LEAST_DEADLINE, math.ceil(seconds)))},
+            ),
         )
         with reading_a_reply():
             try:
@@ -87,15 +101,16 @@ class GeminiAdapter:
             written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
             sent, cached = usage.prompt_token_count, usage.cached_content_token_count
             tokens = count_tokens(sent, written, cached)
-        if reply.prompt_feedback and reply.prompt_feedback.block_reason:
-            return Answer("", "refused", model, tokens)
+        if reply.prompt_feedback and (block := reply.prompt_feedback.block_reason):
+            return Answer("", "refused", model, tokens, f"the prompt was blocked: {block.value}")
         candidate = reply.candidates[0] if reply.candidates else types.Candidate()
         parts = candidate.content.parts if candidate.content else None
         text = "".join(part.text for part in parts or () if part.text and not part.thought)
-        reason = candidate.finish_reason.value if candidate.finish_reason else "None"
+        reason = candidate.finish_reason.value if candidate.finish_reason else None
         if reason == "PUP_LIMITED_DISABLED":  # every later request would be refused too
             raise Fault("key", f"the account is restricted ({reason})", billed=True)
-        return Answer(text, _STOPS.get(reason), model, tokens, reason)
+        words = ": ".join(filter(None, [str(reason), candidate.finish_message]))
+        return Answer(text, stop_of(reason, _STOPS), model, tokens, words)
 
 
 def _version(endpoint: Endpoint) -> str | None:

@@ -7,7 +7,7 @@ import httpx2
 import typesafe_sdk as typesafe
 
 from loop.errors import EnvironmentFailure
-from loop.models.adapter import Answer, Ask, Option, count_tokens, read_within_limits
+from loop.models.adapter import Answer, Ask, Option, client_options, count_tokens
 from loop.models.endpoint import Endpoint
 from loop.models.faults import Fault, http_fault, network_fault, reading_a_reply
 
@@ -27,7 +27,7 @@ class JevAdapter:
             headers=endpoint.headers,
             retry=typesafe.RetryPolicy(max_retries=0),
             compression=False,  # a gateway may not read zstd
-            http_client=httpx2.Client(event_hooks={"response": [read_within_limits]}),
+            http_client=httpx2.Client(**client_options(endpoint)),
         )
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:

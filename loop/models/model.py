@@ -5,7 +5,7 @@ import math
 import random
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,14 +13,17 @@ from importlib.util import find_spec
 from typing import Any
 
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, Outage
+from loop.models import quota
 from loop.models.adapter import Adapter, Answer, Ask, Message, Option, Reply, Role
-from loop.models.endpoint import Endpoint, find_endpoint
+from loop.models.endpoint import WORKSPACE, Endpoint, find_endpoint
 from loop.models.faults import Cause, Fault
 from loop.models.ledger import Ledger
+from loop.models.pace import Pace
 from loop.models.prices import find_tariff
 from loop.models.providers import resolve
+from loop.models.quota import FREE_TIER, RateLimit
 from loop.study.settings import Backend
-from loop.system.text import one_line
+from loop.system.text import one_line, span
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +44,16 @@ PATIENCE = {
     "player": Patience(30, 60 - 2 * _FIRST_PAUSE, longest_pause=5, retries=10),
 }
 # Waiting out an outage is free. Empty and broken replies may be charged, so they get few tries.
-_BILLED_TRIES = 4
+_BILLED_TRIES, _BROKEN_TRIES = 4, 2
+_BRIEF = Patience(60, 60, retries=4)
+_LONGEST_RATE_LIMIT = 300  # seconds. A longer wait is for a day's quota or a subscription's window
 _LONGEST_TIMEOUT = 1e6  # sockets and locks overflow on much more
 
 _ADVICE: dict[Cause, str] = {
     "transient": "gave no usable answer. Check the service at {host}, or raise `timeout`",
     "credit": "is out of credit or quota. Add credit or raise the account's limit",
+    "unpaid": "has no quota on the free tier. Turn on billing, or choose another model",
+    "workspace": f"needs to know the key's workspace. Set {WORKSPACE} to its id",
     "key": "was denied access. Check the key in {key}, and any `headers`",
     "model": "was not found at {host}. Check the model's name and `base_url`",
     "size": "cannot take a request this large. Send less, or use a model with a longer context",
@@ -63,19 +70,41 @@ class Withdrawn(Exception):
 class Model:
     """Safe to share between threads."""
 
-    def __init__(self, backend: Backend, role: Role, endpoint: Endpoint, ledger: Ledger) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        role: Role,
+        endpoint: Endpoint,
+        ledger: Ledger,
+        say: Callable[[str], None] = log.warning,
+    ) -> None:
+        """`say` is told what a person should know, such as the rate limit that was met."""
         self.name, self.is_elsewhere = str(backend), not endpoint.is_loopback
         self._backend = backend
         self._endpoint = endpoint
         self._ledger = ledger
-        self._adapter = _adapter(backend, endpoint)
+        try:
+            self._adapter = _adapter(backend, endpoint)
+        except ValueError as error:
+            if "proxy" not in str(error):
+                raise
+            raise EnvironmentFailure(  # its own words would quote the address
+                f"{backend} cannot use the proxy. In ALL_PROXY, HTTP_PROXY and HTTPS_PROXY, start "
+                "the address with http://, https:// or socks5://"
+            ) from None
         self._tariff = find_tariff(backend, endpoint)
+        self.cost = self._tariff.cost
         self.caveat = self._tariff.caveat  # for the person, before anything is spent
         timeout = min(backend.timeout or 0, _LONGEST_TIMEOUT)
         usual = PATIENCE[role]
         if role == "player" and endpoint.is_loopback:  # a retry would start its slow work again
             usual = replace(usual, request=usual.ask)
         self._patience = replace(usual, request=timeout, ask=timeout) if timeout else usual
+        may_be_slow = timeout or endpoint.is_loopback
+        self._brief_patience = (
+            replace(self._patience, retries=_BRIEF.retries) if may_be_slow else _BRIEF
+        )
+        self._pace, self._say, self._said = Pace(), say, frozenset[str]()
         self.spent = 0.0  # on every request that has ended, answered or not
         self._counting = threading.Lock()
         self._rejected: frozenset[Option] = frozenset()
@@ -87,36 +116,56 @@ class Model:
         with suppress(futures.InvalidStateError):
             self._closed.set_result(None)
 
-    def ask(self, ask: Ask, cancel: threading.Event | None = None) -> Reply:
+    def ask(self, ask: Ask, cancel: threading.Event | None = None, briefly: bool = False) -> Reply:
         """Raises EnvironmentFailure if no reply can be had, LimitReached if none is afforded.
 
         The failure is an Outage when asking again later may help. Once `cancel` is set, Withdrawn
         takes the place of the next request. One under way runs on, to be charged what it cost.
+        Asked `briefly`, it does not sit through an outage.
         """
-        ask = self._fit(ask)
-        deadline = time.monotonic() + self._patience.ask
+        ask, patience = self._fit(ask), self._brief_patience if briefly else self._patience
+        deadline = time.monotonic() + patience.ask
         pause = _FIRST_PAUSE
         costs: list[float] = []
-        billed, metered = 0, False
+        billed, broken, daily, metered = 0, 0, 0, False
         while True:
-            without = self._rejected
+            self._await_turn(deadline, cancel)
+            without, began = self._rejected, time.monotonic()
+            may_retry = len(costs) < patience.retries
             try:
                 answer = self._request(ask, deadline, without, costs, cancel)
+                self._pace.answered()
                 metered |= answer.tokens is not None
                 if answer.stop is None or (answer.stop == "complete" and not answer.text.strip()):
                     kind = "an empty reply" if not answer.text.strip() else "an unfinished reply"
                     raise Fault("transient", f"{kind} (stop: {answer.reason})", billed=True)
+                broken += answer.stop == "broken"
+                is_last = broken >= _BROKEN_TRIES or not may_retry or time.monotonic() >= deadline
+                if answer.stop == "broken" and not is_last:
+                    continue
                 return Reply(
-                    _encodable(answer.text), answer.stop, one_line(answer.model), sum(costs)
+                    text=_encodable(answer.text),
+                    stop=answer.stop,
+                    model=one_line(answer.model),
+                    usd=sum(costs),
+                    reason=self._quote(answer.reason),
+                    seconds=time.monotonic() - began,
+                    tokens=answer.tokens,
                 )
             except Fault as fault:
-                may_retry = len(costs) <= self._patience.retries
                 if may_retry and (options := self._options_rejected_by(fault) - without):
                     self._rejected |= options
                     continue
                 billed += fault.billed
                 wait = max(pause * random.uniform(0.75, 1), fault.wait)
                 out_of_tries = billed >= _BILLED_TRIES or time.monotonic() + wait >= deadline
+                if limit := fault.rate_limit:
+                    self._learn(limit, 0 if out_of_tries else fault.wait)
+                    daily += limit.is_daily
+                    # Google names a short wait even then. It costs nothing to try that once.
+                    is_a_day = limit.is_daily and (daily > 1 or out_of_tries or briefly)
+                    if is_a_day or fault.wait >= _LONGEST_RATE_LIMIT:
+                        raise self._quota_spent(fault) from None
                 if fault.cause != "transient" or out_of_tries or not may_retry:
                     # A service that charges for its useless replies is too dear to wait for.
                     may_pass = fault.cause == "transient" and not (metered and fault.billed)
@@ -124,7 +173,39 @@ class Model:
                     raise self._failure(fault, len(costs), may_pass) from None
                 log.info("%s: %s; trying again in %.1f s", self.name, self._quote(fault), wait)
             self._rest(wait, cancel)
-            pause = min(2 * pause, self._patience.longest_pause)
+            pause = min(2 * pause, patience.longest_pause)
+
+    def _await_turn(self, deadline: float, cancel: threading.Event | None) -> None:
+        while True:
+            turn = self._pace.book(deadline)
+            if (wait := turn - time.monotonic()) > 0 and turn >= deadline:
+                outage = Outage(f"{self.name} has no room in its rate limit for {span(wait)}.")
+                outage.wait = wait
+                raise outage
+            self._rest(wait, cancel)
+            if self._pace.held_until <= turn:  # else another thread has met a 429 meanwhile
+                return
+
+    def _learn(self, limit: RateLimit, wait: float) -> None:
+        rate = self._pace.limited(wait, limit.a_minute)
+        if limit.is_free_tier:
+            self._say_once("tier", f"The key for {self.name} is on the free tier. {FREE_TIER}.")
+        if rate:
+            words = f"{self.name} allows {rate} requests a minute, so all workers keep to that."
+            self._say_once("rate", words)
+
+    def _say_once(self, topic: str, words: str) -> None:
+        with self._counting:
+            is_new, self._said = topic not in self._said, self._said | {topic}
+        if is_new:
+            self._say(words)
+
+    def _quota_spent(self, fault: Fault) -> Outage:
+        if fault.wait < _LONGEST_RATE_LIMIT:
+            seconds, asked = quota.seconds_to_a_new_day(), ""
+        else:
+            seconds, asked = fault.wait, f"It asked for a wait of {fault.wait:.0f} s. "
+        return quota.quota_spent(self.name, seconds, f"{asked}It said: {self._quote(fault)}")
 
     def _rest(self, seconds: float, cancel: threading.Event | None) -> None:
         end = time.monotonic() + seconds
@@ -228,18 +309,24 @@ class Model:
         outage.wait = fault.wait
         return outage
 
-    def _quote(self, fault: Fault) -> str:
+    def _quote(self, fault: Fault | str) -> str:
         return one_line(self._endpoint.redact(str(fault))[:4000], 400)
 
 
-def open_model(backend: Backend, role: Role, ledger: Ledger, env: Mapping[str, str]) -> Model:
+def open_model(
+    backend: Backend,
+    role: Role,
+    ledger: Ledger,
+    env: Mapping[str, str],
+    say: Callable[[str], None] = log.warning,
+) -> Model:
     """Checks the key, the address and the price. Makes no request."""
     backend = resolve(backend, role, env)
     if not backend.is_model:
         raise BadInput(f"{role}: {backend} is not a model. Use anthropic, gemini or openai:MODEL.")
     if role == "vision" and not backend.images:
         raise BadInput("vision: `images: false` leaves the model nothing to see. Remove it.")
-    return Model(backend, role, find_endpoint(backend, env), ledger)
+    return Model(backend, role, find_endpoint(backend, env), ledger, say)
 
 
 def _adapter(backend: Backend, endpoint: Endpoint) -> Adapter:

@@ -13,8 +13,9 @@ from loop.models.adapter import (
     Option,
     Picture,
     Stop,
+    client_options,
     count_tokens,
-    read_within_limits,
+    stop_of,
 )
 from loop.models.endpoint import Endpoint
 from loop.models.faults import http_fault, network_fault, reading_a_reply
@@ -35,7 +36,7 @@ class OpenAIAdapter:
             base_url=endpoint.url,
             default_headers=endpoint.headers,
             max_retries=0,
-            http_client=openai.DefaultHttpxClient(event_hooks={"response": [read_within_limits]}),
+            http_client=openai.DefaultHttpxClient(**client_options(endpoint)),
         )
 
     def send(self, ask: Ask, seconds: float, without: frozenset[Option]) -> Answer:
@@ -80,12 +81,12 @@ class OpenAIAdapter:
         if not reply.choices or not reply.choices[0].message:
             return Answer("", None, model, tokens, "no choices")
         choice = reply.choices[0]
-        if choice.message.refusal:
-            return Answer(str(choice.message.refusal), "refused", model, tokens)
+        if refusal := choice.message.refusal:
+            return Answer(str(refusal), "refused", model, tokens, str(refusal))
         text, reason = choice.message.content or "", str(choice.finish_reason)
         if not isinstance(text, str):
             raise TypeError("content is not text")
-        return Answer(text, _STOPS.get(reason), model, tokens, reason)
+        return Answer(text, stop_of(choice.finish_reason, _STOPS), model, tokens, reason)
 
 
 def _message(turn: Message) -> dict[str, Any]:

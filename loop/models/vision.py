@@ -1,15 +1,29 @@
 """Asks a model which state a frame shows. Never where anything is: models are bad at that."""
 
+import io
 import json
 import re
+import statistics
+import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import zip_longest
 
+from PIL import Image
+
+from loop.kit.pixels import jpeg
 from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.adapter import Ask, Message, Picture, unwrapped
+from loop.models.doubts import Doubt, report_doubt
 from loop.models.model import Model
+from loop.system.text import span
 
 _MAX_TOKENS = 2000  # the answer is a word; the rest is room to think
+_MOST_EXAMPLES, _EXAMPLE_SIDE = 19, 1024  # Claude's limits tighten past 20 pictures
+_LATE_SECONDS, _LATE_TIMES = 2, 3  # a late answer takes more than both: seconds, and the usual
 _JUDGE = (
     "You check one statement against a screenshot. Say yes only if the screenshot plainly shows it."
 )
@@ -21,47 +35,89 @@ class ModelVision:
     def __init__(self, model: Model) -> None:
         self.name = model.name
         self._model = model
+        self._seconds: deque[float] = deque(maxlen=15)  # that the last answers took
 
     def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         """One of `prompt.names`, or "unknown"."""
         if not prompt.names:
             return UNKNOWN
-        parts: list[str | Picture] = []
-        for state in prompt.states:
-            for link in state.frames:
-                if example := prompt.frames.get(link):
-                    parts += [f'An example of "{state.name}" ({link}):', _picture(example)]
-        if parts:
-            parts.append("The screenshot to classify:")
-        question = (
-            f"Which state does this screenshot show: {', '.join(prompt.names)}? "
-            f"If none of them fits, answer {UNKNOWN}."
-        )
-        parts += [_picture(frame), question]
-        answer = self._choose(prompt.text, parts, "state", (*prompt.names, UNKNOWN))
+        answer = self._choose(state_question(frame, prompt))
         return answer if answer and answer != NO_STATE else UNKNOWN
 
     def sees(self, frame: bytes, text: str) -> bool:
         """The judge's `sees:`. It takes no prompt, so no coder can sway it."""
         question = f"Does this screenshot show the following? {text}\nAnswer yes or no."
-        return self._choose(_JUDGE, [_picture(frame), question], "answer", ("yes", "no")) == "yes"
+        parts = _picture(frame), question
+        return self._choose(_question(_JUDGE, parts, "answer", ("yes", "no"))) == "yes"
 
-    def _choose(
-        self, system: str, parts: Sequence[str | Picture], key: str, choices: Sequence[str]
-    ) -> str | None:
-        schema = {
-            "type": "object",
-            "properties": {key: {"type": "string", "enum": list(choices)}},
-            "required": [key],
-            "additionalProperties": False,
-        }
-        turns = (Message("user", tuple(parts)),)
-        reply = self._model.ask(Ask(system, turns, schema, _MAX_TOKENS, "low"))
-        return _choice(reply.text, key, choices) if reply.stop == "complete" else None
+    def _choose(self, ask: Ask) -> str | None:
+        began = time.monotonic()
+        reply = self._model.ask(ask)
+        seconds, usual = (
+            time.monotonic() - began,
+            statistics.median(self._seconds.copy() or [reply.seconds]),
+        )
+        self._seconds.append(seconds)
+        if reply.trouble:
+            report_doubt(Doubt(f"{self.name} {reply.trouble}"))
+            return None
+        if seconds > max(_LATE_SECONDS, _LATE_TIMES * usual):
+            words = f"{self.name} took {span(seconds)} to answer, and usually takes {span(usual)}"
+            report_doubt(Doubt(words, is_only_late=True))
+        return choice_in(reply.text, ask)
 
 
-def _choice(text: str, key: str, choices: Sequence[str]) -> str | None:
+def state_question(frame: bytes, prompt: Prompt) -> Ask:
+    parts = _examples(prompt)
+    if parts:
+        parts.append("The screenshot to classify:")
+    question = (
+        f"Which state does this screenshot show: {', '.join(prompt.names)}? "
+        f"If none of them fits, answer {UNKNOWN}."
+    )
+    parts += [_picture(frame), question]
+    return _question(prompt.text, parts, "state", (*prompt.names, UNKNOWN))
+
+
+def _question(system: str, parts: Sequence[str | Picture], key: str, choices: Sequence[str]) -> Ask:
+    schema = {
+        "type": "object",
+        "properties": {key: {"type": "string", "enum": list(choices)}},
+        "required": [key],
+        "additionalProperties": False,
+    }
+    return Ask(system, (Message("user", tuple(parts)),), schema, _MAX_TOKENS, "low")
+
+
+def _examples(prompt: Prompt) -> list[str | Picture]:
+    """Where there are too many, each state's first come before any state's second."""
+    by_state = [
+        [(state.name, link) for link in state.frames if prompt.frames.get(link)]
+        for state in prompt.states
+    ]
+    chosen = [each for rank in zip_longest(*by_state) for each in rank if each][:_MOST_EXAMPLES]
+    chosen.sort(key=lambda each: prompt.names.index(each[0]))
+    parts: list[str | Picture] = []
+    for count, (name, link) in enumerate(chosen, 1):
+        picture = replace(_shrunk(prompt.frames[link]), ends_stable_part=count == len(chosen))
+        parts += [f'An example of "{name}" ({link}):', picture]
+    return parts
+
+
+@lru_cache(maxsize=2 * _MOST_EXAMPLES)
+def _shrunk(frame: bytes) -> Picture:
+    with Image.open(io.BytesIO(frame)) as image:
+        if max(image.size) <= _EXAMPLE_SIDE:
+            return _picture(frame)
+        image.thumbnail((_EXAMPLE_SIDE, _EXAMPLE_SIDE))
+        return Picture(jpeg(image.convert("RGB")))
+
+
+def choice_in(text: str, ask: Ask) -> str | None:
     """Takes the JSON asked for, or a bare name. Not a name in a sentence: "not ready" has one."""
+    assert ask.schema
+    [(key, field)] = ask.schema["properties"].items()
+    choices: list[str] = field["enum"]
     text = unwrapped(text)
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         text = str(json.loads(text)[key])

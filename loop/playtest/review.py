@@ -166,7 +166,7 @@ def open_reviewing_model(
     if not vision.model:  # judging prose takes more than naming a state does
         settled = settled.model_copy(update={"model": SERVICES[settled.provider].models["coder"]})
     ledger = Ledger(options.folder("review") / "ledger" / f"{now()[:10]}.jsonl", usd)
-    model = open_model(settled, "vision", ledger, options.env)
+    model = open_model(settled, "vision", ledger, options.env, options.say)
     if model.caveat:
         options.say(model.caveat)
     return closing(model)

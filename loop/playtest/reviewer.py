@@ -78,9 +78,9 @@ class Reviewer:
                     self._given_up = f"not asked, after {self._outages} failures: {error}"
             return Judgement("not judged", one_line(str(error), 600))
         self._outages = 0
-        if reply.stop != "complete":
-            what = "refused" if reply.stop == "refused" else "was cut off. Raise `max_tokens`"
-            return Judgement("not judged", f"the model {what}")
+        if reply.trouble:
+            advice = ". Raise `max_tokens`" if reply.stop == "cut_off" else ""
+            return Judgement("not judged", f"the model {reply.trouble}{advice}")
         return _read(reply.text)
 
 

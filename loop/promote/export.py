@@ -31,7 +31,7 @@ _NEEDED = (
     *("numpy", "onnxruntime", "pillow", "playwright", "pydantic"),
     *("pytest", "pytest-base-url", "pytest-playwright", "python-dotenv", "rapidocr", "scipy"),
 )
-_FOR_A_MODEL = "filelock", "genai-prices", "httpx2", "pathspec"
+_FOR_A_MODEL = "filelock", "genai-prices", "httpx2", "pathspec", "socksio", "tzdata"
 _SDKS = {"anthropic": "anthropic", "gemini": "google-genai", "openai": "openai"}
 _templates = templates("loop.promote", WORKFLOWS, shell=shlex.quote, quoted=json.dumps, python=repr)
 

@@ -199,7 +199,7 @@ def open_vision(
 def _model(
     study: Study, backend: Backend, role: Role, ledger: Ledger, listener: Listener
 ) -> "closing[Model]":
-    model = open_model(backend, role, ledger, study.env)
+    model = open_model(backend, role, ledger, study.env, listener.say)
     if model.caveat:
         listener.say(model.caveat)
     return closing(model)
