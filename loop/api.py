@@ -74,6 +74,7 @@ def run(
     workers: int | None = None,
     seed: int | None = None,
     cluster: str | None = None,
+    trial: bool = True,
     say: Callable[[str], object] = lambda line: None,
 ) -> Summary:
     """As `nightloop run`. A string for `coder` or `vision` is that flag's value."""
@@ -93,6 +94,7 @@ def run(
         vision=None if vision is None or isinstance(vision, str) else OwnVision(vision, loaded),
         cluster=cluster,
     )
-    summary, words = run_night(loaded, RunOptions(_Teller(say), workers, seed, parts=parts))
+    options = RunOptions(_Teller(say), workers, seed, parts=parts, trial=trial)
+    summary, words = run_night(loaded, options)
     say(one_line(f"Stopped: {words}.", 2000))
     return summary

@@ -20,6 +20,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
+from loop.models.trial import COLOUR, INTRODUCTION
+
 KINDS = ("anthropic", "gemini", "openai")
 KEY_VARIABLE = {
     "anthropic": "ANTHROPIC_API_KEY",
@@ -115,9 +117,27 @@ def in_turn(*replies):
     return lambda seen: queue.pop(0) if len(queue) > 1 else queue[0]
 
 
+def trial_answer(seen):
+    """The right answer to a trial question, read from its picture. None for any other question."""
+    if INTRODUCTION not in seen.text:
+        return None
+    colour = COLOUR
+    for image in (Image.open(io.BytesIO(data)) for data in seen.images):
+        centre = image.getpixel((image.width // 2, image.height // 2))
+        colour = ("red", "green", "blue")[centre.index(max(centre))]
+    if "state" in seen.schema["properties"]:
+        return json.dumps({"state": colour})
+    edit = {"path": "colour.txt", "old": "unknown", "new": colour}
+    return json.dumps({"why": "", "summary": "Name the colour", "edits": [edit]})
+
+
 class FakeProvider:
-    def __init__(self, kind, respond, workspace=None):
-        """With `workspace`, the key is one of Anthropic's for several workspaces."""
+    def __init__(self, kind, respond, workspace=None, answers_trials=True):
+        """With `workspace`, the key is one of Anthropic's for several workspaces.
+
+        While it `answers_trials`, they go to `trials`, and neither to `requests` nor to `respond`.
+        """
+        self._answers_trials, self.trials = answers_trials, []
         self.kind, self._workspace, self._declined = kind, workspace, []
         self.respond = respond
         self.requests: list[Seen] = []
@@ -153,6 +173,9 @@ class FakeProvider:
             self.requests.append(seen)
             self.rejections.append(rejected.error.message)
             return seen, rejected.error
+        if self._answers_trials and (answer := trial_answer(seen)):
+            self.trials.append(seen)
+            return seen, Complete(answer)
         self.requests.append(seen)
         turns = body["messages"] if self.kind == "anthropic" else []
         if any(turns[:-1][: len(declined)] == declined for declined in self._declined):

@@ -14,7 +14,7 @@ class Quota:
         self._respond, self._a_minute, self._a_day = respond, a_minute, a_day
         self._minute, self._day, self._is_stated = minute, day, is_stated
         self._lock, self._began = threading.Lock(), time.monotonic()
-        self._recent, self._by_day = deque(), Counter()
+        self._recent, self._by_day, self._next_minute = deque(), Counter(), None
         self.refused = Counter()  # by "Minute" and "Day"
 
     @property
@@ -24,8 +24,15 @@ class Quota:
     def seconds_to_midnight(self):
         return self._day - (time.monotonic() - self._began) % self._day
 
+    def start_a_minute_of(self, seconds):
+        """From the next request, with all that has been asked so far inside it."""
+        self._next_minute = seconds
+
     def __call__(self, seen):
         with self._lock:
+            if self._next_minute:
+                self._recent = deque(time.monotonic() for _ in self._recent)
+                self._minute, self._next_minute = self._next_minute, None
             now = time.monotonic()
             today = (now - self._began) // self._day
             while self._recent and self._recent[0] <= now - self._minute:

@@ -55,9 +55,9 @@ def test_dollars_hold_without_the_state_folder(tmp_path, monkeypatch):
     dear = Complete(answer(("n.txt", "", "0")), input=399_000, output=1000)
     with FakeProvider("anthropic", lambda seen: dear) as server:
         study = number_study(tmp_path, coder=backend("anthropic", server), limits={"usd": 0.81})
-        nightloop(study, "run", "--experiments", 1)
+        nightloop(study, "run", "--experiments", 1, "--no-trial")
         shutil.rmtree(study / ".git/nightloop")
-        summary = nightloop_json(study, "run")
+        summary = nightloop_json(study, "run", "--no-trial")
     assert (summary["stop_reason"], summary["usd"]) == ("usd", pytest.approx(0.8))
     assert len(server.requests) == 2
 

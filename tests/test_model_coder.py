@@ -89,9 +89,18 @@ def test_a_bad_reply_gets_one_repair_turn_and_is_never_half_applied(coded_study)
     assert verdicts(study) == ["baseline", "keep", "invalid", "invalid", "invalid"]
     assert git(study, "show", "nightloop/s:n.txt") == "5"
     assert len(server.requests) == 8
-    problems = ["cut off", "'absent' stands 0 times", "refused", "not the JSON object"]
-    for seen, problem in zip(server.requests[1::2], problems, strict=True):
+    problems = {1: "cut off", 3: "'absent' stands 0 times", 7: "not the JSON object"}
+    for seen, problem in ((server.requests[n], problem) for n, problem in problems.items()):
         assert problem in seen.text.rpartition("Nothing was applied")[2]
+
+
+def test_a_declined_turn_is_not_sent_again_and_refusals_in_a_row_end_the_run(coded_study):
+    replies = Refusal(), answer(("n.txt", "1", "5")), Refusal()
+    with FakeProvider("anthropic", in_turn(*replies)) as server:
+        study = coded_study(server)
+        ran = nightloop(study, "run", "--experiments", 8, status=3)
+    assert (verdicts(study), len(server.requests)) == (["baseline", "keep", "invalid"], 6)
+    assert "refused 4 times in a row" in ran.stderr and "cyber: It signs in to a site" in ran.stderr
 
 
 def test_a_rejected_key_ends_the_run_without_an_experiment(coded_study):

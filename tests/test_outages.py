@@ -127,7 +127,7 @@ def test_vision_that_is_down_voids_and_neither_no_credit_nor_a_stop_waits(tmp_pa
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     stuck = threading.Event()
     replies = in_turn(
-        HttpError(429, retry_after=9000), HttpError(402), HttpError(529, retry_after=170)
+        HttpError(503, retry_after=9000), HttpError(402), HttpError(529, retry_after=170)
     )
 
     def respond(seen):

@@ -30,11 +30,14 @@ def demo(
     workers: o.Workers = None,
     seed: o.Seed = None,
     json: o.Json = False,
+    no_trial: o.NoTrial = False,
 ) -> None:
     """Write the practice study into a new repository, and run it."""
     folder = scaffold.write_demo(folder, layout)
     print(f"The practice study is in {folder}", file=sys.stderr)
-    run(folder, None, coder, vision, experiments, hours, usd, workers, seed, json)
+    run(
+        folder, None, coder, vision, experiments, hours, usd, workers, seed, json, no_trial=no_trial
+    )
 
 
 def sandbox(

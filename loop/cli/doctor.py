@@ -27,13 +27,14 @@ def doctor(
     vision: o.VisionFlag = None,
     seed: o.Seed = None,
     json: o.Json = False,
+    no_trial: o.NoTrial = False,
 ) -> None:
-    """Check git, keys, browser, site, game and judge before a night is spent."""
+    """Check git, models, browser, site, game and judge before a night is spent."""
     loaded = load_study(study).overridden(name, coder=coder, vision=vision)
     from loop.preflight.doctor import examine
 
     with showing(stderr=True) as progress:
-        found = list(examine(loaded, champion, _or_any(seed), progress))
+        found = list(examine(loaded, champion, _or_any(seed), progress, not no_trial))
     console = Console(stderr=json, highlight=False, soft_wrap=True)
     for finding in found:
         status = (f"{finding.status:<6}", _COLOURS[finding.status])

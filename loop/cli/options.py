@@ -29,6 +29,7 @@ Champion = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run attempts on this Dask scheduler's workers.")
 ]
+NoTrial = Annotated[bool, Option("--no-trial", help="Ask the models no trial question.")]
 Json = Annotated[bool, Option("--json", help="One JSON document on standard output.")]
 HERE = Path()
 

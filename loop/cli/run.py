@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -49,6 +49,7 @@ def run(
     seed: o.Seed = None,
     json: o.Json = False,
     cluster: o.Cluster = None,
+    no_trial: o.NoTrial = False,
 ) -> None:
     """Run the loop, or resume it."""
     loaded = load_study(study).overridden(
@@ -57,7 +58,7 @@ def run(
     from loop.run.start import run_night
 
     with _options(json, workers, seed, cluster) as options:
-        summary, words = run_night(loaded, options)
+        summary, words = run_night(loaded, replace(options, trial=not no_trial))
     failed = summary.stop_reason == "environment"
     o.print_lines(f"Stopped: {words}.", stderr=json or failed)
     if json:

@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
+from loop.errors import EnvironmentFailure
 from loop.models import Ask, Message, Model, Picture, Reply
+from loop.models.adapter import Tokens
+from loop.models.trial import COLOUR, INTRODUCTION, TrialResult, scaled_cost, trial_picture
 from loop.records import Files, Proposal
-from loop.study.program import Study
 from loop.system.files import as_bytes, as_text, changes_between
 from loop.system.text import clip
 
@@ -37,6 +39,9 @@ def _object(**properties: object) -> dict[str, object]:
 _TEXT = {"type": "string"}
 _EDITS = {"type": "array", "items": _object(path=_TEXT, old=_TEXT, new=_TEXT)}
 _SCHEMA = _object(why=_TEXT, summary=_TEXT, edits=_EDITS)
+_REFUSALS_IN_A_ROW = 4
+_USUAL_TURN = Tokens(12_000, 3000)  # a brief with its pictures, and an edit with its thinking
+MayEdit = Callable[[str], bool]
 
 
 class _Unusable(Exception):
@@ -47,6 +52,7 @@ class ModelCoder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name, self.is_elsewhere = model.name, model.is_elsewhere
+        self._refusals = 0
 
     def propose(self, context: CoderContext) -> Proposal:
         return self.question(context)()[0]
@@ -63,28 +69,53 @@ class ModelCoder:
         if measuring:
             pictures.append(render("meanwhile", patch=clip(measuring, 4000)))
         ask = Ask(brief.stable, (Message("user", (brief.changing, *pictures)),), _SCHEMA)
-        return partial(self._answer, ask, context.notebook.champion, context.study)
+        return partial(self._answer, ask, context.notebook.champion, context.study.may_edit)
 
-    def _answer(self, ask: Ask, champion: Files, study: Study) -> tuple[Proposal, float]:
-        reply = self._model.ask(ask)
+    def trial(self, with_picture: bool) -> TrialResult:
+        colour = "the colour of the disc in the picture" if with_picture else COLOUR
+        task = f'colour.txt holds the word "unknown". Replace that with {colour}.'
+        turn = Message("user", (task, Picture(trial_picture())) if with_picture else (task,))
+        ask = Ask(f"{INTRODUCTION}\n\n{render('answer-json')}", (turn,), _SCHEMA)
+        reply = self._model.ask(ask, briefly=True)
         try:
-            return _proposal(reply, champion, study), reply.usd
+            edit = _proposal(reply, {"colour.txt": b"unknown\n"}, "colour.txt".__eq__)
+            is_right = COLOUR.encode() in (edit.changes["colour.txt"] or b"").lower()
+            mistake = None if is_right else "its edit was wrong"
+        except _Unusable as problem:
+            mistake = str(problem)
+        return TrialResult(reply.seconds, mistake, scaled_cost(self._model, reply, _USUAL_TURN))
+
+    def _ask(self, ask: Ask) -> Reply:
+        reply = self._model.ask(ask)
+        self._refusals = self._refusals + 1 if reply.stop == "refused" else 0
+        if self._refusals >= _REFUSALS_IN_A_ROW:
+            raise EnvironmentFailure(
+                f"{self.name} refused {self._refusals} times in a row. Reword the strategy in "
+                f"program.md, or choose another coder. Its reason: {reply.reason.rstrip('.')}"
+            )
+        return reply
+
+    def _answer(self, ask: Ask, champion: Files, may_edit: MayEdit) -> tuple[Proposal, float]:
+        reply = self._ask(ask)
+        try:
+            return _proposal(reply, champion, may_edit), reply.usd
         except _Unusable as problem:
             repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
         turns = Message("assistant", (reply.text[:30_000],)), Message("user", (repair,))
-        again = self._model.ask(replace(ask, turns=ask.turns + turns))
+        # A conversation that holds a declined turn goes on being refused.
+        again = self._ask(ask if reply.stop == "refused" else replace(ask, turns=ask.turns + turns))
         usd = reply.usd + again.usd
         try:
-            return _proposal(again, champion, study), usd
+            return _proposal(again, champion, may_edit), usd
         except _Unusable as problem:
-            return Proposal(problem.summary, problem=f"After a repair turn, {problem}."), usd
+            return Proposal(problem.summary, problem=f"After a second try, {problem}."), usd
 
 
-def _proposal(reply: Reply, champion: Files, study: Study) -> Proposal:
+def _proposal(reply: Reply, champion: Files, may_edit: MayEdit) -> Proposal:
     if reply.stop == "cut_off":
         raise _Unusable("the reply was cut off; make a smaller edit")
-    if reply.stop == "refused":
-        raise _Unusable("the model refused to answer")
+    if reply.trouble:
+        raise _Unusable(f"the model {reply.trouble}")
     # A server that ignores the schema may wrap the object in prose or a fence.
     found = re.search(r"\{.*\}", reply.text, re.DOTALL)
     try:
@@ -94,7 +125,7 @@ def _proposal(reply: Reply, champion: Files, study: Study) -> Proposal:
         detail = " ".join([*map(str, first["loc"]), first["msg"]])
         raise _Unusable(f"the reply was not the JSON object asked for ({detail})") from None
     try:
-        changes = changes_between(champion, _apply(answer.edits, champion, study))
+        changes = changes_between(champion, _apply(answer.edits, champion, may_edit))
         if not changes:
             raise _Unusable("the edits change nothing")
     except _Unusable as problem:
@@ -103,11 +134,11 @@ def _proposal(reply: Reply, champion: Files, study: Study) -> Proposal:
     return Proposal(answer.summary, answer.why, changes)
 
 
-def _apply(edits: list[_Edit], champion: Files, study: Study) -> Files:
+def _apply(edits: list[_Edit], champion: Files, may_edit: MayEdit) -> Files:
     files = dict(champion)
     for edit in edits:
         path = edit.path.removeprefix("./")
-        if not study.may_edit(path):
+        if not may_edit(path):
             raise _Unusable(f"{path} is not among the files that you may edit")
         text = as_text(files.get(path, b"")) or ""
         ending = "\r\n" if "\r\n" in text else "\n"

@@ -26,6 +26,7 @@ class Allowance:
     until: float = math.inf  # by time.monotonic
     patience: float = BRIEF_PATIENCE  # seconds for which an outage is waited out
     has_worked: bool = False  # until then a void is a mistake more often than an outage
+    waits_for_quota: bool = False  # however long that takes, within `until`
     begin_attempt: Callable[[], None] = lambda: None
     waited: Callable[[Wait], None] = lambda wait: None
 
@@ -89,6 +90,7 @@ class Budget:
             until=time.monotonic() + self.seconds_left - held.seconds,
             patience=patience if self.unattended else min(patience, BRIEF_PATIENCE),
             has_worked=bool(self.notebook.history.records),
+            waits_for_quota=self.unattended,
             begin_attempt=self.usage.begin_attempt,
             waited=self.usage.waited,
         )

@@ -1,5 +1,6 @@
 """Runs attempts side by side, and runs void ones again when the outage is over."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from loop.engine.budget import BRIEF_PATIENCE, Allowance
-from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.errors import EnvironmentFailure, LimitReached, Outage, QuotaSpent
 from loop.records import RAN_SHORT, Outcome, Request, Wait
 from loop.system.cpu import WorkerLimit
 from loop.system.listener import Listener
@@ -70,13 +71,14 @@ class Scheduler:
         running: dict[Future[Outcome], int] = {}
         failure: Exception | None = None
         pauses = Counter[int]()
+        spent: QuotaSpent | None = None
         void, fast = "", any(request.fast for request in requests)
         if self._worker_limit:
             self._worker_limit.restart(fast)
         while True:
             if void and not (running or failure):
-                self._wait_out(void, allowance)
-                void = ""
+                self._wait_out(spent or Outage(void), allowance)
+                void, spent = "", None
             # After an outage one attempt goes ahead, to see whether it is over.
             while waiting and len(running) < (1 if self._backoff.is_on else self._at_once(fast)):
                 if failure or void or not may_start(len(running)):
@@ -93,6 +95,8 @@ class Scheduler:
                     self._worker_limit.adjust()
                 try:
                     outcome = future.result()
+                except QuotaSpent as error:
+                    spent, outcome = error, Outcome(requests[index].seed, "void", error=str(error))
                 except (EnvironmentFailure, LimitReached) as error:
                     failure = error
                     continue
@@ -116,22 +120,24 @@ class Scheduler:
             return Outcome(request.seed, "void", error=f"{_PAUSED} for {span(paused)}")
         return outcome
 
-    def _wait_out(self, why: str, allowance: Allowance) -> None:
+    def _wait_out(self, outage: Outage, allowance: Allowance) -> None:
         """Asking the task costs no attempt, and signs in nowhere."""
         if not (allowance.has_worked or self._has_worked):
             allowance = replace(allowance, patience=min(allowance.patience, BRIEF_PATIENCE))
-        self._backoff.wait(Outage(why), allowance)
+        self._backoff.wait(outage, allowance)
         while (still := self._task.outage_reason()) or time.monotonic() >= allowance.until:
-            self._backoff.wait(Outage(still or why), allowance)
+            self._backoff.wait(Outage(still or str(outage)), allowance)
 
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 300  # seconds
+_QUOTA_PAUSE = 3600  # then it is tried again: the time may be wrong, or the quota raised
 
 
 class Backoff:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say, self._pause = say, _FIRST_PAUSE
         self._since: float | None = None
+        self._excused = 0.0  # seconds spent waiting for a quota, which use up no patience
 
     @property
     def is_on(self) -> bool:
@@ -141,19 +147,23 @@ class Backoff:
         """Returns when it is time to try again. Raises Outage when it is time to give up."""
         now, why = time.monotonic(), str(outage).rstrip(".")
         self._since = now if self._since is None else self._since
-        patience, night = self._since + allowance.patience - now, allowance.until - now
+        patience = self._since + self._excused + allowance.patience - now
+        night, asked = allowance.until - now, outage.wait
+        if is_excused := isinstance(outage, QuotaSpent) and allowance.waits_for_quota:
+            patience, asked = math.inf, min(asked, _QUOTA_PAUSE)
         if min(patience, night) <= outage.wait:
             end = "limits.hours has no time for more" if night < patience else "gave up"
             raise Outage(f"{why}. Waited {span(now - self._since)}, and {end}")
-        pause = min(max(self._pause, outage.wait), patience, night)
+        pause = min(max(self._pause, asked), patience, night)
         self._say(f"{why}. Trying again in {span(pause)}")
         try:
             time.sleep(pause)
         finally:
             allowance.waited(Wait(one_line(why), time.monotonic() - now))
+        self._excused += is_excused * (time.monotonic() - now)
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
     def end(self) -> None:
         if self._since is not None:
             self._say(f"going on, after an outage of {span(time.monotonic() - self._since)}")
-        self._since, self._pause = None, _FIRST_PAUSE
+        self._since, self._pause, self._excused = None, _FIRST_PAUSE, 0.0

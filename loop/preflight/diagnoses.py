@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from loop.errors import NightloopError
 from loop.kit import pixels
 from loop.kit.idle import Idle
 from loop.preflight.doctor_visit import UNTOUCHED_SECONDS, CanvasFacts, VisitFacts
@@ -24,6 +25,13 @@ class Diagnosis:
     detail: str
     fix: str = ""
     exit_status: int = 1  # of the command, when this is its first failure
+
+
+def of_error(check: str, error: NightloopError) -> Diagnosis:
+    """Nightloop's errors end with their fix."""
+    detail, stop, fix = str(error).partition(". ")
+    fix = fix if stop else "Mend that, and run `nightloop doctor` again."
+    return Diagnosis(check, "fail", detail, fix, error.exit_status)
 
 
 def of_visit(facts: VisitFacts, browser: Browser) -> Iterator[Diagnosis]:

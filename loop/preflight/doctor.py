@@ -1,27 +1,25 @@
 """`nightloop doctor`: what would waste the night, found before it."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from loop.browser.chromium import BrowserMissing
 from loop.browser.pool import WorkerLost
 from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure, NightloopError
-from loop.models import Ledger, Role, open_model
 from loop.notebook.finding import branch_name
 from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.working_files import WorkingFiles
 from loop.preflight import diagnoses
-from loop.preflight.diagnoses import Diagnosis
+from loop.preflight.diagnoses import Diagnosis, of_error
 from loop.preflight.doctor_visit import SECONDS, DoctorVisit
+from loop.preflight.model_checks import check_models
 from loop.preflight.probe import keyless
 from loop.records import Files, Request
 from loop.referee.history import History
-from loop.run.wiring import choose, open_checkout
+from loop.run.wiring import open_checkout
 from loop.study.program import PROGRAM, Study
 from loop.system.listener import Listener
 from loop.tasks import Task
@@ -29,14 +27,15 @@ from loop.tasks.browser.probe.route import opening_moves
 from loop.tasks.browser.task import BrowserTask
 
 
-def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iterator[Diagnosis]:
+def examine(
+    study: Study, champion: bool, seed: int, listener: Listener, trial: bool
+) -> Iterator[Diagnosis]:
     yield (git := _git(study))
     history = History()
     if git.status == "ok":
         with suppress(BadInput):
             history = read_run(study).history
-    roles: list[Role] = ["coder", "vision"] if study.settings.browser else ["coder"]
-    yield from (_key(study, role, history) for role in roles)
+    yield from check_models(study, history, listener, trial)
     if git.status != "ok":
         return
     with ExitStack() as stack:
@@ -44,7 +43,7 @@ def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iter
             opened = open_checkout(keyless(study), champion, 1, listener)
             ready, files = stack.enter_context(opened)
         except NightloopError as error:
-            yield _failed("study" if isinstance(error, BadInput) else "site", error)
+            yield of_error("study" if isinstance(error, BadInput) else "site", error)
             return
         yield Diagnosis("study", "ok", f"{len(files)} editable file(s)")
         if isinstance(ready.task, BrowserTask):
@@ -54,41 +53,14 @@ def examine(study: Study, champion: bool, seed: int, listener: Listener) -> Iter
             yield _command(ready.task, files, seed)
 
 
-def _failed(check: str, error: NightloopError) -> Diagnosis:
-    """Nightloop's errors end with their fix."""
-    detail, stop, fix = str(error).partition(". ")
-    fix = fix if stop else "Mend that, and run `nightloop doctor` again."
-    return Diagnosis(check, "fail", detail, fix, error.exit_status)
-
-
 def _git(study: Study) -> Diagnosis:
     try:
         paths = WorkingFiles(Repository(study)).paths
     except NightloopError as error:
-        return _failed("git", error)
+        return of_error("git", error)
     if PROGRAM not in paths:
         return Diagnosis("git", "fail", f"git ignores {PROGRAM}", "Stop ignoring it.", 2)
     return Diagnosis("git", "ok", f"the run's branch is {branch_name(study)}")
-
-
-def _key(study: Study, role: Role, history: History) -> Diagnosis:
-    check = f"{role} key"
-    try:
-        backend = choose(study, role, history)
-        if backend.is_model:
-            with tempfile.TemporaryDirectory() as folder:
-                ledger = Ledger(Path(folder, "ledger"), study.settings.limits.usd)
-                open_model(backend, role, ledger, study.env)
-            return Diagnosis(check, "ok", f"{backend} has its key and address; it was not called")
-    except NightloopError as error:
-        return _failed(check, error)
-    browser = study.settings.browser
-    if backend.provider == "explorer" and not (browser and may_probe(browser)):
-        fix = "Set ANTHROPIC_API_KEY or `coder`" + (", or `probe: true`." if browser else ".")
-        return Diagnosis(
-            check, "warn", "none is set, and the explorer cannot serve this study", fix
-        )
-    return Diagnosis(check, "ok", f"`{backend.provider}` needs none")
 
 
 def _command(task: Task, files: Files, seed: int) -> Diagnosis:
@@ -113,7 +85,7 @@ def _browser_study(
         yield Diagnosis("browser", "fail", f"the visit {lost}", fix, EnvironmentFailure.exit_status)
         return
     except NightloopError as error:
-        yield _failed("browser" if isinstance(error, BrowserMissing | BadInput) else "site", error)
+        yield of_error("browser" if isinstance(error, BrowserMissing | BadInput) else "site", error)
         return
     yield Diagnosis("browser", "ok", f"Chromium {facts.version}")
     yield Diagnosis("site", "ok", f"{browser.url} opens")
@@ -134,4 +106,4 @@ def _browser_study(
     try:
         yield diagnoses.of_seeds(*(task.film(Request(files, n), 3) for n in (seed, seed, seed + 1)))
     except NightloopError as error:
-        yield _failed("seeds", error)
+        yield of_error("seeds", error)

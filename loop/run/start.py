@@ -15,7 +15,7 @@ from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.engine.usage import Usage
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
-from loop.models import Ledger
+from loop.models import Ledger, Role
 from loop.notebook.notebook import Notebook, open_notebook
 from loop.records import Probed, Record, Summary
 from loop.referee.comparison import PlannedAttempt
@@ -24,6 +24,7 @@ from loop.referee.score import seed_stream
 from loop.run.status import StatusWriter
 from loop.run.stop import notify, record_stop
 from loop.run.summary import RunSummary
+from loop.run.trials import try_models
 from loop.run.wiring import (
     Parts,
     choose,
@@ -36,6 +37,7 @@ from loop.run.wiring import (
 from loop.study.program import Study
 from loop.study.settings import Backend
 from loop.system.listener import Listener
+from loop.system.signals import alarm
 from loop.system.text import listed
 from loop.tasks import Task
 
@@ -50,6 +52,7 @@ class RunOptions:
     # Given a way to ask for the run's history and spend at any moment.
     follow: Callable[[Callable[[], tuple[History, float]]], None] = lambda standing: None
     parts: Parts = field(default_factory=Parts)
+    trial: bool = True  # whether a night starts with a trial question to each model
 
     def run_seed(self) -> int:
         return secrets.randbits(48) if self.seed is None else self.seed
@@ -125,6 +128,23 @@ def _ledger(study: Study, notebook: Notebook) -> Ledger:
     return Ledger(notebook.state.ledger, study.settings.limits.usd)
 
 
+def _try_models(loop: Loop, coder: Backend, ledger: Ledger, options: RunOptions) -> None:
+    """Unless the night is over before it begins."""
+    night, study = loop.night, loop.night.study
+    history = night.history
+    is_resumed = history.records and history.baseline.task == night.task_digest
+    if is_resumed and (RunSummary(history, study.settings).is_certified or loop.limit_reached()):
+        return
+    backends: dict[Role, Backend] = {"coder": coder}
+    if study.settings.browser and not options.parts.vision:
+        backends["vision"] = choose(study, "vision", history)
+    with (
+        night.budget.usage.coders_turn(),  # which keeps it out of the cost of an attempt
+        alarm(night.budget.seconds_left, lambda: night.budget.reached("hours")),
+    ):
+        try_models(study, backends, ledger, night.listener.say)
+
+
 def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
     """The summary, and why the run stopped, in words."""
     with open_notebook(study, options.listener.say) as notebook:
@@ -142,6 +162,8 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
             ):
                 vision = f", vision {loop.night.vision}" if loop.night.vision else ""
                 options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
+                if options.trial:
+                    _try_models(loop, backend, ledger, options)
                 try:
                     if reached := loop.run(coder):
                         reason, words = reached.limit, str(reached)

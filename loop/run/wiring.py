@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from loop.browser.site import may_probe, needs_care
 from loop.coders import Coder, outside
+from loop.coders.agents import key_notice
 from loop.coders.command import CommandCoder
 from loop.coders.model import ModelCoder
 from loop.engine.measurement import Measurement
@@ -232,7 +233,7 @@ def open_checkout(
 
 @contextmanager
 def open_coder(
-    study: Study, backend: Backend, task: Task, ledger: Ledger, listener: Listener
+    study: Study, backend: Backend, task: Task | None, ledger: Ledger, listener: Listener
 ) -> Iterator[Coder]:
     if backend.is_model:
         with _model(study, backend, "coder", ledger, listener) as model:
@@ -240,7 +241,10 @@ def open_coder(
     elif backend.provider == "command":
         # The process's environment, not the study's .env, and without the site's secrets.
         harmless = without(study.secret_variables(), study.env)
-        env = {name: value for name, value in harmless.items() if name in os.environ}
+        passed_on = {*os.environ, backend.api_key_env}
+        env = {name: value for name, value in harmless.items() if name in passed_on}
+        if notice := key_notice(backend.model, env, study.env):
+            listener.say(notice)
         listener.say("what the coder command spends is unknown, and not counted in limits.usd")
         shell = Shell(env, study.privacy.scrub)
         with closing(CommandCoder(backend, shell)) as coder, closing(shell):
@@ -249,7 +253,7 @@ def open_coder(
         yield _explorer(study, task, listener)
 
 
-def _explorer(study: Study, task: Task, listener: Listener) -> Coder:
+def _explorer(study: Study, task: Task | None, listener: Listener) -> Coder:
     from loop.tasks.browser.task import BrowserTask
 
     if not isinstance(task, BrowserTask):

@@ -10,7 +10,7 @@ from typing import TypeVar
 from loop.browser.context import WorkerContext
 from loop.browser.pool import Answers, Pool, WorkerLost
 from loop.browser.site import Server, open_server
-from loop.errors import EnvironmentFailure, LimitReached, Outage
+from loop.errors import EnvironmentFailure, LimitReached, Outage, QuotaSpent
 from loop.kit.vision.fixture import VisionBackend
 from loop.kit.vision.ocr import Ocr
 from loop.records import Files, Outcome, Request, digest
@@ -169,7 +169,8 @@ class BrowserTask(Task):
         try:
             return self._run(job, seconds, answers)
         except EnvironmentFailure as failure:
-            raise type(failure)(self.scrub(str(failure))) from None
+            failure.args = (self.scrub(str(failure)),)
+            raise failure from None
 
     def caption(self, frame: bytes) -> str:
         """The words on a frame and where they stand, for a coder that cannot see it."""
@@ -211,6 +212,8 @@ def _voiding(question: Callable[..., object]) -> Callable[..., object]:
     def ask(*arguments: object) -> object:
         try:
             return question(*arguments)
+        except QuotaSpent:
+            raise  # the scheduler needs to know when it comes back
         except Outage as failure:
             raise _VisionDown(f"vision failed: {failure}") from None
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from loop.errors import BadInput, EnvironmentFailure, SiteRefused
+from loop.errors import BadInput, EnvironmentFailure, QuotaSpent, SiteRefused
 from loop.records import RAN_SHORT, Outcome, Request, digest
 from loop.study.settings import Settings
 from loop.system.text import one_line
@@ -60,6 +60,8 @@ class Cluster:
                     spent = reply.usd if reply else None
                     self._grants.settle(grant, spent, bool(reply and reply.ran_short))
         outcome = reply.outcome or Outcome(request.seed, "void", error=RAN_SHORT)
+        if isinstance(reply.problem, QuotaSpent):
+            raise reply.problem
         if problem := reply.problem:
             words = f"on the worker {worker}: {problem}"
             if isinstance(problem, SiteRefused) or not self.slots.has_other_than(worker):
