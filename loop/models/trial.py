@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw
 
-from loop.kit.pixels import jpeg
 from loop.kit.vision.prompt import parse_prompt
 from loop.models.adapter import Reply, Tokens
 from loop.models.model import Model
-from loop.models.vision import choice_in, state_question
+from loop.models.vision import as_jpeg, choice_in, state_question
 
 INTRODUCTION = "This is a trial of the connection, before the real work."
 COLOUR = "green"
@@ -28,7 +27,7 @@ def trial_picture() -> bytes:
     """About as large as a game's, and never of one: nobody has yet agreed to send that."""
     image = Image.new("RGB", (960, 540), "white")
     ImageDraw.Draw(image).circle((480, 270), 200, COLOUR)
-    return jpeg(image)
+    return as_jpeg(image)
 
 
 def try_vision(model: Model) -> TrialResult:

@@ -14,7 +14,6 @@ from itertools import zip_longest
 
 from PIL import Image
 
-from loop.kit.pixels import jpeg
 from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.adapter import Ask, Message, Picture, unwrapped
 from loop.models.doubts import Doubt, report_doubt
@@ -110,7 +109,13 @@ def _shrunk(frame: bytes) -> Picture:
         if max(image.size) <= _EXAMPLE_SIDE:
             return _picture(frame)
         image.thumbnail((_EXAMPLE_SIDE, _EXAMPLE_SIDE))
-        return Picture(jpeg(image.convert("RGB")))
+        return Picture(as_jpeg(image))
+
+
+def as_jpeg(image: Image.Image) -> bytes:
+    """The kit's own would import numpy, which a command study never needs."""
+    image.convert("RGB").save(data := io.BytesIO(), "JPEG", quality=85)
+    return data.getvalue()
 
 
 def choice_in(text: str, ask: Ask) -> str | None:
