@@ -41,15 +41,17 @@ jobs:
           GAME_PASSWORD: ${{ secrets.GAME_PASSWORD }}
         # Status 1 says only that a limit came before the goal.
         run: nightloop run --name "ci-$GITHUB_RUN_NUMBER" --hours 5 || [ $? = 1 ]
-      - name: Report
+      - name: Push the notebook
         if: always()
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          nightloop report --name "ci-$GITHUB_RUN_NUMBER" --out report.html
           gh auth setup-git
           git push origin "nightloop/ci-$GITHUB_RUN_NUMBER"
-      - uses: actions/upload-artifact@v4
+      - name: Report
+        if: always()
+        run: nightloop report --name "ci-$GITHUB_RUN_NUMBER" --out report.html
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: report

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from playwright.sync_api import Browser, BrowserContext, Page, Playwright
+from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
 
 _PLACE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)(?::(\d+))?")
 
@@ -40,11 +40,9 @@ def _place(address: str) -> tuple[str, str]:
     return found[1], found[2] or ""
 
 
-_NAMES = (
-    # The shell comes first: it builds no window for each context, which saves much CPU.
-    *("chromium-headless-shell", "chrome-headless-shell"),
-    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
-)
+# A shell builds no window for each context, which saves much CPU.
+_SHELLS = "chromium-headless-shell", "chrome-headless-shell"
+_NAMES = "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 ARGS = (
     "--disable-background-networking",
@@ -60,23 +58,36 @@ ARGS = (
 )
 
 
-def find_browser(playwright: Playwright, headed: bool = False) -> str | None:
-    """NIGHTLOOP_BROWSER, else one on PATH, else the one that `playwright install` fetched."""
+def find_browsers(playwright: Playwright, headed: bool = False) -> list[str]:
+    """NIGHTLOOP_BROWSER alone, or else all that there are, the likeliest to work first."""
     if chosen := os.environ.get("NIGHTLOOP_BROWSER"):
-        return shutil.which(chosen) or chosen
-    names = [name for name in _NAMES if not (headed and "headless" in name)]
-    places = (*map(shutil.which, names), _MAC_CHROME, playwright.chromium.executable_path)
-    return next((place for place in places if place and Path(place).exists()), None)
+        return [shutil.which(chosen) or chosen]
+    shells = map(shutil.which, () if headed else _SHELLS)
+    # A `chromium` on PATH can be Ubuntu's stub for a snap, or a development snapshot.
+    fetched = playwright.chromium.executable_path
+    places = (*shells, fetched, *map(shutil.which, _NAMES), _MAC_CHROME)
+    return [place for place in places if place and Path(place).exists()]
+
+
+def find_browser(playwright: Playwright, headed: bool = False) -> str | None:
+    return next(iter(find_browsers(playwright, headed)), None)
 
 
 def launch(playwright: Playwright, *args: str, traces: Path | None = None) -> Browser:
-    path = find_browser(playwright)
-    if path is None:
-        raise FileNotFoundError(
-            "no Chromium found. Run `playwright install chromium`, install your system's "
-            "chromium package, or set NIGHTLOOP_BROWSER to the program"
-        )
-    return playwright.chromium.launch(executable_path=path, args=[*ARGS, *args], traces_dir=traces)
+    """The first that starts. If none does, the error is that of the first."""
+    failures: list[Exception] = []
+    for path in find_browsers(playwright):
+        try:
+            flags = [*ARGS, *args]
+            return playwright.chromium.launch(executable_path=path, args=flags, traces_dir=traces)
+        except Error as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    raise FileNotFoundError(
+        "no Chromium found. Run `playwright install chromium`, install your system's "
+        "chromium package, or set NIGHTLOOP_BROWSER to the program"
+    )
 
 
 def new_page(context: BrowserContext, scripts: Sequence[str], timeout_ms: float) -> Page:

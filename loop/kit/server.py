@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -76,6 +77,10 @@ class ServeCommand:
         )
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:
+        if sys.platform == "win32":  # an export may run there, and it has no process groups
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+            process.wait()
+            return
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGTERM)
             process.wait(5)

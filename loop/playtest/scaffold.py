@@ -117,6 +117,7 @@ def write_scaffold(
             oracle=(place / ORACLE).as_posix(),
             results=(place / FOLDER).as_posix(),
             keys=_keys(library),
+            needs_openai=library.vision.provider == "openai",
             package=package,
         )
     new = {path: text for path, text in files.items() if not os.path.lexists(path)}
