@@ -99,8 +99,8 @@ def test_a_declined_turn_is_not_sent_again_and_refusals_in_a_row_end_the_run(cod
     with FakeProvider("anthropic", in_turn(*replies)) as server:
         study = coded_study(server)
         ran = nightloop(study, "run", "--experiments", 8, status=3)
-    assert (verdicts(study), len(server.requests)) == (["baseline", "keep", "invalid"], 6)
-    assert "refused 4 times in a row" in ran.stderr and "cyber: It signs in to a site" in ran.stderr
+    assert (verdicts(study)[1:], len(server.requests)) == (["keep", "invalid", "invalid"], 6)
+    assert "refused 2 turns in a row" in ran.stderr and "cyber: It signs in to a site" in ran.stderr
 
 
 def test_a_rejected_key_ends_the_run_without_an_experiment(coded_study):

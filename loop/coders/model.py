@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
-from loop.errors import EnvironmentFailure
 from loop.models import Ask, Message, Model, Picture, Reply
 from loop.models.adapter import Tokens
 from loop.models.trial import COLOUR, INTRODUCTION, TrialResult, scaled_cost, trial_picture
@@ -39,7 +38,7 @@ def _object(**properties: object) -> dict[str, object]:
 _TEXT = {"type": "string"}
 _EDITS = {"type": "array", "items": _object(path=_TEXT, old=_TEXT, new=_TEXT)}
 _SCHEMA = _object(why=_TEXT, summary=_TEXT, edits=_EDITS)
-_REFUSALS_IN_A_ROW = 4
+REFUSED = "The model refused"  # the summary of such a turn
 _USUAL_TURN = Tokens(12_000, 3000)  # a brief with its pictures, and an edit with its thinking
 MayEdit = Callable[[str], bool]
 
@@ -52,7 +51,6 @@ class ModelCoder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name, self.is_elsewhere = model.name, model.is_elsewhere
-        self._refusals = 0
 
     def propose(self, context: CoderContext) -> Proposal:
         return self.question(context)()[0]
@@ -85,30 +83,22 @@ class ModelCoder:
             mistake = str(problem)
         return TrialResult(reply.seconds, mistake, scaled_cost(self._model, reply, _USUAL_TURN))
 
-    def _ask(self, ask: Ask) -> Reply:
-        reply = self._model.ask(ask)
-        self._refusals = self._refusals + 1 if reply.stop == "refused" else 0
-        if self._refusals >= _REFUSALS_IN_A_ROW:
-            raise EnvironmentFailure(
-                f"{self.name} refused {self._refusals} times in a row. Reword the strategy in "
-                f"program.md, or choose another coder. Its reason: {reply.reason.rstrip('.')}"
-            )
-        return reply
-
     def _answer(self, ask: Ask, champion: Files, may_edit: MayEdit) -> tuple[Proposal, float]:
-        reply = self._ask(ask)
+        reply = self._model.ask(ask)
         try:
             return _proposal(reply, champion, may_edit), reply.usd
         except _Unusable as problem:
             repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
         turns = Message("assistant", (reply.text[:30_000],)), Message("user", (repair,))
         # A conversation that holds a declined turn goes on being refused.
-        again = self._ask(ask if reply.stop == "refused" else replace(ask, turns=ask.turns + turns))
+        mended = ask if reply.stop == "refused" else replace(ask, turns=ask.turns + turns)
+        again = self._model.ask(mended)
         usd = reply.usd + again.usd
         try:
             return _proposal(again, champion, may_edit), usd
         except _Unusable as problem:
-            return Proposal(problem.summary, problem=f"After a second try, {problem}."), usd
+            summary = REFUSED if again.stop == "refused" else problem.summary
+            return Proposal(summary, problem=f"After a second try, {problem}."), usd
 
 
 def _proposal(reply: Reply, champion: Files, may_edit: MayEdit) -> Proposal:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from loop.coders.model import REFUSED
 from loop.engine.candidate import NO_CHANGE
 from loop.errors import EnvironmentFailure, LimitReached
 from loop.records import Record
@@ -9,12 +10,17 @@ from loop.referee.history import History
 from loop.referee.score import by_cause
 from loop.system.text import one_line
 
-_HOPELESS, _REPETITIVE = 5, 10  # experiments in a row
+_REFUSALS, _HOPELESS, _REPETITIVE = 2, 5, 10  # experiments in a row
 
 
 def stop_if_stalled(history: History, first: int, metric: str | None) -> None:
     """It counts from record number `first`, so a run that is started again gets a fresh chance."""
     tried = [r for r in history.records[first:] if r.verdict not in ("baseline", "void")]
+    if [(r.verdict, r.summary) for r in tried[-_REFUSALS:]] == [("invalid", REFUSED)] * _REFUSALS:
+        raise EnvironmentFailure(
+            f"the coder refused {_REFUSALS} turns in a row. Reword the strategy in program.md, or "
+            f"choose another coder. {tried[-1].reason.rstrip('.')}"
+        )
     if idle := _idle_coder(tried):
         if all(record.verdict == "invalid" for record in tried):
             raise EnvironmentFailure(idle)
