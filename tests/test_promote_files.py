@@ -19,7 +19,7 @@ def test_just_the_winning_files_are_carried_over(tmp_path):
 
     write(study, {"same.txt": "mine\n"})
     git(study, "commit", "-qam", "Go on working")
-    assert nightloop_json(study, "promote", "--branch", "pr")["certified"]
+    assert not nightloop_json(study, "promote", "--branch", "pr")["certified"]  # with same.txt
     changed = git(study, "diff", "--name-status", "--no-renames", "main", "pr").split()
     assert changed == ["M", "n.txt", "A", "new.txt", "D", "old.txt"]
     assert git(study, "ls-tree", "pr", "new.txt").startswith("100755")

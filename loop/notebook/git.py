@@ -19,7 +19,10 @@ _SETTINGS = {
     "core.safecrlf": "false",
     "submodule.recurse": "false",
     "i18n.commitEncoding": "UTF-8",
+    "i18n.logOutputEncoding": "UTF-8",
     "log.showSignature": "false",
+    "log.follow": "false",
+    "grep.patternType": "basic",
     # Large files are streamed, and only a part of a pack is in memory at once.
     "core.bigFileThreshold": "16m",
     "core.packedGitWindowSize": "8m",

@@ -201,6 +201,8 @@ def open_notebook(
     repository = Repository(study)
     if PROGRAM not in (working := WorkingFiles(repository)).sources:
         raise BadInput(f"git ignores {study.folder / PROGRAM}. Move the study, or stop ignoring it")
+    for words in working.warnings():
+        say(words)
     state, name = StateFolder(state_folder(repository, study.name)), branch_name(study)
     with state.locked(), closing(Worktree(repository, state.worktree)) as tree:
         found = find_run(repository)

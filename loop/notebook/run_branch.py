@@ -27,7 +27,8 @@ class RunBranch:
                 "Switch to another branch there, or start another run with --name"
             )
         # Only the holder of the run's lock moves this branch, so git's lock is a dead run's.
-        (repository.git_dir / f"{self.ref}.lock").unlink(missing_ok=True)
+        with suppress(FileNotFoundError, NotADirectoryError):  # a reftable has no such folder
+            (repository.git_dir / f"{self.ref}.lock").unlink()
         self.tip = tip or self._git.commit_of("HEAD")
         self._ref_at = self._git.commit_of(self.ref) or ""
         self._before_tip: str | None = None

@@ -36,8 +36,6 @@ class StudyCopy:
         self._conditions_noted = False
         self.champion: Files = {}
         self.has_taken_in_all = False
-        for warning in working.warnings():
-            say(warning)
 
     def resume(self, snapshot: Snapshot, tip: str) -> None:
         self._tree.fill(snapshot)

@@ -5,6 +5,7 @@ import posixpath
 import shutil
 from collections.abc import Iterable
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 
 from loop.notebook.git import SUBMODULE, Git
@@ -43,14 +44,26 @@ class WorkingFiles:
         return list(self.sources)
 
     def warnings(self) -> list[str]:
-        """Of what a command finds in the checkout, and will not find in a copy."""
+        """Of what a copy of the study will lack, or an edit cannot reach."""
         command = self.repository.study.settings.command
         linked = [self._prefix + name.rstrip("/") for name in (command.link if command else ())]
         names: dict[str, list[str]] = {}
         for path, why in sorted(self._left_out.items()):
             if not any(is_under(path, top) for top in linked):
                 names.setdefault(why, []).append(posixpath.relpath(f"/{path}", f"/{self._prefix}"))
-        return [f"attempts do not get {listed(paths)}: {why}" for why, paths in names.items()]
+        lacking = [f"attempts do not get {listed(paths)}: {why}" for why, paths in names.items()]
+        return [*lacking, words] if (words := self._edit_warning()) else lacking
+
+    def _edit_warning(self) -> str | None:
+        """Of files that `edit` names and no commit here can change. Raises if it names no other."""
+        study = self.repository.study
+        named = list(filter(study.is_named_by_edit, self.sources))
+        if not (borrowed := list(filterfalse(study.may_edit, named))):
+            return None
+        words = f"{listed(borrowed)} cannot be edited through a link or in a submodule"
+        if borrowed == named:
+            raise study.error("edit", f"{words}. Put the study where the files really are")
+        return words
 
     def as_folder(self, scratch: Path) -> Path:
         """One that holds `paths`: the study's own, unless some links would dangle in a copy."""

@@ -37,6 +37,7 @@ def evidence_lines(run: StoredRun, certificate: Certificate | None) -> list[str]
     control = history.control(history.champion).words
     return [
         f"Night: {RunSummary(history, run.settings).change}",
+        *([f"Not measured: the later change to {history.altered}."] if history.altered else []),
         f"Certificate: {certificate.reason if certificate else 'none. This was forced.'}",
         *([f"Control: {control}"] if control else []),
     ]

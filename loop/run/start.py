@@ -99,6 +99,8 @@ def _catch_up(notebook: Notebook, task: str, listener: Listener) -> None:
         if notebook.take_in_prose():
             listener.say("took in the edited program.md and what it reads")
         stale = notebook.out_of_date()
+    if files := notebook.history.altered:
+        listener.say(f"{files} changed after the champion was measured, so it gets a new baseline")
     if stale := [*stale, *notebook.edited_by_the_user()]:
         listener.say(
             f"this run keeps its own copy of {listed(stale)}, which you have changed. "

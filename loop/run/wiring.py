@@ -215,6 +215,8 @@ def open_checkout(
         if champion:
             run = read_run(study, listener.say)
             history, paths = run.history, list(run.snapshot.sources)
+            if history.altered:
+                listener.say(f"{history.altered} changed after the champion was measured")
             folder = run.snapshot.write(Path(name) / "study")
         else:
             working = WorkingFiles(Repository(study))
