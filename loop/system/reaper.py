@@ -21,9 +21,16 @@ from pathlib import Path
 import psutil
 
 _TOKEN = secrets.token_hex(4)
-# The token is in the name, so that a run inside another run's command carries both marks.
-MARK = {f"NIGHTLOOP_OWNER_{_TOKEN}": "1"}
 _ROUNDS = 50  # a process can start another while it is being ended
+_DYING_SECONDS = 0.1
+
+
+def mark(token: str) -> dict[str, str]:
+    """The token is in the name, so that a process can carry several marks."""
+    return {f"NIGHTLOOP_OWNER_{token}": "1"}
+
+
+MARK = mark(_TOKEN)
 
 
 class _Reaper:
@@ -82,6 +89,20 @@ def scratch_root() -> Path:
     return _scratch_root(tempfile.gettempdir(), _TOKEN)
 
 
+def has_survivors(token: str) -> bool:
+    """Whether a command with this `mark`, whose process group has been ended, left a daemon."""
+    if found := _started_by(token, set()):
+        time.sleep(_DYING_SECONDS)
+    return any(map(_is_alive, found))
+
+
+def end_marked(token: str) -> None:
+    """It waits a little for their ids to go, since a dead process still answers `kill -0`."""
+    found = _started_by(token, set())
+    _clear_up(token, [])
+    psutil.wait_procs(found, timeout=3)
+
+
 def identity() -> bytes:
     """What `clear_up_after` needs to know of this process."""
     born = psutil.Process().create_time()
@@ -131,7 +152,7 @@ def _started_by(token: str, groups: set[int]) -> set[psutil.Process]:
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            marked = f"NIGHTLOOP_OWNER_{token}" in process.environ()
+            marked = mark(token).keys() <= process.environ().keys()
             if process.pid != os.getpid() and (marked or os.getpgid(process.pid) in groups):
                 found |= {process, *process.children(recursive=True)}
     return found
