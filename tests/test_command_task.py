@@ -13,7 +13,7 @@ METRIC = {"metric": "n", "direction": "higher"}
 def test_setup_runs_once_a_version_and_no_attempt_sees_anothers_files(tmp_path):
     setup = f"cat n.txt >>{tmp_path}/setups; grep -qv x n.txt && mkdir built && cp n.txt built/n"
     run = "mkdir mark built/mark && echo METRIC n=$(cat built/n)"
-    command = {"setup": setup, "run": run, "guard": "test -e built/n", **METRIC}
+    command = {"setup": setup, "run": run, "guard": "test -e built/n", "control": False, **METRIC}
     study = number_study(tmp_path / "s", command=command, attempts=4)
     coder = scripted_coder(tmp_path / "c", *(f"echo {n} >n.txt" for n in (3, "x", 2, 0, 1, 4)))
     nightloop(study, "run", "--coder", coder, "--experiments", 6, "--workers", 2)

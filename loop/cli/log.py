@@ -40,6 +40,7 @@ def row(run: StoredRun, record: Record) -> dict[str, object]:
         "attempts": score.attempts,
         "value": score.value,
         **({"metrics": score.metrics} if score.metrics else {}),
+        **({"remark": record.remark} if record.remark else {}),
         "commit": run.commit(record.number),
         "suspicions": suspected_bugs(
             [o for entry in (record, *certificates) for o in entry.played]

@@ -17,14 +17,14 @@ from loop.preflight.diagnoses import Diagnosis, of_error
 from loop.preflight.doctor_visit import SECONDS, DoctorVisit
 from loop.preflight.model_checks import check_models
 from loop.preflight.probe import keyless
-from loop.records import Files, Request
+from loop.records import Files, Outcome, Request
 from loop.referee.history import History
 from loop.run.wiring import open_checkout
 from loop.study.program import PROGRAM, Study
 from loop.system.listener import Listener
-from loop.tasks import Task
 from loop.tasks.browser.probe.route import opening_moves
 from loop.tasks.browser.task import BrowserTask
+from loop.tasks.command.task import CommandTask
 
 
 def examine(
@@ -50,7 +50,10 @@ def examine(
             for finding in _browser_study(ready.task, files, seed, listener):
                 yield replace(finding, detail=ready.task.scrub(finding.detail))
         else:
-            yield _command(ready.task, files, seed)
+            assert isinstance(ready.task, CommandTask)
+            outcome = ready.task.attempt(Request(files, seed))
+            yield _command(outcome)
+            yield _control(ready.task, files, outcome)
 
 
 def _git(study: Study) -> Diagnosis:
@@ -63,13 +66,25 @@ def _git(study: Study) -> Diagnosis:
     return Diagnosis("git", "ok", f"the run's branch is {branch_name(study)}")
 
 
-def _command(task: Task, files: Files, seed: int) -> Diagnosis:
-    outcome = task.attempt(Request(files, seed))
+def _command(outcome: Outcome) -> Diagnosis:
     if outcome.status == "pass":
         value = "" if outcome.value is None else f", and gave {outcome.value:g}"
         return Diagnosis("command", "ok", f"it took {outcome.seconds:g} s{value}")
     fix = "Unless that is the failure to be mended, correct command.run."
     return Diagnosis("command", "warn", outcome.error, fix)
+
+
+def _control(task: CommandTask, files: Files, outcome: Outcome) -> Diagnosis:
+    try:
+        found = task.sensitivity(files, [outcome])
+    except NightloopError as error:
+        return of_error("control", error)
+    if found is None:
+        return Diagnosis("control", "skip", "it is off, or there is no file to break yet")
+    if found.kind != "measured":
+        fix = "Check that the command's result depends on the editable files."
+        return Diagnosis("control", "warn", found.words, fix)
+    return Diagnosis("control", "ok", found.words)
 
 
 def _browser_study(

@@ -126,6 +126,19 @@ def _context(study: Study, notebook: Notebook, task: Task, listener: Listener) -
     return CoderContext(study, notebook, task.describe(), task.caption, probed)
 
 
+def _start(loop: Loop, coder: str, options: RunOptions) -> None:
+    """The baseline, and the task's own check that an edit would be measured at all."""
+    loop.ensure_baseline(coder)
+    night, history = loop.night, loop.night.history
+    is_over = RunSummary(history, night.study.settings).is_certified
+    # Turns taken by hand are checked until the first one, and a cluster measures elsewhere.
+    is_due = night.budget.unattended or history.records[-1].verdict == "baseline"
+    if is_over or not is_due or options.parts.cluster is not None:
+        return
+    if doubt := night.task.check_start(night.notebook.champion, history.champion.outcomes):
+        night.listener.say(doubt)
+
+
 def _ledger(study: Study, notebook: Notebook) -> Ledger:
     return Ledger(notebook.state.ledger, study.settings.limits.usd)
 
@@ -167,6 +180,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
                 if options.trial:
                     _try_models(loop, backend, ledger, options)
                 try:
+                    _start(loop, coder.name, options)
                     if reached := loop.run(coder):
                         reason, words = reached.limit, str(reached)
                 finally:
@@ -211,7 +225,7 @@ def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Bri
         open_notebook(study, options.listener.say) as notebook,
         _open_loop(study, notebook, _ledger(study, notebook), options) as loop,
     ):
-        loop.ensure_baseline(outside.NAME)
+        _start(loop, outside.NAME, options)
         _certify_if_there_is_room(loop)
         draft = outside.open_draft(notebook.state)
         if draft.is_behind(notebook.champion):
@@ -228,7 +242,7 @@ def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple
         draft = outside.open_draft(notebook.state)
         proposal = outside.take_in(draft, notebook.champion, summary, why)
         with _open_loop(study, notebook, _ledger(study, notebook), options) as loop:
-            loop.ensure_baseline(outside.NAME)
+            _start(loop, outside.NAME, options)
             if limit := loop.limit_reached():
                 raise limit
             record = loop.experiment(proposal, outside.NAME)

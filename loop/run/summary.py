@@ -8,6 +8,7 @@ from loop.referee.history import WITHDRAWN, History
 from loop.referee.score import Score
 from loop.study.settings import Settings
 from loop.system.text import counted, one_line, span
+from loop.tasks.command.shortcuts import FLAG
 
 _UNMETERED = "command:", "python:", "outside"  # coders
 _FLAWS = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
@@ -104,6 +105,8 @@ class RunSummary:
     def champion_notes(self) -> list[str]:
         history = self.history
         notes = [history.control(history.champion).words, history.champion.remark]
+        flagged = (r for r in self.kept if r.remark.startswith(FLAG) and r is not history.champion)
+        notes += [f"Experiment {record.number}: {record.remark}" for record in flagged]
         return [*filter(None, notes), *map(certificate_line, history.champion_certificates[-1:])]
 
 

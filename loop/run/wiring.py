@@ -104,7 +104,7 @@ def task_digest(study: Study, vision: str) -> str:
     task = settings.browser or settings.command
     assert task is not None
     aside = {"secrets", "probe", "clock", "allow", "careful", "trace", "setup_timeout"}
-    aside.add("vision_cache")
+    aside |= {"vision_cache", "control"}
     values = task.model_dump(exclude=aside, exclude_defaults=True)
     command = settings.command
     commands = f"{command.run} {command.guard} {command.setup}" if command else ""

@@ -180,6 +180,7 @@ class Command(_Settings):
     direction: Literal["lower", "higher"] | None = None
     min_effect: Annotated[str, Field(pattern=r"^\d*\.?\d+(e[-+]?\d+)? ?%?$")] = "0"
     guard: str | None = None
+    control: bool = True  # whether breaking the editable files must change the result
     timeout: float = Field(default=60, gt=0)
 
     @model_validator(mode="after")

@@ -72,6 +72,10 @@ class Task(ABC):
         """Why this edit of the champion must not be run."""
         return None
 
+    def check_start(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
+        """A doubt about measuring this champion's edits. Raises BadInput if none could be."""
+        return None
+
     def remark(self, files: Files, outcomes: Sequence[Outcome]) -> str | None:
         """A fault of this version that its score does not show."""
         return None

@@ -15,7 +15,6 @@ _LINE_WITH_A_PREFIX = re.compile(r"(?<![A-Za-z_])METRIC[ \t]++(.*)")
 _PAIR = re.compile(r"([^=]++)=\s*+(\S*?)(?:[,;]?\s++|[,;](?=[^\W\d])|$)")
 _OBJECT = re.compile(r"^\{", re.MULTILINE)
 _MOST_OTHERS, _MOST_OBJECTS = 20, 200
-NO_METRIC = "expected one line `METRIC"
 
 
 def read_metric(stdout: str, stderr: str, name: str, scrub: Callable[[str], str] = str) -> float:
@@ -25,10 +24,15 @@ def read_metric(stdout: str, stderr: str, name: str, scrub: Callable[[str], str]
     if len(found) != 1:
         values = f": {one_line(scrub(', '.join(found)), 80)}"
         seen = values if found else _near_miss(streams, name, scrub)
-        raise ValueError(f"{NO_METRIC} {name}=NUMBER`, and found {len(found)}{seen}")
+        raise ValueError(f"expected one line `METRIC {name}=NUMBER`, and found {len(found)}{seen}")
     if (value := _number(found[0])) is None:
         raise ValueError(f"{name} is not a finite number: {one_line(scrub(found[0]), 40)}")
     return value
+
+
+def is_a_misprint(error: str) -> bool:
+    """Whether `read_metric` met a line that was meant to give a metric, and a number in it."""
+    return bool(re.match(r"expected one line .*\. The nearest line is `.*METRIC.*\d", error))
 
 
 def other_metrics(stdout: str, stderr: str, chosen: str | None) -> dict[str, float]:
