@@ -17,6 +17,7 @@ from PIL import Image
 
 from .. import pixels
 from ..regions import Edges
+from .tiles import Box, Label, TileMemory, Tiles, area, cells, distinct, regions
 
 _SAME = str.maketrans("01l58", "oiisb")
 # After folding. Vowels stay apart, because they make different words: WIN and WON.
@@ -67,7 +68,8 @@ def _swap(written: str, read: str, length: int) -> float:
 
 
 _LONGEST_SIDE = 640
-_Box = tuple[int, int, int, int]
+_MOSTLY = 0.7  # of a frame
+_SAME_ROW = 10  # pixels, once the frame has been shrunk to the longest side
 
 
 @dataclass(frozen=True)
@@ -117,42 +119,67 @@ class Ocr:
         self._lock = threading.Lock()
         self._engine: Any = None
         self._frames: deque[tuple[bytes, tuple[Line, ...]]] = deque(maxlen=16)
-        self._labels: deque[tuple[_Box, NDArray[np.int16], str]] = deque(maxlen=200)
+        self._labels: deque[tuple[Box, NDArray[np.int16], str]] = deque(maxlen=200)
+        self._memory = TileMemory()
 
     def read(self, frame: bytes) -> tuple[Line, ...]:
+        """Every line, in reading order. Only pixels that no earlier frame had are searched."""
         for known, lines in list(self._frames):
             if known == frame:
                 return lines
-        image = pixels.picture(frame)
-        grey = np.asarray(image.convert("L"), np.int16)
-        scale = (image.width, image.height) * 2
-        found = []
-        for box in self._boxes(image):
-            if text := self._recognise(image, grey, box):
-                left, top, right, bottom = (a / b for a, b in zip(box, scale, strict=True))
-                found.append(Line(text, (left, top, right, bottom)))
-        self._frames.append((frame, tuple(found)))
-        return tuple(found)
+        tiles = Tiles(frame)
+        labels, new = self._memory.recall(tiles)
+        if new.any():
+            labels = self._search(pixels.picture(frame), tiles, new, labels)
+        lines = _lines(labels, tiles.size)
+        self._frames.append((frame, lines))
+        return lines
 
     def text(self, frame: bytes) -> str:
         return " ".join(line.text for line in self.read(frame))
 
-    def _boxes(self, image: Image.Image) -> list[_Box]:
+    def _search(
+        self, image: Image.Image, tiles: Tiles, new: pixels.Mask, known: list[Label]
+    ) -> list[Label]:
+        whole, parts = (0, 0, *image.size), regions(new, known, image.size)
+        if sum(map(area, parts)) > _MOSTLY * area(whole):
+            boxes, known, new = self._boxes(image, whole), [], np.ones_like(new)
+        else:
+            boxes = [box for part in parts for box in self._new_boxes(image, part, new)]
+        found = [Label(box, self._recognise(image, tiles.grey, box)) for box in boxes]
+        self._memory.learn(tiles, new, found)
+        return distinct(found + known)
+
+    def _new_boxes(self, image: Image.Image, part: Box, new: pixels.Mask) -> list[Box]:
+        boxes = [box for box in self._boxes(image, part) if new[cells(box)].any()]
+        for left, top, right, bottom in boxes:
+            is_cut = 0 < left == part[0] or image.width > right == part[2]
+            if is_cut and right - left > 2 * (bottom - top):
+                return self._new_boxes(image, (0, part[1], image.width, part[3]), new)
+        return boxes
+
+    def _boxes(self, image: Image.Image, part: Box) -> list[Box]:
         shrink = min(1.0, _LONGEST_SIDE / max(image.size))
-        small = image.resize((round(image.width * shrink) or 1, round(image.height * shrink) or 1))
-        # The detector misses text that fills a tight crop.
-        margin = 32 if min(small.size) < 128 else 0
-        padded = np.pad(np.asarray(small), ((margin, margin), (margin, margin), (0, 0)), "edge")
+        crop = image.crop(part)
+        small = crop.resize((round(crop.width * shrink) or 1, round(crop.height * shrink) or 1))
+        if crop.size == image.size:
+            # The detector misses text that fills a tight crop.
+            margins = [(32, 32) if min(small.size) < 128 else (0, 0)] * 2
+        else:
+            # It would stretch each side to a multiple of 32.
+            margins = [(-n % 32 // 2, -n % 32 - -n % 32 // 2) for n in (small.height, small.width)]
+        padded = np.pad(np.asarray(small), (*margins, (0, 0)), "edge")
         corners = self.load().text_det(padded[:, :, ::-1]).boxes
         boxes = []
         for points in () if corners is None else corners:
-            inside = np.clip((np.asarray(points) - margin) / shrink, 0, image.size).astype(int)
+            in_crop = (np.asarray(points) - (margins[1][0], margins[0][0])) / shrink
+            inside = np.clip(in_crop, 0, crop.size).astype(int) + part[:2]
             (left, top), (right, bottom) = inside.min(axis=0), inside.max(axis=0)
             if right - left > 3 and bottom - top > 3:
                 boxes.append((int(left), int(top), int(right), int(bottom)))
         return boxes
 
-    def _recognise(self, image: Image.Image, grey: NDArray[np.int16], box: _Box) -> str:
+    def _recognise(self, image: Image.Image, grey: NDArray[np.uint8], box: Box) -> str:
         from rapidocr.ch_ppocr_rec import TextRecInput
 
         # Most labels are the same pixels in the same place on every frame.
@@ -163,7 +190,7 @@ class Ocr:
                     return text
         result = self.load().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
         text = str(result.txts[0]).strip() if result.scores[0] >= 0.6 else ""
-        self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].copy(), text))
+        self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].astype(np.int16), text))
         return text
 
     def load(self) -> Any:
@@ -190,3 +217,18 @@ class Ocr:
                 engine(blank, use_det=False, use_cls=False, use_rec=True)
                 self._engine = engine
             return self._engine
+
+
+def _lines(labels: Sequence[Label], size: tuple[int, int]) -> tuple[Line, ...]:
+    (width, height), leeway = size, _SAME_ROW * max(1, max(size) / _LONGEST_SIDE)
+    rows: list[list[Label]] = []
+    for label in sorted(labels, key=lambda label: label.box[1]):
+        if not rows or label.box[1] - rows[-1][-1].box[1] >= leeway:
+            rows.append([])
+        rows[-1].append(label)
+    return tuple(
+        Line(text, (left / width, top / height, right / width, bottom / height))
+        for row in rows
+        for (left, top, right, bottom), text in sorted(row)
+        if text
+    )
