@@ -1,10 +1,13 @@
 import random
+from contextlib import suppress
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from loop.kit import pixels
+from loop.kit.game import Observer
 from loop.kit.vision.fixture import GameVision
 from loop.kit.vision.motion import Motion
 from loop.kit.vision.ocr import Line, Ocr, find_phrase
@@ -324,3 +327,86 @@ def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motio
     vision.wait_for("ready")
     assert [len(times) for times in film.asked] == [1 + motion] * 3
     assert not motion or all(200 <= now - earlier <= 250 for now, earlier in film.asked)
+
+
+class Timeline(Observer):
+    """A game, its clock and its eyes. It rests, but for a flash of the state `won`."""
+
+    def __init__(self, flash=(0, 0), watching=False):
+        self.ms, self.looks, self._flash, self._watching = 0, [], flash, watching
+        self._clock = SimpleNamespace(now=lambda: self.ms / 1000, spend=self.wait)
+
+    def look(self):
+        self.looks.append(self.ms)
+        is_won = self._flash[0] <= self.ms < self._flash[1]
+        self.wait(100)
+        return WON if is_won else RESTING
+
+    def wait(self, ms):
+        self.ms += ms
+
+    def wait_for_canvas(self, timeout_ms): ...
+
+    def needs_frames(self):
+        return self._watching
+
+    def state(self, frame):
+        return "won" if frame == WON else "ready"
+
+    def sees_a_win(self):
+        with suppress(AssertionError):
+            return GameVision(self, self, ["ready", "won"], self).wait_for("won", timeout_ms=20_000)
+
+
+RESTING, WON = frame(), frame(lamp="lime")
+
+
+def test_a_long_wait_takes_few_looks_and_misses_no_state_that_lasts():
+    resting = Timeline()
+    assert not resting.sees_a_win()
+    assert len(resting.looks) < 20 and 20_000 <= resting.looks[-1] <= 20_600
+    for start in range(0, 20_001, 125):
+        assert Timeline((start, start + 1600)).sees_a_win(), start
+
+
+def test_a_wait_leaves_out_no_look_while_the_judge_watches_the_frames():
+    watched = Timeline(watching=True)
+    watched.sees_a_win()
+    assert max(b - a for a, b in pairwise(watched.looks)) <= 600
+
+
+def searching():
+    """An OCR, and the pixels that its detector has been given for each frame."""
+    ocr, searched = Ocr(), []
+    engine = READER._ocr.load()
+
+    def detect(image):
+        searched[-1] += image[..., 0].size
+        return engine.text_det(image)
+
+    def read(frame):
+        searched.append(0)
+        return [line.text.replace(" ", "") for line in ocr.read(frame)]
+
+    ocr.load = lambda: SimpleNamespace(text_det=detect, text_rec=engine.text_rec)
+    return read, searched
+
+
+def test_only_new_pixels_are_searched_and_every_line_is_still_given():
+    read, searched = searching()
+    title, first, second = ("REEF", 28), ("YOUR MOVE", 28), ("NO LUCK", 28)
+    assert read(frame(title, first)) == ["REEF", "YOURMOVE"]
+    assert read(frame(title, second, seed=1)) == ["REEF", "NOLUCK"]
+    assert read(frame(title, first, seed=1)) == ["REEF", "YOURMOVE"]
+    assert read(frame(title, ("", 28), seed=1)) == ["REEF"]
+    assert read(frame(title, first, ("Connection lost", 14))) == [
+        *("REEF", "YOURMOVE", "Connectionlost")
+    ]
+    assert searched[2] == 0 and 0 < searched[1] < searched[0] / 2 > searched[4]
+
+
+def test_a_label_that_grows_or_is_made_of_known_parts_is_read_whole():
+    read, _ = searching()
+    for amount in ("1", "10", "1", "1000", "2008", "1008", "2000", "10", "10 FREE SPINS"):
+        shown = read(frame((f"WIN {amount}", 28)))
+        assert "".join(shown) == f"WIN{amount}".replace(" ", "")

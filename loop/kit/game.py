@@ -36,6 +36,10 @@ class Observer:
 
     def saw(self, frame: bytes) -> None: ...
 
+    def needs_frames(self) -> bool:
+        """Whether it watches the looks for something, so that a wait must leave none out."""
+        return False
+
     def answered(self, answer: str) -> None: ...
 
     def time_passed(self) -> None: ...

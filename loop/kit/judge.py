@@ -83,6 +83,9 @@ class Judge:
             except Error as error:
                 self._errors[condition] = error.message.splitlines()[0]
 
+    def needs_frames(self) -> bool:
+        return bool(self._waiting("changes", "reads"))
+
     def sample_frame(self, frame: bytes) -> None:
         self.sample_changes(frame)
         for condition in self._waiting("reads"):

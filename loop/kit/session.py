@@ -73,6 +73,9 @@ class JudgedSession(Observer):
     def saw(self, frame: bytes) -> None:
         self.judge.sample_frame(frame)
 
+    def needs_frames(self) -> bool:
+        return self.judge.needs_frames()
+
     def time_passed(self) -> None:
         if self.is_late():
             self.overrun = f"the attempt did not end within {self.settings.timeout:g} s"

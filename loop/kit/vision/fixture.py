@@ -14,6 +14,7 @@ _EARLIER_MS = 200
 _ANSWER_MS = 250  # about the least that one takes
 _MOVING = 0.05
 _LONGEST_GAP = 1.5  # seconds between two questions
+_ROUNDING = 0.001  # seconds
 
 
 class VisionBackend(Protocol):
@@ -66,12 +67,12 @@ class GameVision:
         previous, asked, questions = self._look_and_wait(), -math.inf, 0
         while True:
             # Judged before the look, so that a slow answer cannot use up the last chance.
-            late = self._clock.now() > deadline
+            late = self._clock.now() >= deadline - _ROUNDING
             frame = self._game.look()
             # Answers cost money or CPU, and most states worth waiting for are at rest.
             moving = previous is not None and pixels.difference(previous, frame) > _MOVING
-            gap = _LONGEST_GAP if moving else min(_LONGEST_GAP, 0.3 * questions)
-            if late or self._clock.now() - asked >= gap:
+            gap = _LONGEST_GAP if moving else _gap_at_rest(questions)
+            if late or self._clock.now() - asked >= gap - _ROUNDING:
                 asked, questions = self._clock.now(), questions + 1
                 seen = self._name(frame, previous)
                 if seen in wanted:
@@ -84,7 +85,15 @@ class GameVision:
                     # The answer took time, and motion over a longer gap would look larger.
                     frame = self._game.look()
             previous = frame
-            self._game.wait(_POLL_MS)
+            self._game.wait(self._pause(asked, _gap_at_rest(questions), deadline))
+
+    def _pause(self, asked: float, gap: float, deadline: float) -> float:
+        """Milliseconds to the next look that anything could come of."""
+        if self._observer.needs_frames():
+            return _POLL_MS
+        # The look before a question's own shows whether the screen moves.
+        lead = _POLL_MS if self._motion or gap < _LONGEST_GAP else 0
+        return max(_POLL_MS, (min(asked + gap, deadline) - self._clock.now()) * 1000 - lead)
 
     def text(self, region: Sequence[float] = WHOLE) -> str:
         """The words and numbers in a region of the canvas, read by OCR."""
@@ -103,3 +112,7 @@ class GameVision:
         self._observer.answered(answer)
         self._clock.spend(_ANSWER_MS)
         return answer
+
+
+def _gap_at_rest(questions: int) -> float:
+    return min(_LONGEST_GAP, 0.3 * questions)

@@ -68,6 +68,7 @@ def _swap(written: str, read: str, length: int) -> float:
 
 
 _LONGEST_SIDE = 640
+_TIGHT = 128  # pixels; a lower or narrower picture is a crop around one line
 _MOSTLY = 0.7  # of a frame
 _SAME_ROW = 10  # pixels, once the frame has been shrunk to the longest side
 
@@ -142,7 +143,7 @@ class Ocr:
         self, image: Image.Image, tiles: Tiles, new: pixels.Mask, known: list[Label]
     ) -> list[Label]:
         whole, parts = (0, 0, *image.size), regions(new, known, image.size)
-        if sum(map(area, parts)) > _MOSTLY * area(whole):
+        if min(image.size) < _TIGHT or sum(map(area, parts)) > _MOSTLY * area(whole):
             boxes, known, new = self._boxes(image, whole), [], np.ones_like(new)
         else:
             boxes = [box for part in parts for box in self._new_boxes(image, part, new)]
@@ -164,7 +165,7 @@ class Ocr:
         small = crop.resize((round(crop.width * shrink) or 1, round(crop.height * shrink) or 1))
         if crop.size == image.size:
             # The detector misses text that fills a tight crop.
-            margins = [(32, 32) if min(small.size) < 128 else (0, 0)] * 2
+            margins = [(32, 32) if min(small.size) < _TIGHT else (0, 0)] * 2
         else:
             # It would stretch each side to a multiple of 32.
             margins = [(-n % 32 // 2, -n % 32 - -n % 32 // 2) for n in (small.height, small.width)]

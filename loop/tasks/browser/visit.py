@@ -101,6 +101,9 @@ class Visit(JudgedSession):
         elif self.judge.met:
             self._judged_frame = frame
 
+    def needs_frames(self) -> bool:
+        return super().needs_frames() or self._milestones.needs_frames()
+
     def answered(self, answer: str) -> None:
         self.looks[-1].answer = answer
         self.strip.answered(self.looks[-1].seconds, self.looks[-1].frame, answer)
