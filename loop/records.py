@@ -125,6 +125,9 @@ class Outcome:
     worker: str = ""  # in a cluster
     virtual: bool = False  # on the virtual clock
     unstepped: tuple[str, ...] = ()  # what the page used that the virtual clock does not drive
+    breaches: tuple[str, ...] = ()  # of the study's invariants: game bugs, whatever `status` is
+    # The study's meters before the first round, and then after each.
+    readings: tuple[Mapping[str, str], ...] = field(default=(), hash=False)
 
     @property
     def fast(self) -> bool:

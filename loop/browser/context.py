@@ -33,6 +33,9 @@ class WorkerContext:
     def text(self, frame: bytes) -> str:
         return " ".join(line.text for line in self.read(frame))
 
+    def meter_text(self, picture: bytes) -> str:
+        return str(self.ask("meter_text", picture))
+
     def tell(self, news: str) -> None:
         self.ask("tell", news)
 

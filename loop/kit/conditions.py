@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from .regions import Region
 
@@ -20,34 +20,39 @@ _KINDS = {
 }
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiles)]
+
+
 class Condition(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     response: str | None = None
     count: int | None = Field(default=None, ge=0)
-    websocket: str | None = None
+    sent: Pattern | None = None
+    body: Pattern | None = None
+    websocket: Pattern | None = None
     url: str | None = None
     visible: str | None = None
     js: str | None = None
     changes: Region | None = None
-    reads: str | None = None
+    reads: Pattern | None = None
     sees: str | None = None
-
-    @field_validator("websocket", "reads")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            re.compile(pattern or "")
-        except (re.error, OverflowError, RecursionError, ValueError) as error:
-            raise ValueError(f"not a regular expression: {error}") from None
-        return pattern
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(bool(getattr(self, kind)) for kind in _KINDS) != 1:
             raise ValueError(f"a condition is one of {', '.join(_KINDS)}; use a list for several")
-        if self.count is not None and not self.response:
-            raise ValueError("count goes with response")
+        for name in ("count", "sent", "body"):
+            if getattr(self, name) is not None and not self.response:
+                raise ValueError(f"{name} goes with response")
         return self
 
     @property
@@ -57,7 +62,9 @@ class Condition(BaseModel):
     def describe(self) -> str:
         value = list(self.changes) if self.changes else getattr(self, self.kind)
         times = "" if self.count is None else f", exactly {self.count} time(s)"
-        return _KINDS[self.kind].format(value) + times
+        sent = f", for a request that matches /{self.sent}/" if self.sent else ""
+        body = f", with a body that matches /{self.body}/" if self.body else ""
+        return _KINDS[self.kind].format(value) + sent + body + times
 
 
 def url_matches(glob: str, url: str) -> bool:

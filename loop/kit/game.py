@@ -42,6 +42,8 @@ class Observer:
 
     def answered(self, answer: str) -> None: ...
 
+    def read_number(self, words: str) -> None: ...
+
     def time_passed(self) -> None: ...
 
 
@@ -127,7 +129,7 @@ class Game:
             canvas = self._canvas()
 
     def look(self) -> bytes:
-        """A picture of the canvas now, for `changed`."""
+        """A picture of the canvas now, for `changed` and `emptied`."""
         frame = self._canvas().photograph()
         self._observer.saw(frame)
         self._clock.spend(_LOOK_MS)
@@ -136,6 +138,11 @@ class Game:
     def changed(self, since: bytes, region: Sequence[float] = WHOLE, share: float = 0.02) -> bool:
         """Whether more than `share` of a region differs from an earlier `look()`."""
         return pixels.difference(since, self.look(), edges(region)) > share
+
+    def emptied(self, since: bytes, region: Sequence[float] = WHOLE) -> bool:
+        """Whether a region has lost most of the detail that it had in an earlier `look()`."""
+        had, has = (pixels.detail(frame, edges(region)) for frame in (since, self.look()))
+        return has < had / 2
 
     def wait_for_motion(
         self, region: Sequence[float] = WHOLE, share: float = 0.02, timeout_ms: float = 5000

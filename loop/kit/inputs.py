@@ -17,7 +17,7 @@ _TELL = "([live, dead, canvas]) => window.__nightloopLive?.(live, dead, canvas)"
 class Inputs:
     def __init__(self, most: int, keep_out: Sequence[Region], dead_from: int = 0) -> None:
         self._most, self._keep_out, self.dead_from = most, keep_out, dead_from
-        self.count = 0
+        self.count = self.before_this_round = 0
         self._unreported = False  # the page has yet to report the input that `game` announced
 
     @property
@@ -37,7 +37,7 @@ class Inputs:
         """The limit that this input, coming next, would break."""
         most = self._most
         # A test may rightly try again when it is ignored, so dead inputs have their own allowance.
-        if self.count >= most + (most if self.dead_from else 0):
+        if self.count - self.before_this_round >= most + (most if self.dead_from else 0):
             return f"more than max_inputs ({most}) inputs were sent"
         for region in self._keep_out:
             if any(contains(region, *point) for point in action.points):

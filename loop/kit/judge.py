@@ -11,6 +11,9 @@ from .canvas import Canvas, find_canvas, live_frames
 from .clock import clock_of
 from .conditions import Condition, url_matches
 from .idle import Idle, watch_idle
+from .replies import Exchange, ExchangeRecorder, sent_by
+
+_STATES = ("url", "visible", "js", "reads")  # these may go on holding from one round to the next
 
 
 class FrameReader(Protocol):
@@ -28,19 +31,30 @@ class Judge:
         conditions: Sequence[Condition],
         witness: FrameReader,
         selector: str | None,
+        exchanges: ExchangeRecorder | None = None,
     ) -> None:
         self._page, self._witness, self._selector = page, witness, selector
         self._conditions = conditions
         self._hits = dict.fromkeys(conditions, 0)
         self._errors: dict[Condition, str] = {}
         self._idle: dict[Condition, Idle] = {}
-        self.armed = False
+        self.armed = self._is_stale = False
+        if any(condition.body for condition in conditions):
+            (exchanges or ExchangeRecorder(page)).listeners.append(self._on_exchange)
         page.context.on("response", self._on_response)
         page.on("websocket", self._on_socket)
         page.on("framenavigated", self._on_navigation)
 
     def arm(self) -> None:
         self.armed = True
+
+    def start_afresh(self) -> None:
+        """For another round, from the next `arm()`. Where no event marks a round, the last one's
+        state must be seen to end first, or a dead game would meet the judge again and again."""
+        self._hits = dict.fromkeys(self._conditions, 0)
+        self._errors, self._idle, self.armed = {}, {}, False
+        events = [c for c in self._conditions if c.kind not in (*_STATES, "sees") and c.count != 0]
+        self._is_stale = not events and any(c.kind in _STATES for c in self._conditions)
 
     def learn_idle(self) -> None:
         """For `changes`: watches what the canvas does with no input. Call it before the first."""
@@ -66,6 +80,7 @@ class Judge:
         return [
             condition.describe()
             + (f" (it came {self._hits[condition]} time(s))" if condition.count is not None else "")
+            + (" (it was not seen to stop since the last round)" if self._is_stale else "")
             + (f" (it raised: {self._errors[condition]})" if condition in self._errors else "")
             for condition in self._conditions
             if not self.holds(condition)
@@ -78,7 +93,7 @@ class Judge:
     def sample_page(self) -> None:
         for condition in self._waiting("url", "visible", "js"):
             try:
-                self._hits[condition] += self.is_true_now(condition)
+                self._sampled(condition, self.is_true_now(condition))
                 self._errors.pop(condition, None)
             except Error as error:
                 self._errors[condition] = error.message.splitlines()[0]
@@ -90,7 +105,7 @@ class Judge:
         self.sample_changes(frame)
         for condition in self._waiting("reads"):
             text = self._witness.text(frame)
-            self._hits[condition] += bool(re.search(str(condition.reads), text, re.IGNORECASE))
+            self._sampled(condition, bool(re.search(str(condition.reads), text, re.IGNORECASE)))
 
     def sample_changes(self, frame: bytes) -> None:
         for condition in self._waiting("changes"):
@@ -108,6 +123,10 @@ class Judge:
                 self.sample_frame(frame)
                 for condition in self._waiting("sees"):
                     self._hits[condition] += self._witness.sees(frame, str(condition.sees))
+
+    def _sampled(self, condition: Condition, is_true: bool) -> None:
+        self._is_stale &= is_true
+        self._hits[condition] += is_true and not self._is_stale
 
     def _waiting(self, *kinds: str) -> list[Condition]:
         return [c for c, hits in self._hits.items() if self.armed and not hits and c.kind in kinds]
@@ -136,8 +155,20 @@ class Judge:
         # A browser's CORS preflight is not the game's reply.
         if self.armed and response.ok and response.request.method != "OPTIONS":
             for condition in self._hits:
-                if condition.response and url_matches(condition.response, response.url):
-                    self._hits[condition] += 1
+                if not condition.body and url_matches(condition.response or "", response.url):
+                    sent = condition.sent
+                    self._hits[condition] += not sent or bool(
+                        re.search(sent, sent_by(response.request))
+                    )
+
+    def _on_exchange(self, exchange: Exchange) -> None:
+        for condition in self._hits if self.armed and 200 <= exchange.status < 300 else ():
+            self._hits[condition] += bool(
+                condition.body
+                and url_matches(str(condition.response), exchange.url)
+                and re.search(condition.sent or "", exchange.sent)
+                and re.search(condition.body, exchange.text)
+            )
 
     def _on_socket(self, socket: WebSocket) -> None:
         socket.on("framereceived", self._on_message)
@@ -150,4 +181,5 @@ class Judge:
     def _on_navigation(self, frame: Frame) -> None:
         if frame.parent_frame is None:
             for condition in self._waiting("url"):
-                self._hits[condition] += url_matches(str(condition.url), frame.url)
+                self._is_stale = False
+                self._sampled(condition, url_matches(str(condition.url), frame.url))

@@ -1,5 +1,7 @@
 """What goes wrong in a page and its frames."""
 
+import re
+from collections.abc import Sequence
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -11,9 +13,12 @@ _NEVER_HTML = ("image", "script", "stylesheet", "font", "media")
 
 
 class PageErrors:
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, ignore: Sequence[str] = (), is_fenced: bool = False) -> None:
+        """A page that `is_fenced` is kept from some hosts, which is no fault of the game's."""
+        self._ignore, self._is_fenced = ignore, is_fenced
         self.errors: list[str] = []
         self.faults: list[str] = []  # those of them that point to a bug in the game
+        self.failures: list[str] = []  # those, and failed assets: what `errors: fail` fails on
         self.exceptions: list[str] = []
         self.failed_requests: list[Request] = []
         page.on("pageerror", self._on_exception)
@@ -23,11 +28,25 @@ class PageErrors:
         page.context.on("requestfailed", self._on_failure)
 
     def add(self, words: str) -> None:
-        _keep(self.errors, words)
+        if not self._ignored_by(words):
+            _keep(self.errors, words)
 
     def fault(self, words: str) -> None:
         self.add(words)
-        _keep(self.faults, words)
+        if not self._ignored_by(words):
+            _keep(self.faults, words)
+            _keep(self.failures, words)
+
+    def _ignored_by(self, words: str) -> str | None:
+        return next((pattern for pattern in self._ignore if re.search(pattern, words[:2000])), None)
+
+    def _note_asset(self, request: Request, words: str) -> None:
+        """Engines load their pictures and sounds by XHR too."""
+        kind = request.resource_type
+        is_file = kind in ("fetch", "xhr") and request.method == "GET" and is_a_file(request.url)
+        is_blocked = self._is_fenced and "ERR_NAME_NOT_RESOLVED" in words
+        if (kind in _NEVER_HTML or is_file) and not (is_blocked or self._ignored_by(words)):
+            _keep(self.failures, words)
 
     def _name(self, request: Request) -> str:
         return f"{request.method} {place_of(request.url)}"
@@ -49,17 +68,21 @@ class PageErrors:
         if urlsplit(response.url).path.endswith("/favicon.ico") and kind == "other":
             return  # the browser's own idea
         if response.status >= 400:
-            self.add(f"{self._name(request)} answered {response.status}")
+            words = f"{self._name(request)} answered {response.status}"
         elif response.ok and kind in _NEVER_HTML and is_a_page(response):
-            self.add(
-                f"{self._name(request)} answered with an HTML page, where {kind} was asked for"
-            )
+            words = f"{self._name(request)} answered with an HTML page, where {kind} was asked for"
+        else:
+            return
+        self.add(words)
+        self._note_asset(request, words)
 
     def _on_failure(self, request: Request) -> None:
         _keep(self.failed_requests, request)
         # A request is aborted when its page is left, or has had enough of a sound.
         if "ERR_ABORTED" not in (request.failure or ""):
-            self._request_failed(request, f"{self._name(request)} failed with {request.failure}")
+            words = f"{self._name(request)} failed with {request.failure}"
+            self._request_failed(request, words)
+            self._note_asset(request, words)
 
     def _request_failed(self, request: Request, words: str) -> None:
         if request.is_navigation_request():  # some games leave for their author's site

@@ -14,6 +14,7 @@ Grid = NDArray[np.int16]
 Mask = NDArray[np.bool_]
 _Whole = TypeVar("_Whole", np.int16, np.uint8)
 SIZE = (160, 90)
+_STRAIGHT = 0.8  # of a row or a column
 _NOISE = 24  # of 255; JPEG ringing stays below it at this size
 
 
@@ -56,6 +57,15 @@ def differing(a: bytes, b: bytes, region: Edges = WHOLE) -> Mask:
 def difference(a: bytes, b: bytes, region: Edges = WHOLE) -> float:
     """The share of the region that differs, from 0 to 1."""
     return float(differing(a, b, region).mean())
+
+
+def detail(frame: bytes, region: Edges = WHOLE) -> float:
+    """The share of the region that is edges, without the straight lines of frames and dividers."""
+    cells = grid(frame, region)
+    across, down = unlike(cells[2:, 2:], cells[2:, :-2]), unlike(cells[2:, 2:], cells[:-2, 2:])
+    across &= across.mean(axis=0) < _STRAIGHT
+    down &= down.mean(axis=1, keepdims=True) < _STRAIGHT
+    return float((across | down).mean())
 
 
 def is_blank(frame: bytes) -> bool:

@@ -1,7 +1,7 @@
 """One page, with its limits and its judge. A night's attempt and an exported test both are one."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from playwright.sync_api import BrowserContext, Error, Locator, Page
 
@@ -11,12 +11,16 @@ from .clock import Clock, clock_of
 from .game import Game, Input, Observer
 from .inputs import Inputs
 from .judge import FrameReader, Judge
+from .meters import Meters
 from .page_errors import PageErrors, place_of
 from .redaction import redact
+from .replies import ExchangeRecorder, GameReplies
 from .server import is_down
 from .settings import SessionSettings
+from .vision.meter_ocr import MeterReader
 
 ACTION_TIMEOUT_MS = 5000
+_RAW_ROUND = "a round began with input through `page`. Use `game`, so that the meters can be read"
 
 
 class Secrets(dict[str, str]):
@@ -27,12 +31,16 @@ class Secrets(dict[str, str]):
         return f"<secrets {', '.join(self)}>"
 
 
+class SessionReader(FrameReader, Protocol):
+    def meter_text(self, picture: bytes) -> str: ...
+
+
 class JudgedSession(Observer):
     def __init__(
         self,
         context: BrowserContext,
         settings: SessionSettings,
-        reader: FrameReader,
+        reader: SessionReader,
         dead_from: int = 0,
     ) -> None:
         self.settings = settings
@@ -43,8 +51,15 @@ class JudgedSession(Observer):
         self.page = page = new_page(context, [self.inputs.script], ACTION_TIMEOUT_MS)
         self.clock = self._make_clock(page)
         self.game = Game(page, settings.canvas, self)
-        self.judge = Judge(page, settings.judge, reader, settings.canvas)
-        self.page_errors = PageErrors(page)
+        self.exchanges = ExchangeRecorder(page, lambda: self.inputs.count)
+        self.replies = GameReplies(self.game, self.exchanges, lambda: self.inputs.count)
+        self.judge = Judge(page, settings.judge, reader, settings.canvas, self.exchanges)
+        self.page_errors = PageErrors(
+            page, settings.ignore_errors, settings.allow_hosts is not None
+        )
+        self.meters = Meters(settings, MeterReader(reader.meter_text), self.canvas, self.clock)
+        self.round = 1  # the one that the judge is watching
+        self.rounds_settled = 0
         # Either fails the test, even if the test catches the error.
         self.violation: str | None = None
         self.overrun: str | None = None
@@ -60,12 +75,28 @@ class JudgedSession(Observer):
     def is_late(self) -> bool:
         return False
 
+    @property
+    def rounds_done(self) -> int:
+        """Those in which the judge was met."""
+        return self.round - 1 + self.judge.met
+
+    @property
+    def is_met(self) -> bool:
+        """The judge, in every round."""
+        return self.rounds_done == self.settings.rounds
+
+    def round_settled(self) -> None:
+        """Once a round, after its judge was met: before the next input is counted, or at the end.
+
+        The round's number is `rounds_settled`. Input through `page` cannot be held back, so after
+        it this comes at the test's next call of the kit.
+        """
+        self.meters.settle(self.rounds_settled)
+
     def before_input(self, action: Input) -> None:
-        self.violation = self.violation or self.inputs.objection(action)
-        if self.violation or self.overrun:
-            raise AssertionError(self.violation or self.overrun)
-        self.judge.learn_idle()
-        self._aim()
+        self._prepare(action)
+        if self._has_a_round_to_end:  # the judge was met meanwhile
+            self._prepare(action)
         self._before_counting()
         self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
         self._sent(action, by_game=True)
@@ -78,26 +109,83 @@ class JudgedSession(Observer):
 
     def time_passed(self) -> None:
         if self.is_late():
-            self.overrun = f"the attempt did not end within {self.settings.timeout:g} s"
+            what = f"round {self.round}" if self.settings.rounds > 1 else "the attempt"
+            self.overrun = f"{what} did not end within {self.settings.timeout:g} s"
             raise AssertionError(self.overrun)
+        self.exchanges.catch_up()
+        self._settle(self.round - 1)
         self.judge.sample_page()
 
     def last_look(self) -> None:
-        """Call it once the test has ended."""
-        if not self.judge.met:  # what the last action set off may still be on its way
-            self.clock.wait(300)
-            self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
-        self.judge.conclude()
+        """Call it once the test has ended, however it ended."""
+        try:
+            # What the last action set off, a reply or an error, may still be on its way.
+            if not self.judge.met or self.settings.errors == "fail":
+                self.clock.wait(300)
+                self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
+            self.exchanges.catch_up()
+            self.judge.conclude()
+        finally:
+            self._settle(self.rounds_done)
 
     def failure_reason(self) -> str | None:
-        """Why a test that returned has not passed."""
+        """Why a test that returned has not passed. A breach of an invariant is not its failure."""
         if self.violation or self.overrun:
             return self.violation or self.overrun
-        if not self.judge.armed:
+        if not self.inputs.count:
             return "the test returned without sending any input to the canvas"
+        rounds = self.settings.rounds
         if not self.judge.met:
-            return f"the test returned before the judge was met: {'; '.join(self.judge.unmet())}"
+            when = f" in round {self.round} of {rounds}" if rounds > 1 else ""
+            unmet = "; ".join(self.judge.unmet())
+            return f"the test returned before the judge was met{when}: {unmet}"
+        if not self.is_met:
+            return f"the test returned after {self.rounds_done} of {rounds} rounds"
+        if self.settings.errors == "fail" and self.page_errors.failures:
+            return f"`errors: fail` is set, and the game had one: {self.page_errors.failures[0]}"
         return None
+
+    def restart_timeout(self) -> None:
+        """`timeout` runs from now."""
+
+    def _prepare(self, action: Input) -> None:
+        """For an input from `game`, which waits while the last round is ended."""
+        self.exchanges.catch_up()
+        if self.round < self.settings.rounds or self._awaits_meters:
+            self.judge.conclude()
+        if not (self.violation or self.overrun):
+            self._settle(self.rounds_done)
+            self._next_round()
+        self.violation = self.violation or self.inputs.objection(action)
+        if self.violation or self.overrun:
+            raise AssertionError(self.violation or self.overrun)
+        if self._awaits_meters:
+            self.meters.before_input()
+        self.judge.learn_idle()
+        self._aim()
+
+    @property
+    def _awaits_meters(self) -> bool:
+        return bool(self.settings.meters) and self.rounds_settled < self.round
+
+    @property
+    def _has_a_round_to_end(self) -> bool:
+        return self.judge.met and self.rounds_settled < self.round
+
+    def _settle(self, rounds: int) -> None:
+        while self.rounds_settled < rounds:
+            self.rounds_settled += 1
+            if self.settings.meters:  # waiting for them is not the test's doing
+                self.restart_timeout()
+            self.round_settled()
+
+    def _next_round(self) -> None:
+        """After the last, the judge stays as it is."""
+        if self.judge.met and self.round < self.settings.rounds:
+            self.round += 1
+            self.inputs.before_this_round = self.inputs.count
+            self.judge.start_afresh()
+            self.restart_timeout()
 
     def _make_clock(self, page: Page) -> Clock:
         return clock_of(page)
@@ -119,6 +207,10 @@ class JudgedSession(Observer):
         if kind == "context lost":
             self.page_errors.fault("the canvas lost its WebGL context")
         elif kind not in ("password", "sign-in") and (action := self.inputs.raw(kind, x, y)):
+            # Nothing can be asked of the page from here, so the meters cannot be read in time.
+            if self.settings.meters and (self._has_a_round_to_end or not self.inputs.count):
+                self.violation = self.violation or _RAW_ROUND
+            self._next_round()
             self.violation = self.violation or self.inputs.objection(action)
             self._before_counting()
             self.inputs.count += 1

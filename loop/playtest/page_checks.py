@@ -20,8 +20,8 @@ _SHOWN, _KEPT = 3, 200
 
 class ErrorsCheck(PageErrors):
     def __init__(self, page: Page, ignore: Sequence[str], hosts: Sequence[str] | None) -> None:
-        super().__init__(page)
-        self._ignore, self._hosts, self._page = ignore, hosts, page
+        super().__init__(page, ignore)
+        self._hosts, self._page = hosts, page
         self._found: dict[str, bool] = {}  # with whether the tap came first
         self.ignored, self.blocked = Counter[str](), set[str]()
         self._images, self._undrawn = set[str](), set[str]()  # that arrived; that failed
@@ -30,7 +30,7 @@ class ErrorsCheck(PageErrors):
         page.on("dialog", self._asked)
 
     def add(self, words: str) -> None:
-        if pattern := next((p for p in self._ignore if re.search(p, words[:2000])), None):
+        if pattern := self._ignored_by(words):
             self.ignored[pattern] += 1
         elif len(self._found) < _KEPT:
             self._found.setdefault(words[:2000], self.was_tapped)

@@ -77,7 +77,7 @@ def measuring(
         (folder / "pytest.ini").write_text("[pytest]\n")
 
         def run(seeds: Sequence[int]) -> list[Outcome]:
-            return _pytest(folder, seeds, shell, server, given.timeout)
+            return _pytest(folder, seeds, shell, server, given.timeout * given.rounds)
 
         def measure(seeds: Sequence[int]) -> list[Outcome]:
             size, outcomes = math.ceil(len(seeds) / workers), []

@@ -16,6 +16,7 @@ from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
 from ..browser import ARGS, fence, find_browser
 from ..game import Game
 from ..redaction import redact
+from ..replies import GameReplies
 from ..server import ServeCommand
 from ..session import Secrets, showing
 from ..text_file import read_text
@@ -42,10 +43,13 @@ __all__ = [
     "pytest_pycollect_makemodule",
     "pytest_runtest_call",
     "pytest_runtest_makereport",
+    "pytest_terminal_summary",
+    "replies",
     "secrets",
     "vision",
 ]
 HERE = Path(__file__).resolve().parents[2]
+_FINDINGS = f"What {HERE.name} read and checked"
 _PLAY = pytest.StashKey[tuple[ExportSession, int, Path]]()
 
 
@@ -138,9 +142,9 @@ def nightloop_prompt() -> Prompt:
 
 
 @pytest.fixture(scope="session")
-def nightloop_ocr(nightloop_prompt: Prompt) -> Ocr:
+def nightloop_ocr(nightloop_prompt: Prompt, nightloop_settings: ExportSettings) -> Ocr:
     ocr = Ocr()
-    if nightloop_prompt.worded:
+    if nightloop_prompt.worded or nightloop_settings.meters:
         ocr.load()  # now, and not while a screen goes by
     return ocr
 
@@ -194,6 +198,11 @@ def vision(nightloop_play: ExportSession) -> GameVision:
 
 
 @pytest.fixture
+def replies(nightloop_play: ExportSession) -> GameReplies:
+    return nightloop_play.replies
+
+
+@pytest.fixture
 def secrets(nightloop_settings: ExportSettings) -> Secrets:
     return Secrets(nightloop_settings.secret_values())
 
@@ -221,8 +230,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    with _modules().in_force():
-        result = yield
+    try:
+        with _modules().in_force():
+            result = yield
+    except Exception:
+        if _PLAY in item.stash:
+            item.stash[_PLAY][0].conclude_a_failure()
+        raise
     if _PLAY in item.stash:
         item.stash[_PLAY][0].conclude()
     return result
@@ -233,20 +247,46 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if not report.failed:
+    findings = item.stash[_PLAY][0].findings() if _PLAY in item.stash else []
+    if findings and report.when == "call":
+        report.sections.append((_FINDINGS, "\n".join(findings)))
+    elif not report.failed:
         return report
     private: list[str] = []
     with suppress(ValueError, OSError):  # which the report is about
         private = ExportSettings.read(HERE).private_values()
-    if _PLAY in item.stash and report.when != "teardown":
+    if _PLAY in item.stash and report.failed and report.when != "teardown":
         play, seed, picture = item.stash[_PLAY]
         lines = [*play.steps[-20:], f"To replay it: NIGHTLOOP_SEED={seed} pytest"]
         with suppress(Error):  # the page is gone
             play.page.screenshot(path=picture, mask=showing(play.page, private), timeout=10_000)
             lines.append(f"Screenshot: {picture}")
+        lines += _save_breaches(play, picture.parent)
         report.sections.append(("The play", "\n".join(lines)))
     # Playwright's errors quote what was typed, and CI keeps the JUnit file.
     if (hidden := redact(report.longreprtext, private)) != report.longreprtext:
         report.longrepr = hidden
     report.sections[:] = [(title, redact(text, private)) for title, text in report.sections]
     return report
+
+
+def _save_breaches(play: ExportSession, folder: Path) -> list[str]:
+    files = {
+        folder / f"round-{breach.round}-{when}.jpg": frame
+        for breach in play.meters.breaches
+        for when, frame in (("before", breach.before), ("after", breach.after))
+        if frame
+    }
+    for file, frame in files.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(frame)
+    return [f"Frame: {file}" for file in files]
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """pytest shows the sections of a failed test by itself."""
+    for report in terminalreporter.stats.get("passed", ()):
+        for title, text in report.sections:
+            if title == _FINDINGS:
+                terminalreporter.write_sep("-", f"{title}, in {report.head_line}")
+                terminalreporter.write_line(text)

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from playwright.sync_api import BrowserContext, Error
 
 from ..game import Input
 from ..session import JudgedSession
 from ..vision.fixture import GameVision, VisionBackend
+from ..vision.meter_ocr import read_meter
 from ..vision.ocr import Ocr
 from ..vision.prompt import Prompt
 from .settings import ExportSettings
@@ -26,9 +27,10 @@ class ExportSession(JudgedSession):
         super().__init__(context, settings, self)
         self._prompt, self._reader, self._ocr = prompt, reader, ocr
         motion = reader.name == "local" and prompt.watches_motion
-        self.vision = GameVision(self.game, self, prompt.names, self, motion)
+        self.vision = GameVision(self.game, self, prompt.names, self, motion, settings.decimal_mark)
         self._deadline = time.monotonic() + settings.timeout
         self.steps: list[str] = []
+        self._numbers: list[str] = []
 
     def open(self, url: str) -> None:
         try:
@@ -38,11 +40,44 @@ class ExportSession(JudgedSession):
             raise ConnectionError(f"the site did not open: {reason}") from None
 
     def conclude(self) -> None:
-        """Fails unless the judge is met."""
+        """For a test that returned. Fails unless the judge is met and the invariants held."""
         self.time_passed()
         self.last_look()
-        if reason := self.failure_reason():
-            raise AssertionError(reason)
+        breaches = [f"the game has a bug: {breach.words}" for breach in self.meters.breaches]
+        if reasons := [*breaches, *filter(None, [self.failure_reason()])]:
+            raise AssertionError("\n".join(reasons))
+
+    def conclude_a_failure(self) -> None:
+        """The meters may tell why the test failed."""
+        if self.settings.meters:
+            with suppress(Error):  # the page has gone
+                self.last_look()
+
+    def findings(self) -> list[str]:
+        """What was read and checked, beyond the judge."""
+        lines = []
+        for number, reading in enumerate(self.meters.readings):
+            values = ", ".join(f"{name} {value}" for name, value in reading.items())
+            when = f"After round {number}" if number else "Before round 1"
+            lines.append(f"{when}: {values or 'no meter was read'}")
+        if self.rounds_settled:
+            lines += [f"Checked after each round: {text}" for text in self.settings.invariants]
+        lines += [f"Game bug: {breach.words}" for breach in self.meters.breaches]
+        lines += self._numbers[-20:]
+        if self.settings.rounds > 1:
+            lines.append(
+                f"The judge was met in {self.rounds_done} of {self.settings.rounds} rounds"
+            )
+        lines += [f"Seen in the page: {error[:300]}" for error in self.page_errors.errors[:8]]
+        if self.settings.errors == "fail" and not self.page_errors.failures:
+            lines.append("Checked: no exception, crash, lost WebGL context or failed asset")
+        return lines
+
+    def restart_timeout(self) -> None:
+        self._deadline = time.monotonic() + self.settings.timeout
+
+    def read_number(self, words: str) -> None:
+        self._numbers.append(words)
 
     def is_late(self) -> bool:
         return time.monotonic() > self._deadline
@@ -58,6 +93,10 @@ class ExportSession(JudgedSession):
     def text(self, frame: bytes) -> str:
         with self._off_the_clock():
             return self._ocr.text(frame)
+
+    def meter_text(self, picture: bytes) -> str:
+        with self._off_the_clock():
+            return read_meter(self._ocr, picture)
 
     def sees(self, frame: bytes, text: str) -> bool:
         return self._reader.sees(frame, text)

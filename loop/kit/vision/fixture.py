@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Protocol
 
 from .. import pixels
 from ..game import Game, Observer
+from ..numbers import DecimalMark
 from ..regions import WHOLE, edges
+from .meter_ocr import REST_SECONDS, MeterReader
 from .prompt import UNKNOWN, Prompt
 
 _POLL_MS = 250
+_COUNT_MS = 150
 _EARLIER_MS = 200
 _ANSWER_MS = 250  # about the least that one takes
 _MOVING = 0.05
@@ -35,6 +39,8 @@ class VisionClient(Protocol):
 
     def text(self, frame: bytes) -> str: ...
 
+    def meter_text(self, picture: bytes) -> str: ...
+
 
 class GameVision:
     def __init__(
@@ -44,10 +50,12 @@ class GameVision:
         states: Sequence[str],
         observer: Observer | None = None,
         motion: bool = False,
+        decimal_mark: DecimalMark | None = None,
     ) -> None:
         self._game, self._eyes, self._states = game, eyes, states
         self._observer = observer or Observer()
         self._motion, self._clock = motion, game._clock
+        self._meters, self._mark = MeterReader(lambda png: eyes.meter_text(png)), decimal_mark
 
     def state(self) -> str:
         """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
@@ -99,6 +107,35 @@ class GameVision:
         """The words and numbers in a region of the canvas, read by OCR."""
         part = pixels.crop(pixels.picture(self._game.look()), edges(region))
         return self._eyes.text(pixels.jpeg(part))
+
+    def number(
+        self,
+        region: Sequence[float],
+        decimal_mark: DecimalMark | None = None,
+        timeout_ms: float = 10_000,
+    ) -> Decimal:
+        """The one number in a region, once it has stopped counting. A label or a currency sign may
+        be in the region too. Fails where it would have to guess, as for "1.000" with no
+        `decimal_mark`. It compares exactly with the numbers of `replies`, but not with floats."""
+        deadline = self._clock.now() + timeout_ms / 1000
+        box, mark = edges(region), decimal_mark or self._mark
+        last, since = None, 0.0
+        while True:
+            looked, frame = self._clock.now(), pixels.picture(self._game.look())
+            try:
+                value, problem = self._meters.number(frame, box, mark), "it was still counting"
+            except ValueError as error:
+                value, problem = None, str(error)
+            if value is not None and value == last:
+                if looked - since >= REST_SECONDS:
+                    self._observer.read_number(f"vision.number({list(region)}): {value}")
+                    return value
+            elif looked > deadline and (value is None or since):
+                raise AssertionError(f"no number could be read in {list(region)}: {problem}")
+            elif value is not None:
+                since = looked
+            last = value
+            self._game.wait(_COUNT_MS)
 
     def _look_and_wait(self) -> bytes | None:
         if not self._motion:

@@ -9,12 +9,13 @@ from playwright.sync_api import Error
 
 from loop.browser.chromium import end_trace, start_trace
 from loop.browser.context import WorkerContext
+from loop.kit.meters import LONGEST_SECONDS
 from loop.kit.session import Secrets
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
 from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
-from loop.tasks.browser.evidence import gather
+from loop.tasks.browser.evidence import breach_shots, gather
 from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.runner import PytestResult, run_test, tripwires
 from loop.tasks.browser.setup import Setup
@@ -39,6 +40,11 @@ class Attempt:
         """With dead input the test must have the time to run into its own timeouts."""
         limit = self.setup.browser.timeout
         return limit + max(_KITS_WAITS, limit) if self.request.dead_from else limit
+
+    @property
+    def most_seconds(self) -> float:
+        """Then the parent takes the worker to have hung. Meters may be waited for meanwhile."""
+        return self.seconds + (LONGEST_SECONDS if self.setup.browser.meters else 0)
 
     def __call__(self, worker: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
         traces = None if self.request.dead_from else self.setup.traces
@@ -77,16 +83,23 @@ class Attempt:
             visit.time_passed()
         visit.time_is_up = lambda: False
         progress = visit.conclude(returned=not ending.error)
-        height, stage = rung([m.name for m in self.setup.browser.milestones], progress)
+        height, stage = rung(
+            [m.name for m in self.setup.browser.milestones], progress, self.setup.browser.rounds
+        )
         seconds = round(visit.seconds, 2)
         outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
-        outcome = replace(outcome, states=visit.strip.states)
+        outcome = replace(
+            outcome,
+            states=visit.strip.states,
+            breaches=tuple(breach.words for breach in visit.meters.breaches),
+            readings=tuple(visit.meters.readings),
+        )
         if dead_from:
             outcome = replace(outcome, ending=_dead_ending(visit, ending))
         landmarks = visit.landmarks()
         if progress.passed:
             path = visit.path or visit.inputs.count
-            seen = Evidence(landmarks=landmarks, stills=visit.stills())
+            seen = Evidence(shots=breach_shots(visit), landmarks=landmarks, stills=visit.stills())
             return replace(outcome, path=path, evidence=seen)
         if not worker.browser_is_up:
             return Outcome(seed, "void", error=BROWSER_DOWN)
@@ -103,14 +116,19 @@ class Attempt:
 
     def _is_over(self, visit: Visit) -> bool:
         """The time limit holds for the virtual clock's time too."""
-        return bool(visit.virtual and (visit.virtual.is_lost or visit.seconds > self.seconds))
+        return bool(
+            visit.virtual and (visit.virtual.is_lost or visit.seconds_of_the_timeout > self.seconds)
+        )
 
     def _run(self, visit: Visit, worker: WorkerContext) -> PytestResult:
-        vision = GameVision(visit.game, worker, self.states, visit, self.motion)
+        vision = GameVision(
+            visit.game, worker, self.states, visit, self.motion, self.setup.browser.decimal_mark
+        )
         fixtures = {
             "page": visit.page,
             "game": visit.game,
             "vision": vision,
+            "replies": visit.replies,
             "secrets": Secrets(self.setup.secrets),
         }
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
@@ -122,7 +140,9 @@ class Attempt:
                 for root in ((base / self.test).parent, base)
             ]
             lent = (
-                visit.virtual.lent_to_a_test(visit.game, vision) if visit.virtual else nullcontext()
+                visit.virtual.lent_to_a_test(visit.game, vision, visit.replies)
+                if visit.virtual
+                else nullcontext()
             )
             with tripwires(visit, self.request.seed), lent:
                 return run_test(folder, self.test, fixtures, roots)
@@ -131,7 +151,7 @@ class Attempt:
 def _dead_ending(visit: Visit, ending: PytestResult) -> DeadEnding:
     if not visit.inputs.are_dead or 0 < visit.path < visit.inputs.dead_from:
         return "missed"
-    if visit.judge.met:
+    if visit.is_met:
         return "responded"
     if visit.violation or visit.overrun:
         return "stopped"

@@ -55,7 +55,23 @@ def gather(visit: Visit, about_html: bool) -> Evidence:
             shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
     looks = visit.looks[-3:]
     shots[:0] = [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
-    return Evidence(tuple((k, text) for k, text in notes.items() if text.strip()), tuple(shots))
+    return Evidence(
+        tuple((k, text) for k, text in notes.items() if text.strip()),
+        (*shots, *breach_shots(visit)),
+    )
+
+
+def breach_shots(visit: Visit) -> tuple[Shot, ...]:
+    """Of the first round with a breach."""
+    return tuple(
+        Shot(clip(caption, 500), pixels.jpeg(_marked(SeenFrame(0, frame))), frame)
+        for breach in visit.meters.breaches[:1]
+        for caption, frame in (
+            (f"the canvas before round {breach.round}", breach.before),
+            (f"the canvas {breach.words}", breach.after),
+        )
+        if frame
+    )
 
 
 def _html(visit: Visit) -> dict[str, str]:

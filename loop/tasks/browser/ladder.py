@@ -16,22 +16,23 @@ class Reached:
     signed_in: bool  # a password was typed, and its field went away
     moved_after_signing_in: bool
     canvas: bool
-    judge: bool
+    rounds: int  # in which the judge was met
     passed: bool
 
 
-def rung_names(milestones: Sequence[str]) -> list[str]:
+def rung_names(milestones: Sequence[str], rounds: int = 1) -> list[str]:
+    top = [*(f"{JUDGE} in {done} of {rounds} rounds" for done in range(1, rounds)), JUDGE, PASS]
     if not milestones:
-        return [*_DERIVED, CANVAS, JUDGE, PASS]
+        return [*_DERIVED, CANVAS, *top]
     # A milestone may lie before the canvas or inside the game, so each ranks on both sides.
     with_canvas = [f"{CANVAS}, {name}" for name in milestones]
-    return [_DERIVED[0], *milestones, CANVAS, *with_canvas, JUDGE, PASS]
+    return [_DERIVED[0], *milestones, CANVAS, *with_canvas, *top]
 
 
-def rung(milestones: Sequence[str], progress: Reached) -> tuple[int, str]:
-    names = rung_names(milestones)
-    if progress.judge:
-        height = len(names) - (1 if progress.passed else 2)
+def rung(milestones: Sequence[str], progress: Reached, rounds: int) -> tuple[int, str]:
+    names = rung_names(milestones, rounds)
+    if progress.rounds:
+        height = len(names) - (1 if progress.passed else 2 + rounds - progress.rounds)
     elif milestones:
         height = _highest(progress.milestones) + progress.canvas * (len(milestones) + 1)
     else:

@@ -7,6 +7,7 @@ from jinja2 import Environment, StrictUndefined
 
 from loop.browser.site import needs_care
 from loop.kit.game import Game
+from loop.kit.replies import GameReplies
 from loop.kit.session import ACTION_TIMEOUT_MS
 from loop.kit.vision.fixture import GameVision
 from loop.study.settings import Browser
@@ -21,7 +22,8 @@ def _reference(fixture: str, kind: type) -> list[str]:
         if not name.startswith("_"):
             parameters = list(inspect.signature(method).parameters.values())[1:]
             shown = ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
-            lines.append(f"`{fixture}.{name}({shown})` {inspect.getdoc(method)}")
+            words = " ".join(str(method.__doc__).split())
+            lines.append(f"`{fixture}.{name}({shown})` {words}")
     return lines
 
 
@@ -33,7 +35,9 @@ def manual(browser: Browser, vision: str) -> str:
         vision=vision,
         careful=needs_care(browser),
         imports=IMPORTS,
-        rungs=rung_names([milestone.name for milestone in browser.milestones]),
-        calls=_reference("game", Game) + _reference("vision", GameVision),
+        rungs=rung_names([milestone.name for milestone in browser.milestones], browser.rounds),
+        calls=_reference("game", Game)
+        + _reference("vision", GameVision)
+        + _reference("replies", GameReplies),
         action_seconds=ACTION_TIMEOUT_MS // 1000,
     )

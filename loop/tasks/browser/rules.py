@@ -15,10 +15,10 @@ IMPORTS = (
     *("collections", "contextlib", "dataclasses", "decimal", "enum", "functools", "itertools"),
     *("json", "math", "playwright.sync_api", "pytest", "re", "statistics", "time", "typing"),
 )
-FIXTURES = ("page", "game", "vision", "secrets")
+FIXTURES = ("page", "game", "vision", "replies", "secrets")
 SCRIPT = "runs a script in the page. Use real input, and look at the screen"
-NETWORK = "reaches the network. A player only has the page; the judge watches the network"
-EVENT = "listens for something that a player does not see. The judge watches the network"
+NETWORK = "reaches the network. The `replies` fixture shows what the server said"
+EVENT = "listens for something that a player does not see. Use the `replies` fixture"
 BROWSER = "changes the browser behind the player's back"
 FILES = "reaches files or processes"
 SKIP = "gets out of the test. Play the round, or let it fail"

@@ -44,7 +44,9 @@ class _Listener:
             return
         error = call.excinfo.value
         if isinstance(error, pytest.FixtureLookupError):
-            self.ending.error = f"no fixture {error.argname!r}: use page, game, vision or secrets"
+            self.ending.error = (
+                f"no fixture {error.argname!r}: use page, game, vision, replies or secrets"
+            )
         else:
             self.ending.error = _FRAME.sub("<frame>", f"{type(error).__name__}: {error}").strip()
         for frame in traceback.extract_tb(call.excinfo.tb):

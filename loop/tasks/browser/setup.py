@@ -1,7 +1,7 @@
 """What a worker needs to know of a study."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,3 +17,8 @@ class Setup:
     private: tuple[str, ...] = field(repr=False)  # those that are no default of program.md
     session: Mapping[str, Any] | None = field(default=None, repr=False)
     traces: Path | None = None
+
+    def for_exploring(self) -> "Setup":
+        """A probe presses at will, so it has no rounds to count and no money to check."""
+        plain = {"rounds": 1, "meters": {}, "invariants": ()}
+        return replace(self, browser=self.browser.model_copy(update=plain))

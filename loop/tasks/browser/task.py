@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from loop.browser.pool import Answers, Pool, WorkerLost
 from loop.browser.site import Server, open_server
 from loop.errors import EnvironmentFailure, LimitReached, Outage, QuotaSpent
 from loop.kit.vision.fixture import VisionBackend
+from loop.kit.vision.meter_ocr import read_meter
 from loop.kit.vision.ocr import Ocr
 from loop.records import Files, Outcome, Request, digest
 from loop.study.program import PROMPT, Study
@@ -68,6 +70,7 @@ class BrowserTask(Task):
             Endpoints(),
             LockoutGuard(setup.browser),
         )
+        self._meter_text = lru_cache(maxsize=512)(partial(read_meter, ocr))
         self._crashes: deque[object] = deque(maxlen=100)
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
@@ -78,7 +81,7 @@ class BrowserTask(Task):
         job, answers = self._job(request)
         crashed = False
         try:
-            outcome, reactions, replies = self._run(job, job.seconds, answers)
+            outcome, reactions, replies = self._run(job, job.most_seconds, answers)
             outcome = self._with_suspicions(outcome, reactions, request)
             if outage := self._endpoints.outage(replies, outcome.status == "pass"):
                 outcome = Outcome(request.seed, "void", error=outage)
@@ -114,7 +117,9 @@ class BrowserTask(Task):
     def film(self, request: Request, tail_seconds: float) -> tuple[Outcome, list[SeenFrame]]:
         job, answers = self._job(request)
         try:
-            return self._run(FilmedAttempt(job, tail_seconds), job.seconds + tail_seconds, answers)
+            return self._run(
+                FilmedAttempt(job, tail_seconds), job.most_seconds + tail_seconds, answers
+            )
         except (_VisionDown, WorkerLost) as reason:
             raise EnvironmentFailure(f"an attempt could not be filmed: {reason}") from None
 
@@ -126,6 +131,7 @@ class BrowserTask(Task):
             "state": _voiding(lambda frame, earlier: self._vision.state(frame, prompt, earlier)),
             "sees": _voiding(self._vision.sees),
             "read": self._ocr.read,
+            "meter_text": self._meter_text,
         }
 
     def _run(self, job: Callable[[WorkerContext], T], seconds: float, answers: Answers) -> T:
@@ -165,7 +171,12 @@ class BrowserTask(Task):
         self, job: Callable[[WorkerContext], T], seconds: float, tell: Callable[[str], None]
     ) -> T:
         """Lends a worker, with the judge's own eyes and no vision prompt."""
-        answers: Answers = {"sees": self._vision.sees, "read": self._ocr.read, "tell": tell}
+        answers: Answers = {
+            "sees": self._vision.sees,
+            "read": self._ocr.read,
+            "tell": tell,
+            "meter_text": self._meter_text,
+        }
         try:
             return self._run(job, seconds, answers)
         except EnvironmentFailure as failure:
@@ -199,7 +210,8 @@ class BrowserTask(Task):
             evidence = replace(evidence, notes=tuple(scrubbed))
         error = clip(self.scrub(outcome.error).partition("\n")[0], 300)
         line = clip(self.scrub(outcome.line), 200)
-        return replace(outcome, error=error, line=line, evidence=evidence)
+        breaches = tuple(one_line(self.scrub(words), 600) for words in outcome.breaches)
+        return replace(outcome, error=error, line=line, evidence=evidence, breaches=breaches)
 
 
 def _failure(request: Request, error: str) -> Outcome:

@@ -48,6 +48,7 @@ class Visit(JudgedSession):
         dead_from: int,
         virtual_seed: int | None,
     ) -> None:
+        self._worker = worker
         self._is_virtual = virtual_seed is not None
         if virtual_seed is not None:
             install(context, virtual_seed, worker.skips_draws)
@@ -56,7 +57,7 @@ class Visit(JudgedSession):
         self.virtual = self.clock if isinstance(self.clock, VirtualClock) else None
         self._milestones = Judge(page, settings.milestones, worker, settings.canvas)
         self._milestones.arm()
-        self._started = self.clock.now()
+        self._started = self._timeout_began = self.clock.now()
         self.timeline: list[tuple[float, str]] = []
         self.sign_in = SignInWatcher(page, setup.site, partial(worker.ask, "received_so_far"))
         self.endpoints = Listening(context, setup.site, settings)
@@ -65,7 +66,7 @@ class Visit(JudgedSession):
         self.strip = Filmstrip()
         self.reactions: list[Reaction] = []
         self.film: list[SeenFrame] | None = None  # when set, it gets every look, and more are taken
-        self.path = 0  # inputs sent before the judge was met
+        self.path = 0  # inputs sent before the judge was met in the last round
         self._first_frame = self._judged_frame = b""
         self.time_is_up: Callable[[], bool] = lambda: False
         self._canvas_seen = False
@@ -82,6 +83,21 @@ class Visit(JudgedSession):
 
     def is_late(self) -> bool:
         return self.time_is_up()
+
+    def restart_timeout(self) -> None:
+        self._worker.start_clock()
+        self._timeout_began = self.clock.now()
+
+    def round_settled(self) -> None:
+        known = len(self.meters.breaches)
+        super().round_settled()
+        if self.settings.rounds > 1:
+            self._note(f"the judge was met in round {self.rounds_settled}")
+        for breach in self.meters.breaches[known:]:
+            self._note(f"game bug: {breach.words}")
+
+    def read_number(self, words: str) -> None:
+        self._note(words)
 
     def saw(self, frame: bytes) -> None:
         self._canvas_seen = True
@@ -134,7 +150,7 @@ class Visit(JudgedSession):
             signed_in=signed_in,
             moved_after_signing_in=signed_in and len(self._pages_after_password or ()) > 1,
             canvas=self._canvas_seen,
-            judge=self.judge.met and not self.violation,  # breaking a rule is no progress
+            rounds=0 if self.violation else self.rounds_done,  # breaking a rule is no progress
             passed=returned and not self.failure_reason(),
         )
 
@@ -159,7 +175,7 @@ class Visit(JudgedSession):
         return asks_for_password(self.page)
 
     def received(self) -> SignInReport:
-        return self.sign_in.conclude(self.judge.met, self._canvas_seen)
+        return self.sign_in.conclude(self.rounds_done > 0, self._canvas_seen)
 
     def _make_clock(self, page: Page) -> Clock:
         return VirtualClock(page) if self._is_virtual else super()._make_clock(page)
@@ -181,7 +197,7 @@ class Visit(JudgedSession):
         self._note_path()
 
     def _note_path(self) -> None:
-        if not self.judge.met:
+        if not self.is_met:
             self.path = 0
         elif not self.path:
             self.path = self.inputs.count
@@ -215,6 +231,10 @@ class Visit(JudgedSession):
     def _note(self, event: str) -> None:
         if not self.timeline or self.timeline[-1][1] != event:
             self.timeline.append((self.seconds, event))
+
+    @property
+    def seconds_of_the_timeout(self) -> float:
+        return self.clock.now() - self._timeout_began
 
     @property
     def seconds(self) -> float:

@@ -120,7 +120,7 @@ class Navigator:
     def restart(self, moves: Sequence[Move]) -> None:
         self._check_time()
         self.close()
-        self.visit = self._open.enter_context(visiting(self.host, self.setup))
+        self.visit = self._open.enter_context(visiting(self.host, self.setup.for_exploring()))
         self._traffic, self._heard_before = Traffic(self.visit.page, self.setup.private), 0
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
