@@ -18,6 +18,7 @@ from loop.kit.canvas import prepare
 from loop.kit.game import Game
 from loop.kit.judge import Judge
 from loop.kit.vision.fixture import GameVision
+from loop.kit.vision.meter_ocr import read_meter
 from loop.kit.vision.ocr import Ocr
 from loop.kit.vision.prompt import parse_prompt
 from loop.kit.vision.reader import LocalReader
@@ -37,6 +38,9 @@ class Eyes:
     def state(self, frame: bytes, earlier: bytes | None = None) -> str:
         self.calls += 1
         return self._reader.state(frame, self.prompt)
+
+    def meter_text(self, picture: bytes) -> str:
+        return read_meter(self._ocr, picture)
 
     def text(self, frame: bytes) -> str:
         return self._ocr.text(frame)

@@ -12,7 +12,7 @@ from dataclasses import asdict
 from decimal import Decimal
 from functools import partial
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, ViewportSize, sync_playwright
 
 from loop.kit import pixels
 from loop.kit.browser import launch
@@ -45,17 +45,21 @@ def texts(luck: random.Random) -> list[tuple[str, Decimal | None]]:
     cents = Decimal(luck.choice([luck.randrange(100), luck.randrange(300_000)])).scaleb(-2)
     german = f"{cents:,}".translate(str.maketrans(",.", ".,"))
     money = luck.choice([f"${cents:,}", f"{german} €", f"€{cents:,}"])
-    return [*((f"{n:,}", Decimal(n)) for n in whole), (money, cents), (luck.choice(["NaN", ""]), None)]
+    return [
+        *((f"{n:,}", Decimal(n)) for n in whole),
+        (money, cents),
+        (luck.choice(["NaN", ""]), None),
+    ]
 
 
 def samples(browser: Browser, url: str, number: int) -> list[Sample]:
     layout, luck = make_layout(number), random.Random(number)
     stage, words = layout.stage, layout.game_words
-    config = {"stage": asdict(stage), "theme": asdict(layout.theme), "words": asdict(words)}
-    config |= {"grid": [[0] * 3] * 5, "pays": []}
+    parts = {"stage": asdict(stage), "theme": asdict(layout.theme), "words": asdict(words)}
+    config = {**parts, "grid": [[0] * 3] * 5, "pays": []}
     labels = {"balance": words.balance, "bet": words.bet, "win": words.last_win}
     width, density = SCREENS[number % len(SCREENS)]
-    size = {"width": width, "height": width}
+    size: ViewportSize = {"width": width, "height": width}
     found = []
     with browser.new_context(viewport=size, device_scale_factor=density) as context:
         page = context.new_page()
@@ -72,7 +76,9 @@ def samples(browser: Browser, url: str, number: int) -> list[Sample]:
                 min(1, (box.x + x) / stage.width),
                 min(1, (box.y + y) / stage.height),
             )
-            found.append((find_canvas(page).photograph(), region, text, value))
+            canvas = find_canvas(page)
+            assert canvas is not None
+            found.append((canvas.photograph(), region, text, value))
     return found
 
 

@@ -29,10 +29,37 @@ def digest(files: Files) -> str:
 
 
 @dataclass(frozen=True)
+class Mutant:
+    """A bug that is planted in a game from outside, to see whether its test would fail."""
+
+    id: str
+    kind: Literal["input", "server lies", "screen lies", "request", "network", "picture", "page"]
+    description: str
+    how: str  # which way of planting it
+    addresses: tuple[str, ...] = ()  # globs
+    field: str = ""  # a number's name in a request or a reply
+    amount: float = 0  # that is added to it, or that a stake is multiplied by
+    region: tuple[float, float, float, float] | None = None
+    round: int = 1  # in which it begins
+
+
+@dataclass(frozen=True)
+class MutantResult:
+    mutant: Mutant
+    status: Literal["caught", "survived", "not_reached", "no_effect"]
+    seed: int = 0
+    caught_by: str = ""  # the failure, in words
+    fresh: bool = False  # drawn for a certificate, and never shown to a coder
+
+
+@dataclass(frozen=True)
 class PlantedFault:
-    """What a task breaks on purpose, to see whether a version notices."""
+    """What a task breaks on purpose, to see whether a version notices. With nothing set, the
+    attempt is a healthy one whose rounds are recorded, for mutants to be drawn from."""
 
     dead_from: int = 0  # the game gets neither this input nor any later one
+    mutant: Mutant | None = None
+    first_input: int = 0  # with which the mutant begins
 
 
 @dataclass(frozen=True)
@@ -45,6 +72,10 @@ class Request:
     @property
     def dead_from(self) -> int:
         return self.fault.dead_from if self.fault else 0
+
+    @property
+    def mutant(self) -> Mutant | None:
+        return self.fault.mutant if self.fault else None
 
 
 @dataclass(frozen=True)
@@ -95,6 +126,35 @@ class Still:
 
 
 @dataclass(frozen=True)
+class SeenReply:
+    address: str  # as a glob
+    sent: str
+    text: str
+    is_socket: bool = False
+
+
+@dataclass(frozen=True)
+class SeenRound:
+    """One round of an attempt, from the input that started it until it had settled."""
+
+    first_input: int
+    before: bytes
+    during: tuple[bytes, ...]  # until the judge was met
+    after: bytes
+    replies: tuple[SeenReply, ...] = ()
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the harness itself saw of the game in one attempt."""
+
+    rounds: tuple[SeenRound, ...] = ()
+    opening: tuple[SeenReply, ...] = ()  # before the first round
+    images: tuple[str, ...] = ()  # that the game loaded, as globs
+    has_webgl: bool = False
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a coder or a person needs to understand one attempt. It stays out of git."""
 
@@ -102,6 +162,7 @@ class Evidence:
     shots: tuple[Shot, ...] = ()
     landmarks: Landmarks | None = None
     stills: tuple[Still, ...] = ()
+    survey: Survey | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +184,8 @@ class Outcome:
     states: tuple[str, ...] = ()  # the answers that vision gave, each once
     metrics: Mapping[str, float] = field(default_factory=dict, hash=False)  # beside `value`
     worker: str = ""  # in a cluster
+    mutant: str = ""  # the id of the one that was planted
+    effect: Literal["", "showed", "no_effect", "not_reached"] = ""  # of that mutant
     virtual: bool = False  # on the virtual clock
     unstepped: tuple[str, ...] = ()  # what the page used that the virtual clock does not drive
     breaches: tuple[str, ...] = ()  # of the study's invariants: game bugs, whatever `status` is
@@ -132,6 +195,11 @@ class Outcome:
     @property
     def fast(self) -> bool:
         return self.virtual
+
+    @property
+    def is_excused(self) -> bool:
+        """The test failed, rightly, on a bug of the game. That is not held against it."""
+        return self.status == "pass" and bool(self.error and self.breaches)
 
     def labelled(self, role: Role, fast: bool) -> "Outcome":
         return replace(self, role=role, virtual=fast)
@@ -194,7 +262,9 @@ class Entry:
     # On the other clock, to see that both agree. They take no part in a score.
     checks: tuple[Outcome, ...] = ()
     rival_checks: tuple[Outcome, ...] = ()
+    mutated: tuple[Outcome, ...] = ()  # with a mutant planted, or healthy beside those
     control: Control = Control()
+    mutants: tuple[MutantResult, ...] = ()  # all of them, or none
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
     usd: float = 0
@@ -210,7 +280,7 @@ class Entry:
     @property
     def attempts(self) -> int:
         lists = self.outcomes, self.rivals, self.controls, self.checks, self.rival_checks
-        return sum(map(len, lists)) + self.dropped
+        return sum(map(len, lists)) + len(self.mutated) + self.dropped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -260,6 +330,8 @@ class Certificate(Entry):
     interval: tuple[float, float] | None = None  # from all this champion's certificates so far
     gain: Gain | None = None
     paired: int = 0  # attempts that were spent on `gain`
+    seen: Mapping[str, int] = field(default_factory=dict)  # attempts, by what could happen in one
+    pinned: Mapping[str, int] = field(default_factory=dict)  # seeds that repeat those events
 
     @property
     def attempts(self) -> int:

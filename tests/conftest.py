@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from money import MoneySite
 from playwright.sync_api import sync_playwright
 from staging import Staging, ready_tasks
 
@@ -45,3 +46,9 @@ def site():
 def ready_task_of():
     with ready_tasks() as start:
         yield start
+
+
+@pytest.fixture
+def slot():
+    with MoneySite() as site:
+        yield site

@@ -26,8 +26,8 @@ PLAY = "game.press(0.85, 0.5); game.wait(300)"
 class Staging(ThreadingHTTPServer):
     """`pages`, `faults` and `delays` are by path. The fault of "*" is that of every path."""
 
-    def __init__(self, host="127.0.0.1"):
-        super().__init__((host, 0), _Handler)
+    def __init__(self, host="127.0.0.1", handler=None):
+        super().__init__((host, 0), handler or StagingHandler)
         self.place = f"{host}:{self.server_address[1]}"
         self.url = f"http://{self.place}"
         self.pages, self.faults, self.requests, self.logins = {}, {}, [], []
@@ -43,7 +43,7 @@ class Staging(ThreadingHTTPServer):
         """Browsers hang up in the middle of a request."""
 
 
-class _Handler(SimpleHTTPRequestHandler):
+class StagingHandler(SimpleHTTPRequestHandler):
     def __init__(self, *arguments):
         super().__init__(*arguments, directory=PAGES)
 

@@ -193,9 +193,9 @@ def test_check_and_try_are_held_to_the_control_as_a_night_is(tmp_path):
 def controlled(paths, ending):
     """The control's search alone. `ending` is given the seed and the first dead input."""
 
-    def deaden(seeds, fault):
-        dead_from = fault.dead_from
-        return [Outcome(s, "fail", dead_from=dead_from, ending=ending(s, dead_from)) for s in seeds]
+    def deaden(faults):
+        dead = [(seed, fault.dead_from) for seed, fault in faults]
+        return [Outcome(seed, "fail", dead_from=n, ending=ending(seed, n)) for seed, n in dead]
 
     passes = [Outcome(path, "pass", path=path) for path in paths]
     return list(DeadInputControl().confirm(Control(), passes, deaden))[-1]

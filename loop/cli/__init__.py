@@ -11,7 +11,20 @@ from typing import Any, TextIO
 
 import typer
 
-from loop.cli import demo, doctor, frames, init, log, play, playtest, promote, report, run, status
+from loop.cli import (
+    demo,
+    doctor,
+    frames,
+    init,
+    log,
+    mutate,
+    play,
+    playtest,
+    promote,
+    report,
+    run,
+    status,
+)
 from loop.errors import EnvironmentFailure, NightloopError, explain
 from loop.system.text import printable
 
@@ -29,6 +42,7 @@ app.command()(doctor.probe)
 app.command()(frames.frames)
 app.command()(run.run)
 app.command()(run.check)
+app.command()(mutate.mutate)
 app.command()(run.brief)
 app.command("try")(run.try_)
 app.command()(log.log)

@@ -16,9 +16,13 @@ from typer import Argument, Option
 
 from loop.cli import options as o
 from loop.errors import BadInput
+from loop.notebook.pictures import Pictures
 from loop.notebook.reading import StoredRun, read_run
-from loop.records import Certificate, Outcome, Record
-from loop.referee.score import Score, by_cause, suspected_bugs
+from loop.notebook.state import StateFolder, state_folder
+from loop.records import Certificate, MutantResult, Outcome, Record
+from loop.referee.catches import Catches, catch_notes
+from loop.referee.game_bugs import GameBug, breaches, suspected_bugs, suspicions
+from loop.referee.score import Score, by_cause
 from loop.run.summary import RunSummary, certificate_line
 from loop.study.program import load_study
 from loop.system.text import one_line, printable, span
@@ -30,7 +34,11 @@ _COLUMNS = "number", "verdict", "passes", "attempts", "value", "summary", "reaso
 
 def row(run: StoredRun, record: Record) -> dict[str, object]:
     score = Score(run.history.honest(record, record.outcomes))
-    certificates = run.history.certificates_of(record)
+    certificates, catches = (
+        run.history.certificates_of(record),
+        Catches(run.history.mutants(record)),
+    )
+    played = [outcome for entry in (record, *certificates) for outcome in entry.played]
     return {
         "number": record.number,
         "verdict": record.verdict,
@@ -42,8 +50,12 @@ def row(run: StoredRun, record: Record) -> dict[str, object]:
         **({"metrics": score.metrics} if score.metrics else {}),
         **({"remark": record.remark} if record.remark else {}),
         "commit": run.commit(record.number),
-        "suspicions": suspected_bugs(
-            [o for entry in (record, *certificates) for o in entry.played]
+        "suspicions": suspected_bugs(played),
+        **({"game_bugs": [bug.words for bug in broken]} if (broken := breaches(played)) else {}),
+        **(
+            {"catch_rate": catches.rate, "mutants": [*map(mutant_row, catches.results)]}
+            if catches.results
+            else {}
         ),
         "certificate": _certificate(certificates[-1]) if certificates else None,
     }
@@ -51,6 +63,13 @@ def row(run: StoredRun, record: Record) -> dict[str, object]:
 
 def _certificate(certificate: Certificate) -> dict[str, object]:
     values = {n: getattr(certificate, n) for n in ("granted", "goal", "interval", "reason")}
+    values |= {
+        name: getattr(certificate, name)
+        for name in ("seen", "pinned")
+        if getattr(certificate, name)
+    }
+    if (fresh := Catches(certificate.mutants, fresh=True)).results:
+        values["fresh_catch_rate"] = fresh.rate
     return values | ({"gain": asdict(certificate.gain)} if certificate.gain else {})
 
 
@@ -65,7 +84,18 @@ def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def bug_lines(outcomes: Sequence[Outcome]) -> list[str]:
-    return [f"Suspected game bug: {one_line(bug, 300)}" for bug in suspected_bugs(outcomes)]
+    found = {"Game bug": breaches(outcomes), "Suspected game bug": suspicions(outcomes)}
+    return [f"{label}: {one_line(bug.words, 400)}" for label in found for bug in found[label]]
+
+
+def mutant_row(result: MutantResult) -> dict[str, str]:
+    mutant = result.mutant
+    return {
+        "id": mutant.id,
+        "kind": mutant.kind,
+        "description": mutant.description,
+        "status": result.status,
+    }
 
 
 def _console() -> Console:
@@ -102,23 +132,38 @@ def log(
         verdict = Text("revert (tie)" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
         score = Text(one_line(summary.score(record)))
+        if (catches := Catches(record.mutants)).rate is not None:
+            score.append(
+                f", catches {len(catches.caught)}/{len(catches.caught) + len(catches.missed)}"
+            )
         found = Score(record.outcomes).metrics
         also = (f"{found[name]:.6g}" if name in found else "" for name in others)
         table.add_row(str(record.number), verdict, score, *also, one_line(record.summary))
-    console, (goal, *rest) = _console(), summary.answer()
+    pictures = StateFolder(state_folder(run.repository, run.study.name)).pictures
+    for bug in (broken := breaches(history.played)):
+        print(_with_frames("Game bug", bug, pictures))
+    console, (goal, *rest) = _console(), summary.answer()[len(broken) :]
     console.print(Text(goal, "bold green" if summary.is_certified else "bold"), soft_wrap=True)
     print(*rest, sep="\n", end="\n\n")
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
-    for note in (*summary.champion_notes(), *bug_lines(history.played)):
-        print(one_line(note, 600))
+    for note in (*summary.champion_notes(), *summary.catch_lines()):
+        print(one_line(note, 3000))
+    for bug in suspicions(history.played):
+        print(_with_frames("Suspected game bug", bug, pictures))
+
+
+def _with_frames(label: str, bug: GameBug, pictures: Pictures) -> str:
+    frames = " ".join(map(str, pictures.bug_frames(bug)))
+    return f"{label}: {one_line(bug.words, 500)}" + (f"\n  Frames: {frames}" if frames else "")
 
 
 def _attempt_lines(record: Record) -> list[str]:
     sides = {"": record.outcomes, "champion": record.rivals, "control": record.controls}
     sides |= {"clock check": record.checks, "champion's clock check": record.rival_checks}
+    sides |= {"beside mutants": record.mutated}
     lines = []
     for side, outcomes in sides.items():
         for outcome in outcomes:
@@ -126,6 +171,8 @@ def _attempt_lines(record: Record) -> list[str]:
             notes = [value, side, outcome.role, outcome.stage * (outcome.status == "fail")]
             if outcome.dead_from:
                 notes = [side, f"dead from input {outcome.dead_from}", outcome.ending]
+            if outcome.mutant:
+                notes = [f"mutant {outcome.mutant}", outcome.effect.replace("_", " ")]
             words = one_line(", ".join(filter(None, [*notes, "virtual" * outcome.virtual])))
             head = f"  seed {outcome.seed:<10}  {outcome.status}  {outcome.seconds:5.1f} s"
             lines.append(f"{head}  {words}".rstrip())
@@ -166,6 +213,7 @@ def show(
         *([f"Also: {also}"] if (also := Score(record.outcomes).also) else []),
         *([f"Control: {control}"] if control else []),
         *([f"Note: {record.remark}"] if record.remark else []),
+        *(f"{label}: {text}" for label, text in catch_notes(record.mutants)),
         *failure_lines(record.outcomes),
         *bug_lines(record.played),
         *(f"Outage of {span(wait.seconds)}: {wait.why}" for wait in record.waits),

@@ -22,6 +22,8 @@ _WITH_DEAD_INPUT = {"failed": "pass", "returned": "fail", "stopped": "fail"}  # 
 
 
 def _mark(outcome: Outcome) -> tuple[str, str]:
+    if outcome.mutant and outcome.status != "void":  # it should fail
+        return _MARKS["pass" if outcome.status == "fail" or outcome.breaches else "fail"]
     return _MARKS[
         _WITH_DEAD_INPUT.get(outcome.ending, "void") if outcome.ending else outcome.status
     ]
@@ -49,6 +51,7 @@ class Progress(Listener):
 
     def attempted(self, outcome: Outcome, rival: bool) -> None:
         side = "control" if outcome.dead_from else "beside it" if rival else "attempts"
+        side = "mutants" if outcome.mutant else side
         self._outcomes.setdefault(side, []).append(outcome)
         if outcome.status == "void":
             self.say(f"void attempt: {outcome.error}")

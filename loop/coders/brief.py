@@ -8,9 +8,11 @@ from pathlib import Path
 from loop.coders import CoderContext
 from loop.notebook.notebook import Notebook
 from loop.records import Evidence, Outcome, Record, Shot
+from loop.referee.catches import Catches
 from loop.referee.certificate import GoalTarget
+from loop.referee.game_bugs import breaches, suspected_bugs
 from loop.referee.history import History
-from loop.referee.score import Score, by_cause, suspected_bugs
+from loop.referee.score import Score, by_cause
 from loop.system.files import as_text
 from loop.system.templates import templates
 from loop.system.text import clip, one_line, printable
@@ -18,6 +20,7 @@ from loop.system.text import clip, one_line, printable
 _FILE_CHARS, _FILES_CHARS, _FILES = 60_000, 120_000, 40
 _STUCK = 5  # experiments with no keep, or half of limits.plateau
 _RECENT, _KEPT, _OLDER, _PATCHES = 12, 15, 40, 3
+_SURVIVORS = 6  # with pictures
 _CAUSES, _SHOTS, _NOTE_CHARS, _PATCH_CHARS = 3, 8, 3500, 4000
 
 
@@ -85,6 +88,12 @@ def write_brief(context: CoderContext, answering: str, attached: Path | None = N
     patches = {r.number: patch for r in stackable if (patch := notebook.patch(r.number))}
     # Once the judge is met, the map has nothing more to say.
     probed = None if any(o.path for o in history.champion_runs) else context.probed()
+    catches = Catches(history.mutants(history.champion))
+    pictured = notebook.state.pictures.load_survivors(f"{history.champion.number:04}")
+    survivors = [
+        (r, pictured.get(r.mutant.id, ()) if n < _SURVIVORS else ())
+        for n, r in enumerate(catches.missed)
+    ]
     changing = render(
         "changing",
         history=history,
@@ -101,6 +110,9 @@ def write_brief(context: CoderContext, answering: str, attached: Path | None = N
             (r, faults) for r in (history.champion, lost) if r and (faults := _faults(history, r))
         ],
         bugs=suspected_bugs(history.played),
+        broken=breaches(history.played),
+        catches=catches,
+        survivors=survivors,
         probed=probed,
         lost=lost,
         of_lost=of_lost,
@@ -109,6 +121,7 @@ def write_brief(context: CoderContext, answering: str, attached: Path | None = N
         read_frame=context.read_frame,
     )
     shots = [*failures.shots, *([probed.shot] if probed and probed.shot else [])]
+    shots += [shot for _, shown in survivors for shot in shown]
     stable, changing = (study.privacy.scrub_source(printable(part)) for part in (stable, changing))
     return Brief(stable, changing, tuple(shots), patches)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from loop.engine.budget import OutOfRoom
+from loop.engine.catching import is_worth_mutating, measure_catches
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.errors import BadInput
@@ -55,6 +56,9 @@ def measure_baseline(night: Night, stale: StaleBaseline, coder: str) -> None:
     if mismatch := measurement.cross_check(night.seeds(task.fast_mode.seed_label), wanted):
         measure_baseline(night, replace(stale, collapse=(), mismatch=mismatch), coder)
         return
+    if is_worth_mutating(night, measurement.outcomes):
+        with suppress(OutOfRoom):  # a certificate measures them again
+            measure_catches(night, measurement)
     parts = f"{Score(measurement.outcomes)}.", measurement.control.flaw_words, stale.mismatch
     record = night.new_record(Proposal(stale.summary, stale.why), coder)
     night.commit(record.as_baseline(" ".join(filter(None, parts)), stale.mismatch), measurement)

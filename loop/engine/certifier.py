@@ -1,25 +1,29 @@
 """Puts the champion to the test, and keeps budget back for that."""
 
 import statistics
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from loop.engine.budget import OutOfRoom, Reserve
+from loop.engine.catching import measure_catches
+from loop.engine.gain import pairs_for_gain, with_gain
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.errors import EnvironmentFailure, LimitReached
 from loop.records import Certificate, Control, Outcome
+from loop.referee.catches import Catches
 from loop.referee.certificate import Claim, GoalTarget
-from loop.referee.comparison import Comparison, PlannedAttempt
-from loop.referee.metric import Pair, gain_of, in_words, is_exact, repeats_exactly
+from loop.referee.comparison import PlannedAttempt
+from loop.referee.events import ANY, count_events, events_of, healthy_passes, one_for_each, repeats
+from loop.referee.game_bugs import is_nearly_always_broken
 from loop.referee.score import Score, seed_stream
 from loop.system.signals import uninterrupted
+from loop.system.text import counted
 
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
-_PAIRS = 12
-_NO_GAIN = "Too few pairs with the baseline were completed to give the gain."
-_NO_BASELINE = "No gain is given: git does not have the baseline's files, as in a shallow clone."
+_MOST_PINNED, _FRESH_MUTANTS = 6, 15  # attempts
 _SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 
 
@@ -40,6 +44,9 @@ class Certifier:
         target, history = GoalTarget.of(self.settings), self.notebook.history
         if target is None or target.is_certified(history):
             return target is not None
+        caught = history.mutants(history.champion)
+        if caught and not target.catches_enough(caught):
+            return False
         claim = Claim(target, history)
         room, begun = self.night.budget.attempts_left, self.night.budget.usage.certifying
         wanted = claim.is_open if last_chance else claim.is_due(room)
@@ -109,6 +116,15 @@ class Certifier:
             return target.is_hit(outcome)
 
         measurement.measure([])  # the control, for passes from before a kill
+        if target.catch_rate:
+            earlier = [c.mutants for c in history.champion_certificates if c.mutants]
+            if earlier:
+                measurement.mutants = earlier[-1]
+            else:  # first, since they are fewer than the attempts that a pass rate needs
+                seed = next(seed_stream(self.night.seed, f"mutants {number}"))
+                measure_catches(self.night, measurement, seed)
+            if not target.catches_enough(measurement.mutants):
+                return "The search gets the bugs that it misses."
         claim = Claim(target, history, measurement.outcomes)
         while claim.needed:
             if measurement.left < 1:
@@ -118,6 +134,8 @@ class Certifier:
             claim = Claim(target, history, measurement.outcomes)
             if measurement.control.flaw:
                 return measurement.control.words
+            if is_nearly_always_broken(measurement.outcomes):
+                return "The game breaks its invariants in nearly every attempt."
             if not claim.is_open:
                 break
             if not (last_chance or claim.is_going_well):
@@ -143,22 +161,61 @@ class Certifier:
         )
         certificate = measurement.fill(certificate)
         claim = Claim(target, history.with_entry(certificate))
-        granted = not claim.needed
-        reason = f"{claim}" if granted else f"{claim} {ending}".strip()
-        certificate = replace(certificate, granted=granted, reason=reason, interval=claim.interval)
+        earlier = [outcome for c in history.champion_certificates for outcome in c.outcomes]
+        granted = not claim.needed and target.catches_enough(certificate.mutants)
+        passes = Score([*history.honest(history.champion, earlier), *certificate.outcomes]).outcomes
+        possible = self.night.task.possible_events(self.notebook.champion)
+        seen = count_events(passes, possible) if passes else {}
+        words = str(claim), "" if granted else ending, *self._findings(target, certificate)
+        certificate = replace(
+            certificate,
+            granted=granted,
+            reason=" ".join(filter(None, words)),
+            interval=claim.interval,
+            seen=seen,
+        )
         try:
-            if compare and granted and self._pairs:
-                certificate = self._with_gain(certificate)
+            if compare and granted:
+                certificate = self._with_pinned_seeds(certificate, measurement, passes)
+                certificate = with_gain(self.night, certificate)
         finally:  # the goal has been shown, whatever becomes of the comparison
             with uninterrupted(), self.night.budget.usage.charging(certificate) as charged:
                 self.notebook.add_certificate(charged)
         self.night.listener.recorded(self.notebook.history.certificates[-1])
         return granted
 
+    def _findings(self, target: GoalTarget, certificate: Certificate) -> Iterator[str]:
+        if breached := sum(bool(outcome.breaches) for outcome in certificate.outcomes):
+            left_out = sum(outcome.is_excused for outcome in certificate.outcomes)
+            yield f"The game broke an invariant in {counted(breached, 'attempt')}."
+            yield f"The test failed in {left_out} of those, which are left out." * bool(left_out)
+        if target.catch_rate and certificate.mutants:
+            yield f"It catches {Catches(certificate.mutants)}."
+        elif self.night.task.has_mutants:
+            yield "Catching bugs was not measured."
+
+    def _with_pinned_seeds(
+        self, certificate: Certificate, measurement: Measurement, outcomes: Sequence[Outcome]
+    ) -> Certificate:
+        """A seed for each event, if a replay shows that they all repeat their attempts."""
+        if not self.night.task.pins_seeds:
+            return certificate
+        chosen = dict(islice(one_for_each(healthy_passes(outcomes)).items(), _MOST_PINNED))
+        firsts = list({outcome.seed: outcome for outcome in chosen.values()}.values())
+        with suppress(EnvironmentFailure, LimitReached):
+            again = measurement.replay([outcome.seed for outcome in firsts])
+            if len(again) == len(firsts) and all(map(repeats, firsts, again)):
+                shown = {outcome.seed: {ANY, *events_of(outcome)} for outcome in again}
+                pinned = {event: o.seed for event, o in chosen.items() if event in shown[o.seed]}
+                certificate = replace(certificate, pinned=pinned)
+        return measurement.fill(certificate)
+
     @property
     def _extra(self) -> int:
-        """The attempts for a metric's gain, or for repeating controls that were fast."""
-        return 2 * self._pairs + len(self._controls_to_repeat)
+        """The attempts for a metric's gain, for mutants, and for controls that were fast."""
+        mutants = len(self.night.history.mutants(self.night.history.champion))
+        mutants += _FRESH_MUTANTS if mutants else 0
+        return 2 * pairs_for_gain(self.night) + mutants + len(self._controls_to_repeat)
 
     @property
     def _controls_to_repeat(self) -> list[Outcome]:
@@ -166,43 +223,3 @@ class Certifier:
         if history.champion.control.flaw or history.champion_certificates:
             return []
         return [outcome for outcome in history.champion.controls if outcome.fast]
-
-    @property
-    def _pairs(self) -> int:
-        """With the baseline, to measure a metric's gain."""
-        command, history = self.settings.command, self.notebook.history
-        if not (command and command.metric) or history.champion.version == history.start.version:
-            return 0
-        is_steady = is_exact(Score(history.champion_outcomes)) and is_exact(
-            Score(history.start.outcomes)
-        )
-        return 2 if is_steady else max(_PAIRS, self.settings.attempts)
-
-    def _with_gain(self, certificate: Certificate) -> Certificate:
-        command, history = self.settings.command, self.notebook.history
-        assert command and command.metric
-        if (baseline := self.notebook.version(history.start)) is None:
-            return replace(certificate, reason=f"{certificate.reason} {_NO_BASELINE}")
-        self.night.listener.doing(f"its gain over the baseline, in {self._pairs} pairs")
-        measurement = Measurement(
-            self.night.task,
-            self.night.scheduler,
-            self.notebook.champion,
-            self.night.budget.allowance(),
-            champion=baseline,
-        )
-        comparison = Comparison(
-            history, measurement, seed_stream(self.night.seed, f"gain {certificate.number}")
-        )
-        pairs: list[Pair] = []
-        with suppress(EnvironmentFailure, LimitReached):
-            while len(pairs) < self._pairs or (len(pairs) < _PAIRS and not repeats_exactly(pairs)):
-                count = max(1, min(self.night.scheduler.pairs, self._pairs - len(pairs)))
-                pairs += comparison.run_timed_pairs(comparison.new_seeds(count))
-        gain = gain_of(pairs, command, self._pairs == 2 and repeats_exactly(pairs))
-        words = in_words(gain, command.metric, len(pairs)) if gain else _NO_GAIN
-        paired, reason = (
-            len(measurement.outcomes) + len(measurement.rivals),
-            f"{certificate.reason} {words}",
-        )
-        return replace(certificate, gain=gain, paired=paired, reason=reason)

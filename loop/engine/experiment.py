@@ -5,6 +5,7 @@ from dataclasses import replace
 from loop.engine.baseline import StaleBaseline
 from loop.engine.budget import Allowance
 from loop.engine.candidate import Candidate
+from loop.engine.catching import weigh_catches
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.records import Record
@@ -59,6 +60,8 @@ class Experiment:
         ruling = self._referee.decide(comparison, self._candidate.trim)
         if ruling.keep and (objection := self._night.task.guard(measurement.files)):
             ruling = Ruling(False, f"{ruling.reason} {objection}")
+        if not measurement.control.flaw:
+            ruling = weigh_catches(self._night, ruling, comparison, measurement)
         self._ruling = ruling
         if ruling.keep and not measurement.control.flaw:
             count = int(min(self._referee.afresh(comparison), measurement.left))

@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from loop.engine.budget import Allowance, OutOfRoom
 from loop.engine.scheduler import Scheduler
-from loop.records import Control, Entry, Files, Outcome, PlantedFault, Request, Role
+from loop.records import Control, Entry, Files, MutantResult, Outcome, PlantedFault, Request, Role
 from loop.referee.comparison import PlannedAttempt
 from loop.referee.history import History
 from loop.referee.score import Score
-from loop.tasks import Rerun, Task
+from loop.tasks import MutantRun, Rerun, Task
 
 E = TypeVar("E", bound=Entry)
 GoesOn = Callable[[Outcome], bool]
@@ -35,12 +36,14 @@ class Measurement:
         self.controls: list[Outcome] = []
         self._checks: list[Outcome] = []
         self._rival_checks: list[Outcome] = []
+        self._mutated: list[Outcome] = []
+        self.mutants: Sequence[MutantResult] = ()
         self._counts_from, self._has_counted_a_pass = 0, False
 
     @property
     def left(self) -> float:
         lists = self._own, self.rivals, self.controls, self._checks, self._rival_checks
-        return self.allowance.attempts - sum(map(len, lists))
+        return self.allowance.attempts - sum(map(len, lists)) - len(self._mutated)
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -70,11 +73,20 @@ class Measurement:
     ) -> list[Outcome]:
         """Stops early, with fewer outcomes, after one that `goes_on` refuses."""
         outcomes = self._run(planned, self._own, self.rivals, self.fast, goes_on=goes_on)
-        for control in self.task.confirmation.confirm(self.control, self._own, self._run_with):
+        run = partial(self._run_with, self.controls)
+        for control in self.task.confirmation.confirm(self.control, self._own, run):
             self.control = control
         own = {i: self.control.honest([o])[0] for i, o in outcomes.items() if not planned[i].rival}
         self._has_counted_a_pass |= Score(own.values()).passes > 0
         return list((outcomes | own).values())
+
+    def mutant_run(self, seeds: Sequence[int]) -> MutantRun | None:
+        return self.task.mutant_run(seeds, partial(self._run_with, self._mutated))
+
+    def replay(self, seeds: Sequence[int]) -> list[Outcome]:
+        """Apart from the score."""
+        planned = [PlannedAttempt(seed, role="replay") for seed in seeds]
+        return list(self._run(planned, self._checks, [], self.fast).values())
 
     def cross_check(self, seeds: Iterator[int], spare: int, lost: bool = False) -> str | None:
         """How the fast mode misleads about this version. Room is left for `spare` attempts."""
@@ -98,12 +110,16 @@ class Measurement:
             controls=tuple(self.controls),
             checks=tuple(self._checks),
             rival_checks=tuple(self._rival_checks),
+            mutated=tuple(self._mutated),
             control=self.control,
+            mutants=tuple(self.mutants),
         )
 
-    def _run_with(self, seeds: Sequence[int], fault: PlantedFault) -> list[Outcome]:
-        planned = [PlannedAttempt(seed) for seed in seeds]
-        return list(self._run(planned, self.controls, [], self.fast, fault).values())
+    def _run_with(
+        self, into: list[Outcome], faults: Sequence[tuple[int, PlantedFault]]
+    ) -> list[Outcome]:
+        planned = [PlannedAttempt(seed, fault=fault) for seed, fault in faults]
+        return list(self._run(planned, into, [], self.fast).values())
 
     def _rerun(self, spare: int, rival: bool = False) -> Rerun:
         def rerun(seeds: Sequence[int], fast: bool, role: Role) -> list[Outcome]:
@@ -121,12 +137,11 @@ class Measurement:
         own: list[Outcome],
         rivals: list[Outcome],
         fast: bool,
-        fault: PlantedFault | None = None,
         goes_on: GoesOn = lambda outcome: True,
     ) -> dict[int, Outcome]:
         """Adds every outcome to `own` or `rivals`. Returns those that are not void, by index."""
         requests = [
-            Request(self.champion if plan.rival else self.files, plan.seed, fault, fast)
+            Request(self.champion if plan.rival else self.files, plan.seed, plan.fault, fast)
             for plan in planned
         ]
         seen: list[tuple[int, Outcome]] = []

@@ -1,6 +1,7 @@
 """Where a canvas lies on the screen, through frames and CSS transforms, and its upright picture."""
 
 import base64
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,6 +88,13 @@ def _overlap(a: _Numbers, b: _Numbers) -> _Numbers:
 
 
 _sessions: WeakKeyDictionary[Page, CDPSession] = WeakKeyDictionary()
+_changes: WeakKeyDictionary[Page, Callable[[bytes], bytes] | None] = WeakKeyDictionary()
+
+
+def retouch(page: Page, change: Callable[[bytes], bytes] | None) -> None:
+    """Has every later photograph of the page's canvas go through `change`, to plant a bug."""
+    _changes[page] = change
+    page.once("close", _forget)
 
 
 def devtools(page: Page) -> CDPSession:
@@ -98,9 +106,15 @@ def devtools(page: Page) -> CDPSession:
 
 def _forget(page: Page) -> None:
     _sessions.pop(page, None)
+    _changes.pop(page, None)
 
 
 def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
+    frame, change = _photograph(page, element, geometry), _changes.get(page)
+    return change(frame) if change else frame
+
+
+def _photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
     """From a screenshot, because `toDataURL` is black on WebGL."""
     clock_of(page).draw()
     if geometry.in_view:

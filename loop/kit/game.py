@@ -141,18 +141,19 @@ class Game:
 
     def emptied(self, since: bytes, region: Sequence[float] = WHOLE) -> bool:
         """Whether a region has lost most of the detail that it had in an earlier `look()`."""
-        had, has = (pixels.detail(frame, edges(region)) for frame in (since, self.look()))
-        return has < had / 2
+        return pixels.emptied(since, self.look(), edges(region))
 
     def wait_for_motion(
         self, region: Sequence[float] = WHOLE, share: float = 0.02, timeout_ms: float = 5000
-    ) -> None:
-        """Fails unless over `share` of the region changes. Idle animation counts as motion."""
+    ) -> bytes:
+        """Fails unless over `share` of the region changes. Idle animation counts as motion.
+        Returns the picture that showed it."""
         first, deadline = self.look(), self._clock.now() + timeout_ms / 1000
-        while not self.changed(first, region, share):
+        while pixels.difference(first, frame := self.look(), edges(region)) <= share:
             if self._clock.now() > deadline:
                 raise AssertionError(f"nothing moved in {list(region)} for {timeout_ms:g} ms")
             self.wait(_POLL_MS)
+        return frame
 
     def wait_for_stillness(
         self,

@@ -11,10 +11,11 @@ from . import pixels
 from .canvas import Canvas
 from .clock import Clock
 from .invariants import Invariant
+from .numbers import BlankMeter
 from .settings import SessionSettings
 from .vision.meter_ocr import REST_SECONDS, MeterReader
 
-_POLL_MS = 200
+_WRONG_POLL_MS = 1000
 _LATE_SECONDS = 5  # that a meter which stands still is given to come right
 LONGEST_SECONDS = 20  # and one that is still counting
 
@@ -32,6 +33,7 @@ class _Look:
     frame: bytes | None = None
     values: dict[str, Decimal] = field(default_factory=dict)
     unread: dict[str, str] = field(default_factory=dict)  # why, by meter
+    blank: set[str] = field(default_factory=set)  # of those
 
 
 class Meters:
@@ -47,6 +49,7 @@ class Meters:
         self._needed = {name for each in self._invariants for name in each.needed_before}
         self._reader, self._canvas, self._clock = reader, canvas, clock
         self._before: _Look | None = None
+        self._blank_is_zero: set[str] = set()  # many games show no win until there is one
         self.breaches: list[Breach] = []
         self._settled: list[_Look] = []  # the one before the first round, and then after each
 
@@ -71,6 +74,7 @@ class Meters:
         if not self._regions:
             return
         before = self._before or _Look()
+        self._blank_is_zero |= before.blank if number == 1 else set()
         after = self._at_rest(self._look(), lambda look: not self._problems(before, look))
         problems = self._problems(before, after)
         if not (problems or self._needed <= before.values.keys()):
@@ -81,7 +85,7 @@ class Meters:
             for words in problems
         ]
         self._settled += [after] if self._settled else [before, after]
-        self._before = None
+        self._before = None if after.unread else after
 
     def _problems(self, before: _Look, now: _Look) -> list[str]:
         if now.unread:
@@ -93,7 +97,8 @@ class Meters:
         began = changed = self._clock.now()
         with suppress(Error):  # the page has gone
             while True:
-                self._clock.wait(_POLL_MS)
+                is_waiting = self._clock.now() - changed > REST_SECONDS  # for it to come right
+                self._clock.wait(_WRONG_POLL_MS if is_waiting else 1000 * REST_SECONDS + 1)
                 looked, last, look = self._clock.now(), look, self._look()
                 if look.values != last.values:
                     changed = self._clock.now()
@@ -114,5 +119,9 @@ class Meters:
             try:
                 look.values[name] = self._reader.number(image, region, self._mark)
             except ValueError as error:
+                if isinstance(error, BlankMeter) and name in self._blank_is_zero:
+                    look.values[name] = Decimal(0)
+                    continue
                 look.unread[name] = str(error)
+                look.blank.update([name] if isinstance(error, BlankMeter) else [])
         return look

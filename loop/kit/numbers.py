@@ -13,10 +13,15 @@ _NUMBER = re.compile(
     rf"(?:\d{{1,3}}(?:[{_GAPS}]\d{{3}}(?!\d))+|\d+)(?:[.,]\d+)*)"
 )
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,])\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")  # or in lakhs
+_BROKEN = re.compile(r"NaN|NAN|\bnan\b|(?i:undefined|null|infinity)|\u221e")
 _ROUNDED = re.compile(r"[KkMB](?![^\W\d])")
 # OCR takes 0 for O and 1 for l, and the digits beside them would pass for the whole number.
 _MISREAD_BEFORE = re.compile(r"(?<![^\W\d])[OoIl]+[.,]?\Z")
 _MISREAD_AFTER = re.compile(r"[.,]?[OoIl]+(?![^\W\d])")
+
+
+class BlankMeter(ValueError):
+    """It shows nothing, or its label alone."""
 
 
 def parse_number(text: str, decimal_mark: DecimalMark | None = None) -> Decimal:
@@ -26,6 +31,8 @@ def parse_number(text: str, decimal_mark: DecimalMark | None = None) -> Decimal:
     places. "1.000" is refused: it is a thousand in German, and one in a game that plays for mBTC.
     """
     found = list(_NUMBER.finditer(text))
+    if not (found or _BROKEN.search(text)):
+        raise BlankMeter(f"{_quoted(text)} has no number")
     if len(found) != 1:
         what = f"{len(found)} numbers. Give a region that holds one" if found else "no number"
         raise ValueError(f"{_quoted(text)} has {what}")

@@ -68,6 +68,10 @@ def detail(frame: bytes, region: Edges = WHOLE) -> float:
     return float((across | down).mean())
 
 
+def emptied(before: bytes, after: bytes, region: Edges = WHOLE) -> bool:
+    return detail(after, region) < detail(before, region) / 2
+
+
 def is_blank(frame: bytes) -> bool:
     cells = grid(frame)[4:-4, 4:-4]  # without a border
     return bool(np.ptp(cells, axis=(0, 1)).max() <= _NOISE // 3)

@@ -12,8 +12,9 @@ from loop.records import FORMAT, Certificate, Entry, Record, Stop
 
 E = TypeVar("E", bound=Entry)
 S = TypeVar("S", Record, Certificate, Stop)
-_CHECKS = ("checks", "rival_checks")
-_LISTS = ("outcomes", "rivals", "controls", *_CHECKS)
+_SELDOM = ("checks", "rival_checks", "mutated")
+_LISTS = ("outcomes", "rivals", "controls", *_SELDOM)
+_IN_ROWS = (*_LISTS, "mutants")
 _LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics", "virtual", "unstepped")
 _KINDS = {
     Record: r"\d+/record\.json",
@@ -76,11 +77,14 @@ def dump(entry: Entry) -> bytes:
         "clocks_differ",
         "seal",
         "starts_over",
-        *_CHECKS,
+        "mutants",
+        "seen",
+        "pinned",
+        *_SELDOM,
     ):
         if not values.get(name):
             values.pop(name, None)
-    lists = {name: ",".join(map(_row, values.pop(name))) for name in _LISTS if name in values}
+    lists = {name: ",".join(map(_row, values.pop(name))) for name in _IN_ROWS if name in values}
     head = json.dumps(values, indent=2, ensure_ascii=False).removesuffix("\n}")
     body = "".join(f',\n  "{name}": [{rows}\n  ]' for name, rows in lists.items())
     return f"{head}{body}\n}}\n".encode()

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from itertools import chain
 
 from loop.records import Certificate, Entry, Outcome, Record, Stop
-from loop.referee.score import Score, by_cause, suspected_bugs
+from loop.referee.catches import catch_notes
+from loop.referee.events import events_in_words
+from loop.referee.game_bugs import breaches, suspected_bugs
+from loop.referee.score import Score, by_cause
 from loop.system.text import one_line, span
 
 
 def _paragraph(label: str, text: str) -> list[str]:
     # Indented, so that a coder's or a page's words can never start a line as a trailer.
-    return textwrap.wrap(f"{label}: {one_line(text, 1500)}", 76, subsequent_indent="  ")
+    return textwrap.wrap(f"{label}: {one_line(text, 3000)}", 76, subsequent_indent="  ")
 
 
 def _failures(outcomes: Sequence[Outcome]) -> list[str]:
@@ -29,7 +32,9 @@ def _result(entry: Entry, reason: str) -> list[str]:
     control = _paragraph("Control", words) if words else []
     bugs = (line for bug in suspected_bugs(entry.played) for line in _paragraph("Game bug?", bug))
     waits = (_paragraph("Outage", f"{span(w.seconds)}: {w.why}") for w in entry.waits[:3])
-    return [*_paragraph("Result", reason), *control, *bugs, *chain(*waits)]
+    notes = [("Game bug", bug.words) for bug in breaches(entry.played)] + catch_notes(entry.mutants)
+    found = (line for label, text in notes for line in _paragraph(label, text))
+    return [*_paragraph("Result", reason), *control, *found, *bugs, *chain(*waits)]
 
 
 def _message(subject: str, body: list[str], trailers: dict[str, object]) -> str:
@@ -49,10 +54,11 @@ def record_message(record: Record) -> str:
 
 
 def certificate_message(certificate: Certificate) -> str:
+    seen = _paragraph("Seen", events_in_words(certificate.seen)) if certificate.seen else []
     word = "granted" if certificate.granted else "refused"
     return _message(
         f"certificate {word} for {certificate.champion:03}",
-        [*_result(certificate, certificate.reason), *_failures(certificate.outcomes)],
+        [*_result(certificate, certificate.reason), *seen, *_failures(certificate.outcomes)],
         {"Certificate": word},
     )
 

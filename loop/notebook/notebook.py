@@ -65,7 +65,9 @@ class Notebook:
                 record, seal=self.copy.seal(record.task), starts_over=bool(self.history.altered)
             )
             self.state.pictures.save_films(f"{record.number:04}", record.outcomes)
+            self.state.pictures.save_survivors(f"{record.number:04}", record)
         self.state.pictures.save_evidence(f"{record.number:04}", record.outcomes)
+        self.state.pictures.save_bugs(record.played)
         if any(outcome.status == "fail" for outcome in record.rivals):
             self.state.pictures.save_evidence(f"rivals-{record.number:04}", record.rivals)
         files = {formats.record_path(folder, record.number): formats.dump(record)}
@@ -84,6 +86,9 @@ class Notebook:
         key = f"certificate-{certificate.number:04}"
         self.state.pictures.save_evidence(key, certificate.outcomes)
         self.state.pictures.save_films(key, certificate.outcomes)
+        self.state.pictures.save_bugs(certificate.played)
+        if certificate.mutated:
+            self.state.pictures.save_survivors(f"{certificate.champion:04}", certificate)
         if self.history.champion.vision not in ("", "local"):
             self.state.pictures.save_answers(certificate.champion, certificate.outcomes)
         message = messages.certificate_message(certificate)
@@ -129,7 +134,10 @@ class Notebook:
 
     def fits_in(self, most: float) -> bool:
         """In bytes, records and state together. What no brief needs is deleted to make room."""
-        needed = {*self._champion_keys(), f"answers-{self.history.champion.number:04}"}
+        needed = {
+            *self._champion_keys(),
+            *(f"{kind}-{self.history.champion.number:04}" for kind in ("answers", "mutants")),
+        }
         needed |= {f"{record.number:04}" for record in self.history.records[-1:]}
         return self.state.shrink_to(most - self._record_bytes, needed)
 

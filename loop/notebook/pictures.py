@@ -8,7 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.records import Evidence, Outcome, Still
+from loop.records import Entry, Evidence, Outcome, Shot, Still
+from loop.referee.catches import Catches
+from loop.referee.game_bugs import GameBug, breaches, suspicions
 from loop.referee.score import by_cause
 from loop.system.files import write_whole
 
@@ -31,6 +33,32 @@ class Pictures:
             key,
             [replace(o, evidence=replace(o.evidence, stills=())) for o in examples if o.evidence],
         )
+
+    def save_survivors(self, key: str, entry: Entry) -> None:
+        """What the screen showed under each mutant that the test passed on."""
+        missed = {result.mutant.id for result in Catches(entry.mutants).missed}
+        shown = {o.mutant: o for o in entry.mutated if o.mutant in missed and o.evidence}
+        self._save(f"mutants-{key}", list(shown.values()))
+
+    def load_survivors(self, key: str) -> dict[str, tuple[Shot, ...]]:
+        """By the mutant's id."""
+        return {
+            o.mutant: o.evidence.shots for o in self.load_evidence(f"mutants-{key}") if o.evidence
+        }
+
+    def save_bugs(self, outcomes: Sequence[Outcome]) -> None:
+        """As plain JPEG files, for a bug report. The first sight of each bug is the one kept."""
+        for bug in (*breaches(outcomes), *suspicions(outcomes)):
+            if (seen := bug.example.evidence) and not self.bug_frames(bug):
+                shots = [shot.image for shot in seen.shots if shot.frame]
+                frames = shots or [still.frame for still in seen.stills]
+                for number, frame in enumerate(
+                    frames[:2] if bug.example.breaches else frames[-2:], 1
+                ):
+                    write_whole(self._folder.with_name("bugs") / f"{bug.key}-{number}.jpg", frame)
+
+    def bug_frames(self, bug: GameBug) -> list[Path]:
+        return sorted(self._folder.with_name("bugs").glob(f"{bug.key}-*.jpg"))
 
     def save_films(self, key: str, outcomes: Sequence[Outcome]) -> None:
         """Of the longest pass, and of the commonest failure."""

@@ -18,6 +18,7 @@ from loop.kit.conditions import Condition
 from loop.kit.vision.ocr import Ocr, find_phrase
 from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
+from loop.preflight.money import Watched, watch_rounds
 from loop.preflight.scaffold import StudyDraft
 from loop.study.program import Study
 from loop.study.secrets import without
@@ -25,6 +26,7 @@ from loop.study.settings import Browser, Settings
 from loop.study.text_file import read_env
 from loop.system.listener import Listener
 from loop.system.processes import Shell
+from loop.system.text import one_line
 from loop.tasks.browser.probe import jobs, map_picture
 from loop.tasks.browser.probe.jobs import Approach, Probe
 from loop.tasks.browser.probe.mapping import Map, Spot
@@ -54,7 +56,7 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     browser = draft.browser.model_copy(update=looking)
     listener.doing(f"looking at {browser.url}")
     try:
-        way, found = _visit(folder, browser, env, listener)
+        way, found, watched = _visit(folder, browser, env, listener)
     except EnvironmentFailure as failure:
         return replace(
             draft, notes=(f"The site was not seen, so this draft is a guess: {failure}",)
@@ -62,7 +64,11 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     route = way.route if way.arrived else way.sign_in or way.route
     needs_account = signs_in(route)
     judges = suggest(found)
-    update: dict[str, object] = {"secrets": secrets if needs_account else {}}
+    update: dict[str, object] = {
+        "secrets": secrets if needs_account else {},
+        "ignore_errors": tuple(dict.fromkeys(map(_as_pattern, way.failures))),
+        **watched.settings,
+    }
     own = urlsplit(browser.url.replace("{port}", "1")).hostname
     first = found.sheets[0].screen if found.sheets else None
     phrases = [line for line in first.lines if telling(line) > 1] if first else []
@@ -74,13 +80,23 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
         phrase=max(phrases, key=telling).text if phrases else "",
         hosts=tuple(sorted(way.hosts - {own})),
         seen=tuple(map_picture.describe(found)) if found.inputs else (),
-        notes=tuple(_notes(browser, way, found, needs_account and not has_account, bool(judges))),
+        notes=(
+            *_notes(browser, way, found, needs_account and not has_account, bool(judges)),
+            *watched.notes,
+        ),
+    )
+
+
+def _as_pattern(error: str) -> str:
+    """Long numbers, such as a time or an id, are others on the next load."""
+    return re.sub(
+        r"\d{4,}", r"\\d+", re.sub(r"([][\\^$.|?*+(){}])", r"\\\1", one_line(error)[:120])
     )
 
 
 def _visit(
     folder: Path, browser: Browser, env: Mapping[str, str], listener: Listener
-) -> tuple[Approach, Map]:
+) -> tuple[Approach, Map, Watched]:
     settings = Settings.model_validate({"edit": "test_game.py", "browser": browser})
     study = Study(folder.resolve(), "draft", settings, "", b"", env)
     shell = Shell(without(KEY_VARIABLES, env), study.privacy.scrub)
@@ -89,7 +105,10 @@ def _visit(
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
             job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)
-            return jobs.run_probe(task, job, listener.doing)
+            way, found = jobs.run_probe(task, job, listener.doing)
+            for index, spot in _plays(found)[:1]:
+                return way, found, watch_rounds(task, way, found.sheets[index], spot, listener)
+            return way, found, Watched()
 
 
 def _notes(
@@ -120,12 +139,18 @@ def _notes(
 Suggestion = tuple[Condition, str]  # with what was seen
 
 
-def suggest(found: Map) -> list[Suggestion]:
+def _plays(found: Map) -> list[tuple[int, Spot]]:
+    """With the index of its screen, the likeliest to be a round first."""
     plays = [(index, spot) for index, sheet in enumerate(found.sheets) for spot in sheet.spots]
     # A round keeps moving, where a dialog opens and stops. A title screen comes before either.
     plays = [play for play in plays if not found.sheets[play[0]].passes]
     plays.sort(key=lambda play: -play[1].response.change)
     plays.sort(key=lambda play: (_goes_back(*play), not play[1].response.moving, -play[0]))
+    return plays
+
+
+def suggest(found: Map) -> list[Suggestion]:
+    plays = _plays(found)
     suggestions = [
         (condition, f"It followed {spot.action.code}.")
         for _, spot in plays

@@ -9,7 +9,7 @@ from loop.errors import BadInput
 from loop.kit.conditions import Condition
 from loop.notebook.git import create_repository, is_repository
 from loop.records import Files
-from loop.study.practice import practice_folder
+from loop.study.practice import practice_folder, practice_site
 from loop.study.program import PROGRAM, PROMPT
 from loop.study.settings import Browser
 from loop.system.files import read_files, write_files
@@ -26,6 +26,8 @@ def write_demo(folder: Path | None, layout: int | None) -> Path:
     files = read_files(practice_folder(), [PROGRAM, PROMPT, "sandbox/test_spin.py"])
     serve = _SERVE + (b" --layout %d" % layout if layout else b"") + b"\n"
     files[PROGRAM] = files[PROGRAM].replace(_SERVE + b"\n", serve)
+    usual, own = (_meter_lines(number) for number in (0, layout or 0))
+    files[PROGRAM] = files[PROGRAM].replace(usual, own)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         program = read_files(folder, [PROGRAM]).get(PROGRAM, b"")
         if (_SERVE if layout is None else serve) not in program:
@@ -34,6 +36,12 @@ def write_demo(folder: Path | None, layout: int | None) -> Path:
     write_files(folder, {**files, ".gitignore": b".env\n__pycache__/\n"})
     create_repository(folder, first_commit="Start the practice study")
     return folder
+
+
+def _meter_lines(layout: int) -> bytes:
+    """The meters are the user's to give, and each layout has them elsewhere."""
+    meters = practice_site().meter_regions(layout)
+    return "".join(f"    {name}: {region}\n" for name, region in meters.items()).encode()
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from loop.promote.places import Place
 from loop.promote.values import PromoteOptions, Promotion, commit_message, evidence_lines
 from loop.records import Certificate, Files
 from loop.referee.certificate import GoalTarget
+from loop.referee.game_bugs import breaches
 from loop.referee.score import Score, by_cause, seed_stream
 from loop.run.wiring import default_workers
 from loop.study.settings import Backend, Browser
@@ -94,11 +95,15 @@ def _certify(
     with certification.measuring(run.study, exported, workers, False, listener) as measure:
         careful = bool(browser and needs_care(browser))
         shown, outcomes = certification.certify(measure, target, seeds, workers, careful)
-    tally = f"{Score(outcomes)} fresh attempts under pytest, with no model,"
+    counted_ones = Score(outcome for outcome in outcomes if not outcome.is_excused)
+    tally = f"{counted_ones} fresh attempts under pytest, with no model,"
+    bugs = [f"Export: it fails, as it should, on a game bug: {bug}" for bug in breaches(outcomes)]
     if shown:
-        return _Proof(True, True, [f"Export: {tally} show {target}, with 95% confidence."])
+        return _Proof(True, True, [f"Export: {tally} show {target}, with 95% confidence.", *bugs])
     causes = [f"  {len(group)} failed: {group[0].error}" for group in by_cause(outcomes)[:3]]
-    return _Proof(False, False, [f"Export: falls short. {tally} do not show {target}.", *causes])
+    return _Proof(
+        False, False, [f"Export: falls short. {tally} do not show {target}.", *causes, *bugs]
+    )
 
 
 def _try_out(run: StoredRun, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:

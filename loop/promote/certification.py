@@ -16,6 +16,7 @@ from loop.kit.promoted import settings as promoted
 from loop.models import key_variables
 from loop.records import Files, Outcome, Record
 from loop.referee.certificate import Claim, GoalTarget
+from loop.referee.game_bugs import is_nearly_always_broken
 from loop.referee.history import History
 from loop.study.program import Study
 from loop.study.secrets import without
@@ -28,6 +29,7 @@ from loop.tasks.browser.sign_in import MOST_REJECTIONS
 
 _BATCH = 10  # attempts a start of pytest
 _SPARE_SECONDS = 120
+_GAME_BUG = f".//property[@name='{promoted.GAME_BUG}']"
 _UNTRIED = History((Record(number=0, verdict="baseline", summary=""),))
 Measure = Callable[[Sequence[int]], list[Outcome]]
 
@@ -41,7 +43,7 @@ def certify(
         last = outcomes[-MOST_REJECTIONS:]
         may_lock = careful and [o.status for o in last] == ["fail"] * MOST_REJECTIONS
         # One failure alone rules nothing out.
-        if may_lock or (len(outcomes) > 1 and not claim.is_open):
+        if may_lock or is_nearly_always_broken(outcomes) or (outcomes[1:] and not claim.is_open):
             return False, outcomes
         outcomes += measure(list(islice(seeds, min(needed, most * _BATCH))))
     return True, outcomes
@@ -113,6 +115,9 @@ def _pytest(
         problem = next((part for part in case if part.tag in ("failure", "error", "skipped")), None)
         if problem is None:
             outcomes.append(Outcome(seed, "pass"))
+        elif bug := [p.get("value", "") for p in case.iterfind(_GAME_BUG)]:
+            words = one_line(shell.scrub(bug[0]), 600)
+            outcomes.append(Outcome(seed, "pass", error=words, breaches=(words,)))
         elif trouble := server.site.outage_reason():
             raise EnvironmentFailure(f"{shell.scrub(trouble)}, so the export was not measured")
         else:

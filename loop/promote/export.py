@@ -24,6 +24,7 @@ from loop.study.program import PROMPT
 from loop.study.settings import Backend, Browser
 from loop.system.files import list_files, read_files
 from loop.system.templates import WORKFLOWS, templates
+from loop.tasks.browser.task import pins_seeds
 from loop.tasks.browser.version import read_prompt, test_paths
 
 _PACKAGE = Path(__file__).parents[1]
@@ -104,6 +105,9 @@ def _settings(
     )
     names = {path.partition("/")[0].removesuffix(".py") for path in inside} - {".."}
     values |= {"modules": sorted(names), "module_folders": roots}
+    granted = [c for c in run.history.champion_certificates if c.granted]
+    if granted and pins_seeds(run.study.settings):
+        values |= {"seeds": granted[-1].pinned, "seeds_replay": bool(granted[-1].pinned)}
     settings = promoted.ExportSettings(format=1, study=study, **values)
     return settings.model_dump_json(indent=2, exclude_defaults=True).encode() + b"\n"
 

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from loop.records import Outcome
+from loop.records import MutantResult, Outcome
+from loop.referee.catches import Catches
 from loop.referee.history import History
 from loop.referee.odds import Tally, as_few_hits, hits_needed, interval, streak_chance, winnings
 from loop.referee.score import Score
@@ -22,13 +23,14 @@ class GoalTarget:
 
     goal: float
     direction: str | None = None
+    catch_rate: float | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> "GoalTarget | None":
         goal = settings.goal
         if goal and goal.value is not None and settings.command:
             return cls(goal.value, settings.command.direction)
-        return cls(goal.pass_rate) if goal and goal.pass_rate else None
+        return cls(goal.pass_rate, None, goal.catch_rate) if goal and goal.pass_rate else None
 
     @property
     def share(self) -> float:
@@ -44,7 +46,7 @@ class GoalTarget:
         return outcome.status == "pass" and (not self.direction or self._reaches(outcome.value))
 
     def tally(self, outcomes: Iterable[Outcome]) -> Tally:
-        counted = Score(outcomes).outcomes
+        counted = [outcome for outcome in Score(outcomes).outcomes if not outcome.is_excused]
         hits = sum(map(self.is_hit, counted))
         return hits, len(counted) - hits
 
@@ -52,7 +54,13 @@ class GoalTarget:
         return self._reaches(score.value if self.direction else score.rate)
 
     def is_certified(self, history: History) -> bool:
-        return any(c.granted and self._reaches(c.goal) for c in history.champion_certificates)
+        return any(
+            c.granted and self._reaches(c.goal) and self.catches_enough(c.mutants)
+            for c in history.champion_certificates
+        )
+
+    def catches_enough(self, mutants: Iterable[MutantResult]) -> bool:
+        return not self.catch_rate or Catches(mutants).meets(self.catch_rate)
 
     def _reaches(self, value: float | None) -> bool:
         if value is None:
@@ -62,7 +70,8 @@ class GoalTarget:
     def __str__(self) -> str:
         if self.direction:
             return f"a median of {self.goal:g} or {self.direction}"
-        return f"a pass rate of at least {self.goal * 100:g}%"
+        catching = f" with a catch rate of {self.catch_rate * 100:g}%" if self.catch_rate else ""
+        return f"a pass rate of at least {self.goal * 100:g}%{catching}"
 
 
 class Claim:
@@ -117,7 +126,7 @@ class Claim:
         return low if self.needed else max(low, self._target.share), math.ceil(high * 1000) / 1000
 
     def __str__(self) -> str:
-        target, (low, high) = self._target, self.interval
+        target, (low, high) = replace(self._target, catch_rate=None), self.interval
         tally = f"{self._tally[0]}/{sum(self._tally)} fresh attempts"
         span = f"interval {low * 100:g}% to {high * 100:g}%"
         if target.direction:

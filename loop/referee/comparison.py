@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from itertools import islice
 from typing import Protocol
 
-from loop.records import Outcome, Role
+from loop.records import Outcome, PlantedFault, Role
 from loop.referee.history import History
 from loop.referee.score import Score
 
@@ -15,6 +15,7 @@ class PlannedAttempt:
     seed: int
     rival: bool = False  # the champion runs it, not the candidate
     role: Role = ""
+    fault: PlantedFault | None = None
 
 
 class Attempts(Protocol):

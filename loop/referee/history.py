@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from loop.records import Certificate, Control, Entry, Outcome, Record, Role, Stop
+from loop.records import Certificate, Control, Entry, MutantResult, Outcome, Record, Role, Stop
 
 WITHDRAWN = "It was granted, but"  # how the reason of such a certificate begins
 _TOTALS = ("attempts", "seconds", "usd")
@@ -106,6 +106,21 @@ class History:
         """A certificate can meet a path that the experiment did not, and so knows more."""
         later = self.certificates_of(record)
         return later[-1].control if later else record.control
+
+    def mutants(self, record: Record) -> tuple[MutantResult, ...]:
+        """The latest results of a version. A certificate's take the place of the search's."""
+        entries = (record, *self.certificates_of(record))
+        return next((entry.mutants for entry in reversed(entries) if entry.mutants), ())
+
+    def known_mutants(self, task: str) -> list[MutantResult]:
+        """All that any version has met on this task, so that doing less cannot raise a rate. Each
+        has the champion's result, or `not_reached` where the champion has none."""
+        records = [record for record in self.records if record.task == task]
+        met = (result for record in records for result in self.mutants(record))
+        known = {result.mutant.id: replace(result, status="not_reached") for result in met}
+        if records and self.champion.task == task:
+            known |= {result.mutant.id: result for result in self.mutants(self.champion)}
+        return [result for result in known.values() if not result.fresh]
 
     def honest(self, record: Record, outcomes: Iterable[Outcome]) -> list[Outcome]:
         return self.control(record).honest(outcomes)

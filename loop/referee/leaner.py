@@ -24,22 +24,28 @@ def lean(comparison: Comparison, tie: Ruling, smaller: bool, margin: float) -> R
         return tie
     gain = "Less code" if smaller else "A shorter attempt"
     wanted = math.ceil(math.log(_RISK) / math.log(1 - margin))
-    so_far = Score(outcome for outcome in comparison.candidate if not outcome.role)
-    done = so_far.attempts if so_far.rate == 1 else 0
-    while done < wanted:
-        outcomes = comparison.run_candidate(
-            comparison.new_seeds(min(comparison.width, wanted - done))
-        )
-        done += len(outcomes)
-        for failure in (outcome for outcome in outcomes if outcome.status != "pass"):
-            if height(comparison.run_champion([failure.seed], "replay")[0]) > height(failure):
-                words = f"{gain}, but not shown to be as good: the champion got further on seed"
-                return Ruling(False, f"{tie.reason} {words} {failure.seed}.", tied=True)
+    if seed := seed_lost_on(comparison, wanted):
+        words = f"{gain}, but not shown to be as good: the champion got further on seed"
+        return Ruling(False, f"{tie.reason} {words} {seed}.", tied=True)
     return Ruling(
         True,
         f"{gain}, and no worse: it lost to the champion on none of {wanted} fresh seeds, "
         f"which shows that it would on under {margin * 100:.3g}% of all.",
     )
+
+
+def seed_lost_on(comparison: Comparison, wanted: int) -> int | None:
+    """The first of so many fresh seeds on which the champion gets further than the candidate."""
+    so_far = Score(outcome for outcome in comparison.candidate if not outcome.role)
+    done = so_far.attempts if so_far.rate == 1 else 0
+    while done < wanted:
+        seeds = comparison.new_seeds(min(comparison.width, wanted - done))
+        outcomes = comparison.run_candidate(seeds)
+        done += len(outcomes)
+        for failure in (outcome for outcome in outcomes if outcome.status != "pass"):
+            if height(comparison.run_champion([failure.seed], "replay")[0]) > height(failure):
+                return failure.seed
+    return None
 
 
 def _looks_shorter(comparison: Comparison) -> bool:

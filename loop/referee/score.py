@@ -5,7 +5,7 @@ import random
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from loop.records import Outcome
 
@@ -76,9 +76,6 @@ class Score:
         return f"{count} ({self.stage})" if self.stage and not self.passes else count
 
 
-_MOST_BUGS = 5
-
-
 def by_cause(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
     """The commonest first. Numbers in an error, such as a seed or a port, are no new cause."""
     groups: dict[tuple[str, ...], list[Outcome]] = {}
@@ -88,16 +85,3 @@ def by_cause(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
             key = outcome.status, outcome.stage, outcome.line, error
             groups.setdefault(key, []).append(outcome)
     return sorted(groups.values(), key=len, reverse=True)
-
-
-def suspected_bugs(outcomes: Sequence[Outcome]) -> list[str]:
-    """The commonest first, each with how often it was seen and a seed that showed it."""
-    groups: dict[str, dict[int, str]] = {}
-    for index, outcome in enumerate(outcomes):
-        for words in outcome.suspicions:
-            groups.setdefault(re.sub(r"\d{3,}", "#", words), {})[index] = words
-    return [
-        f"{words} ({len(group)} of {len(outcomes)} attempts, such as seed {outcomes[index].seed})"
-        for group in sorted(groups.values(), key=len, reverse=True)[:_MOST_BUGS]
-        for index, words in list(group.items())[:1]
-    ]

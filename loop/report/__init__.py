@@ -9,7 +9,9 @@ from loop.models import Ledger
 from loop.notebook.finding import branch_name
 from loop.notebook.reading import StoredRun
 from loop.notebook.state import StateFolder, state_folder
-from loop.referee.score import Score, by_cause, suspected_bugs
+from loop.referee.catches import Catches
+from loop.referee.game_bugs import breaches, suspicions
+from loop.referee.score import Score, by_cause
 from loop.report import sections
 from loop.report.chart import chart
 from loop.run.summary import RunSummary, certificate_line
@@ -51,7 +53,11 @@ def _page(run: StoredRun, state: StateFolder) -> str:
         chart=chart(summary),
         films=sections.films(history, state.pictures),
         causes=sections.causes(history),
-        bugs=suspected_bugs(history.played),
+        broken=sections.bug_films(breaches(history.played), state.pictures),
+        bugs=sections.bug_films(suspicions(history.played), state.pictures),
+        catches=Catches(history.mutants(history.champion)),
+        fresh=Catches(history.mutants(history.champion), fresh=True),
+        survivors=sections.survivor_cells(history, state.pictures),
         voids=by_cause(o for o in history.played if o.status == "void"),
         states=sections.states(run),
         spend=sections.spend(history),

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loop.kit import pixels
@@ -11,6 +12,7 @@ from loop.kit.vision.prompt import NO_STATE, parse_prompt
 from loop.notebook.pictures import Pictures
 from loop.notebook.reading import StoredRun
 from loop.records import Entry, Evidence, Mark, Outcome, Record
+from loop.referee.game_bugs import GameBug
 from loop.referee.history import History
 from loop.referee.score import by_cause
 from loop.study.program import PROMPT
@@ -123,6 +125,21 @@ def films(history: History, pictures: Pictures) -> list[ShownFilmstrip]:
                     cells = _cells(outcome.evidence or Evidence())
                     found[outcome.status] = ShownFilmstrip(record.number, outcome, cells)
     return [found[status] for status in ("fail", "pass") if status in found]
+
+
+def bug_films(bugs: Sequence[GameBug], pictures: Pictures) -> list[tuple[GameBug, list[Cell]]]:
+    frames = (
+        (bug, zip(pictures.bug_frames(bug), ("earlier", "later"), strict=False)) for bug in bugs
+    )
+    return [
+        (bug, [Cell(_source(f.read_bytes()), when) for f, when in files]) for bug, files in frames
+    ]
+
+
+def survivor_cells(history: History, pictures: Pictures) -> dict[str, list[Cell]]:
+    """By the id of a mutant that the champion passed on."""
+    shown = pictures.load_survivors(f"{history.champion.number:04}")
+    return {name: _cells(Evidence(shots=shots)) for name, shots in shown.items()}
 
 
 def _cells(seen: Evidence) -> list[Cell]:

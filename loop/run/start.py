@@ -1,7 +1,7 @@
 """What the commands do: a whole run, one outside turn, or a check of the checkout."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
@@ -17,7 +17,9 @@ from loop.engine.usage import Usage
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
 from loop.models import Ledger, Role
 from loop.notebook.notebook import Notebook, open_notebook
-from loop.records import Probed, Record, Summary
+from loop.notebook.reading import find_tip, read_run
+from loop.notebook.repository import Repository
+from loop.records import Entry, MutantResult, Probed, Record, Summary
 from loop.referee.comparison import PlannedAttempt
 from loop.referee.history import History
 from loop.referee.score import seed_stream
@@ -38,9 +40,10 @@ from loop.study.program import Study
 from loop.study.settings import Backend
 from loop.system.listener import Listener
 from loop.system.signals import alarm
-from loop.system.text import listed
+from loop.system.text import listed, one_line
 from loop.tasks import Task
 
+_SEEDS_TO_MUTATE = 12
 _WORKTREE_GONE = "the run's worktree was removed. `nightloop run` carries on with a new one"
 
 
@@ -282,3 +285,23 @@ def check(
                 raise
             options.listener.say(f"cut short: {failure}")
         return measurement, ready.task.remark(files, measurement.outcomes)
+
+
+def mutate(
+    study: Study, options: RunOptions, champion: bool
+) -> tuple[Sequence[MutantResult], str | None]:
+    """Or why there are no results. It writes nothing to git or the state folder."""
+    if not study.settings.browser:
+        raise study.error("command:", "`mutate` plants bugs in a game, so it needs `browser`")
+    history = read_run(study).history if find_tip(Repository(study), study) else History()
+    with open_checkout(study, champion, options.workers, options.listener) as (ready, files):
+        digest = task_digest(study, ready.vision)
+        measurement = ready.measurement(files, ready.task.fast_mode.is_trusted(history, digest))
+        known = history.known_mutants(digest)
+        fresh = islice(seed_stream(options.run_seed(), "mutate"), _SEEDS_TO_MUTATE)
+        options.listener.doing("planting bugs, to see which the test catches")
+        if run := measurement.mutant_run([*dict.fromkeys(r.seed for r in known if r.seed), *fresh]):
+            return [*run.test(known, trust=False), *run.test_new(known)], None
+    outcomes = measurement.fill(Entry()).mutated
+    why = next((o.breaches[0] if o.breaches else o.error for o in outcomes), "")
+    return (), one_line(f"No bug was planted, as the test fails on the game as it is: {why}", 600)

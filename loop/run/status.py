@@ -30,7 +30,7 @@ class Activity(BaseModel):
     doing: str = "starting"
     began: float = 0  # by time.time
     wanted: int = 0  # attempts, where that is known
-    attempts: Counter[str] = Counter()  # by status, or "champion" or "control"
+    attempts: Counter[str] = Counter()  # by status, or "champion", "control" or "mutant"
     news: str = ""  # the last thing said, such as an outage
 
 
@@ -59,7 +59,7 @@ class StatusWriter(Listener):
 
     def attempted(self, outcome: Outcome, rival: bool) -> None:
         kind = "control" if outcome.dead_from else "champion" if rival else outcome.status
-        self._now.attempts = self._now.attempts + Counter([kind])
+        self._now.attempts = self._now.attempts + Counter(["mutant" if outcome.mutant else kind])
         self._write()
         self._listener.attempted(outcome, rival)
 

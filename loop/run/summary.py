@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from loop.records import Certificate, Record, Wait
+from loop.referee.catches import Catches, catch_notes
 from loop.referee.certificate import GoalTarget
+from loop.referee.events import events_in_words
+from loop.referee.game_bugs import breaches
 from loop.referee.history import WITHDRAWN, History
 from loop.referee.score import Score
 from loop.study.settings import Settings
@@ -42,7 +45,8 @@ class RunSummary:
         return found + ([(stop.finished, wait) for wait in stop.waits] if stop else [])
 
     def answer(self) -> list[str]:
-        return [one_line(line, 600) for line in (self.goal, self.ending, self.change, self.cost)]
+        lines = *self.bug_lines(), self.goal, self.ending, self.change, self.cost
+        return [one_line(line, 600) for line in lines]
 
     @property
     def goal(self) -> str:
@@ -50,7 +54,10 @@ class RunSummary:
             return f"No goal was set.{self.alteration}"
         if self.is_certified:
             return f"Goal reached: {target} is certified."
-        return f"Goal not reached: {target} is not certified.{self.alteration}"
+        caught = self.history.mutants(self.history.champion) if self.history.records else ()
+        is_short = caught and not target.catches_enough(caught)
+        short = f" The test catches {Catches(caught)}." if is_short else ""
+        return f"Goal not reached: {target} is not certified.{short}{self.alteration}"
 
     @property
     def alteration(self) -> str:
@@ -107,7 +114,16 @@ class RunSummary:
         notes = [history.control(history.champion).words, history.champion.remark]
         flagged = (r for r in self.kept if r.remark.startswith(FLAG) and r is not history.champion)
         notes += [f"Experiment {record.number}: {record.remark}" for record in flagged]
-        return [*filter(None, notes), *map(certificate_line, history.champion_certificates[-1:])]
+        for certificate in history.champion_certificates[-1:]:
+            notes += [certificate_line(certificate), events_in_words(certificate.seen)]
+        return list(filter(None, notes))
+
+    def catch_lines(self) -> list[str]:
+        notes = catch_notes(self.history.mutants(self.history.champion))
+        return [f"{label}: {text}" for label, text in notes]
+
+    def bug_lines(self) -> list[str]:
+        return [one_line(f"Game bug: {bug}", 600) for bug in breaches(self.history.played)]
 
 
 def certificate_line(certificate: Certificate) -> str:

@@ -106,6 +106,7 @@ def task_digest(study: Study, vision: str) -> str:
     aside = {"secrets", "probe", "clock", "allow", "careful", "trace", "setup_timeout"}
     aside |= {"vision_cache", "control"}
     values = task.model_dump(exclude=aside, exclude_defaults=True)
+    values |= {"mutants": True} if settings.catch_goal else {}  # seeds then meet harmless changes
     command = settings.command
     commands = f"{command.run} {command.guard} {command.setup}" if command else ""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}

@@ -204,6 +204,7 @@ class Command(_Settings):
 class Goal(_Settings):
     pass_rate: float | None = None
     value: float | None = None
+    catch_rate: float | None = Field(default=None, gt=0, le=1)
 
     @field_validator("pass_rate")
     @classmethod
@@ -274,4 +275,10 @@ class Settings(_Settings):
             raise ValueError("a study needs either `browser` or `command`, and not both")
         if self.goal and (self.goal.value is None) == bool(self.command and self.command.metric):
             raise ValueError("goal takes `value` when there is a command.metric, else `pass_rate`")
+        if self.catch_goal and not self.browser:
+            raise ValueError("goal.catch_rate is for a `browser` study. Use command.guard here")
         return self
+
+    @property
+    def catch_goal(self) -> float | None:
+        return self.goal.catch_rate if self.goal else None

@@ -1,13 +1,13 @@
-"""What is measured. The engine knows a task only through `Task` and its two hooks."""
+"""What is measured. The engine knows a task only through `Task` and its hooks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
-from loop.records import Control, Files, Outcome, PlantedFault, Request, Role
+from loop.records import Control, Files, MutantResult, Outcome, PlantedFault, Request, Role
 from loop.referee.history import History
 
-# Both run the version on these seeds, within the night's budget: with a fault, or fast or not.
-RunWithFault = Callable[[Sequence[int], PlantedFault], list[Outcome]]
+# Both run the version within the night's budget: on seeds with faults, or fast or not.
+RunWithFaults = Callable[[Sequence[tuple[int, PlantedFault]]], list[Outcome]]
 Rerun = Callable[[Sequence[int], bool, Role], list[Outcome]]
 
 
@@ -17,7 +17,7 @@ class Confirmation:
     attempts = 0  # that it usually needs
 
     def confirm(
-        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFault
+        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFaults
     ) -> Iterator[Control]:
         """What is known after each step, so that an outage loses only the one under way."""
         return iter(())
@@ -52,9 +52,27 @@ class FastMode:
         return None
 
 
+class MutantRun(ABC):
+    """One version against the bugs that its task can plant."""
+
+    @abstractmethod
+    def test(self, known: Sequence[MutantResult], trust: bool) -> list[MutantResult]:
+        """With `trust`, one failure is enough for a mutant that `known` has as caught."""
+
+    @abstractmethod
+    def test_new(self, known: Sequence[MutantResult]) -> list[MutantResult]:
+        """Those that this version's healthy attempts show the game to have, beyond `known`."""
+
+    @abstractmethod
+    def test_fresh(self, seed: int) -> list[MutantResult]:
+        """Variants, drawn by chance, that no coder has seen."""
+
+
 class Task(ABC):
     confirmation = Confirmation()
     fast_mode = FastMode()
+    pins_seeds = False  # a certificate looks for seeds that repeat each of its events
+    has_mutants = False
 
     @abstractmethod
     def attempt(self, request: Request) -> Outcome:
@@ -83,3 +101,11 @@ class Task(ABC):
     def guard(self, files: Files) -> str | None:
         """Why this winner must not be kept."""
         return None
+
+    def mutant_run(self, seeds: Sequence[int], run: RunWithFaults) -> MutantRun | None:
+        """`seeds` are the likeliest first. None when the version passes on none of them."""
+        return None
+
+    def possible_events(self, files: Files) -> list[str]:
+        """What an attempt may meet. A certificate says which of these it saw."""
+        return []

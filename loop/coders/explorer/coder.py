@@ -8,11 +8,14 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.browser.pool import WorkerLost
 from loop.coders import CoderContext
-from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Plan
+from loop.coders.explorer.checks import find_checks
+from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Plan, RoundCheck
 from loop.coders.explorer.playthrough import SECONDS, ExplorerJob
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
-from loop.records import Outcome, Proposal, digest
+from loop.records import Files, Outcome, Proposal, digest
+from loop.referee.catches import Catches
+from loop.referee.events import varied_seeds
 from loop.referee.history import History
 from loop.referee.score import by_cause
 from loop.study.program import PROMPT
@@ -35,6 +38,8 @@ class _Memory(BaseModel):
     plan: Plan = Plan()
     waiting: list[Discovery] = []
     replayed: list[int] = []
+    checks: list[RoundCheck] | None = None  # yet to be proposed, once they have been looked for
+    trying: RoundCheck | None = None
 
 
 class Explorer:
@@ -55,18 +60,25 @@ class Explorer:
             memory = _Memory.model_validate_json(path.read_bytes())
         if memory is None or memory.baseline != notebook.history.baseline.number:
             memory = _Memory(baseline=notebook.history.baseline.number)
+        was_a_check = self._settle_check(memory, context)
         proposal = self._next(memory, context)
-        if not proposal and _was_hollow(memory.plan, notebook.history):
+        if not proposal and not was_a_check and _was_hollow(memory.plan, notebook.history):
             memory.waiting = _doubt(memory.plan)
             proposal = self._next(memory, context)
-        failures = _failures(notebook.history)
-        for failure in [f for f in failures if f.seed not in memory.replayed][:_SEEDS_A_TURN]:
+        failures = _failures(notebook.history, of_the_latest=not was_a_check)
+        misses = Catches(notebook.history.mutants(notebook.history.champion)).missed
+        # Checks go into a test of its own, so somebody else's that passes is learnt first.
+        passes = notebook.history.champion_runs[:1] if misses and not memory.plan.endings else []
+        unplayed = [f for f in (*failures, *passes) if f.seed not in memory.replayed]
+        for failure in unplayed[:_SEEDS_A_TURN]:
             if proposal is None:
                 memory.replayed.append(failure.seed)
                 self._survey(memory, context, failure)
                 proposal = self._next(memory, context)
                 if not memory.plan.endings:
                     break  # another seed would only repeat a search that found nothing
+        if not proposal and misses and memory.plan.endings:
+            proposal = self._next_check(memory, context)
         if not proposal and failures and memory.plan.endings:
             memory.waiting = _be_patient(memory.plan)
             proposal = self._next(memory, context)
@@ -78,15 +90,41 @@ class Explorer:
         champion, history = context.notebook.champion, context.notebook.history
         since = history.records[history.baseline.number :]
         measured = {record.version for record in since if record.verdict != "void"}
-        test = test_paths(champion)[0]
         while memory.waiting:
             finding = memory.waiting[0]
             memory.plan = finding.plan
-            changes = write_plan(finding.plan, test, test_name(champion))
+            changes = self._written(finding.plan, champion)
             if digest(applied(champion, changes)) not in measured:
                 return Proposal(finding.summary, finding.why, changes)
             memory.waiting.pop(0)
         return None
+
+    def _written(self, plan: Plan, champion: Files) -> dict[str, bytes]:
+        rounds = self._task.setup.browser.rounds
+        return write_plan(plan, test_paths(champion)[0], test_name(champion), rounds)
+
+    def _next_check(self, memory: _Memory, context: CoderContext) -> Proposal | None:
+        champion, history = context.notebook.champion, context.notebook.history
+        if memory.checks is None:
+            self._tell("watching healthy rounds, for what always holds in them")
+            files = applied(champion, self._written(memory.plan, champion))
+            fast = history.champion_runs[-1].fast
+            seeds = varied_seeds(history.champion_runs)
+            memory.checks = find_checks(self._task, files, seeds, fast, memory.plan)
+        if not memory.checks:
+            return None
+        memory.trying = check = memory.checks.pop(0)
+        plan = replace(memory.plan, checks=(*memory.plan.checks, check))
+        return Proposal(check.summary, check.why, self._written(plan, champion))
+
+    def _settle_check(self, memory: _Memory, context: CoderContext) -> bool:
+        """A check that was kept joins the plan. Unlike a finding, one that was not is dropped."""
+        check, memory.trying, champion = memory.trying, None, context.notebook.champion
+        if check:
+            plan = replace(memory.plan, checks=(*memory.plan.checks, check))
+            if applied(champion, self._written(plan, champion)) == champion:
+                memory.plan = plan
+        return check is not None
 
     def _survey(self, memory: _Memory, context: CoderContext, failure: Outcome) -> None:
         champion = context.notebook.champion
@@ -108,11 +146,11 @@ class Explorer:
             raise Outage(trouble)
 
 
-def _failures(history: History) -> list[Outcome]:
+def _failures(history: History, of_the_latest: bool) -> list[Outcome]:
     """Of the latest version, which holds every finding, then of the champion; causes take turns."""
     latest = history.records[-1]
     ordered: list[Outcome] = []
-    for outcomes in (latest.outcomes, history.champion_runs):
+    for outcomes in (latest.outcomes if of_the_latest else (), history.champion_runs):
         groups = by_cause(outcome for outcome in outcomes if outcome.status == "fail")
         ordered += [group[n] for n in range(_SEEDS_A_TURN) for group in groups if n < len(group)]
     return list({outcome.seed: outcome for outcome in ordered}.values())

@@ -4,12 +4,26 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from loop.kit.regions import Edges
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.kit.vision.prompt import UNKNOWN, State
 from loop.tasks.browser.probe.screens import Move, Screen, Step, common_lines, telling
 
 MOST_PATIENCE = 2
 MOST_DOUBTS = 2
+
+
+@dataclass(frozen=True)
+class RoundCheck:
+    """Statements that a round of the test gains. They held in every healthy round."""
+
+    summary: str
+    why: str
+    regions: tuple[tuple[str, Edges], ...] = ()  # the constants that they use
+    before: tuple[str, ...] = ()  # the input that starts the round
+    during: tuple[str, ...] = ()  # just after it
+    after: tuple[str, ...] = ()  # once the result shows
+    win_phrases: tuple[str, ...] = ()  # of the results, which then become `win` and `no_win`
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,18 @@ class Plan:
     passing: tuple[tuple[Line, ...], ...] = ()  # words seen on the way there, so no sign of the end
     patience: int = 0
     doubts: int = 0  # times that the control showed the last check to be hollow
+    again: tuple[Step, ...] = ()  # inputs between a result and the next round
+    repeats_from: int | None = None  # the step that begins the next round, once that is known
+    checks: tuple[RoundCheck, ...] = ()
+
+    @property
+    def last_needed(self) -> int:
+        """The last step that every seed has."""
+        return max((n for n, step in enumerate(self.steps) if not step.optional), default=0)
+
+    @property
+    def round_start(self) -> int:
+        return self.last_needed if self.repeats_from is None else self.repeats_from
 
 
 @dataclass(frozen=True)

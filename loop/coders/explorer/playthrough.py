@@ -1,6 +1,6 @@
 """The explorer's job for a worker: plays the plan on one seed, and mends it on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -30,15 +30,53 @@ class Playthrough:
 
     def findings(self) -> Iterator[Discovery]:
         self._navigator.replay(())
-        arrival = self._settle()
-        while not arrival.judged and len(self._done) < _MOST_STEPS:
+        arrival = yield from self._finish_round(self._settle())
+        for _ in range(1, self._navigator.setup.browser.rounds):
+            if arrival and (begun := (yield from self._begin_next_round(arrival))):
+                arrival = yield from self._finish_round(begun)
+            else:
+                return
+
+    def _begin_next_round(self, ending: Arrival) -> Generator[Discovery, None, Arrival | None]:
+        """By the inputs that began the last round or, if they do nothing here, by a search."""
+        plan, at, done = self._plan, ending, list(self._done)
+        for step in (*plan.again, plan.steps[plan.round_start]) if plan.steps else ():
+            if not [self._navigator.response_to(action, at) for action in step.actions][-1]:
+                break
+            done.append(replace(step, screen=at.screen))
+            at = self._settle()
+        else:
+            self._done, self._next = done, plan.round_start + 1
+            return at
+        self._next = 0
+        search = CanvasSearch(self._navigator, self._done, self._is_known)
+        if (found := search.run(replace(ending, judged=False))) is None:
+            return None
+        steps, at = found
+        self._done += steps
+        why = f"On seed {self._seed} the next round did not begin as the first did. "
+        why += " ".join(map(_how_found, steps))
+        if (index := self._recognise(at.screen)) is not None and not at.judged:
+            self._next = index
+            self._plan = replace(plan, again=steps, repeats_from=min(index, plan.last_needed))
+        else:  # the input that was found plays a round by itself
+            self._next, last = plan.last_needed + 1, plan.last_needed
+            self._plan = replace(plan, again=steps[:-1], repeats_from=last)
+            self._set_steps(last, last + 1, [replace(plan.steps[last], actions=steps[-1].actions)])
+        yield Discovery("Go on from a result to the next round", why, self._plan)
+        return at
+
+    def _finish_round(self, arrival: Arrival) -> Generator[Discovery, None, Arrival | None]:
+        """Returns the screen that it ends on, or None when no way there is found."""
+        most = len(self._done) + _MOST_STEPS
+        while not arrival.judged and len(self._done) < most:
             index = self._recognise(arrival.screen)
             if index is None and (index := self._resemble(arrival.screen)) is not None:
                 yield self._widen(index, arrival.screen)
             if index is None:
                 search = CanvasSearch(self._navigator, self._done, self._is_known)
                 if (found := search.run(arrival)) is None:
-                    return
+                    return None
                 steps, arrival = found
                 yield from self._insert(steps, arrival)
                 continue
@@ -52,6 +90,7 @@ class Playthrough:
         if arrival.judged:
             yield from self._skip_to(len(self._plan.steps))
             yield from self._learn_ending(arrival)
+        return arrival if arrival.judged else None
 
     def _settle(self) -> Arrival:
         return self._navigator.settle(self._is_known)

@@ -25,7 +25,7 @@ from ..vision.ocr import Ocr
 from ..vision.prompt import MAX_BYTES, Prompt, with_frames
 from .modules import Modules
 from .session import ExportSession
-from .settings import FILE, ExportSettings
+from .settings import FILE, GAME_BUG, ExportSettings
 
 __all__ = [
     "browser",
@@ -158,7 +158,8 @@ def nightloop_reader(nightloop_ocr: Ocr) -> VisionBackend:
 
 @pytest.fixture
 def nightloop_seed(request: pytest.FixtureRequest) -> int:
-    return int(getattr(request, "param", random.SystemRandom().randrange(1, 2**31)))
+    given = getattr(request, "param", None)
+    return random.SystemRandom().randrange(1, 2**31) if given is None else int(given)
 
 
 @pytest.fixture
@@ -224,8 +225,17 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     seeds = os.environ.get("NIGHTLOOP_SEED", "").replace(",", " ").split()
     if not all(re.fullmatch(r"-?[0-9]+", seed) for seed in seeds):
         pytest.fail("NIGHTLOOP_SEED takes whole numbers, such as 7 or 7,8,9", pytrace=False)
-    if seeds and "nightloop_seed" in metafunc.fixturenames:
-        metafunc.parametrize("nightloop_seed", seeds, indirect=True)
+    if "nightloop_seed" in metafunc.fixturenames and (runs := seeds or _pinned_and_fresh()):
+        metafunc.parametrize("nightloop_seed", runs, indirect=True)
+
+
+def _pinned_and_fresh() -> list[Any]:
+    events: dict[int | None, list[str]] = {}
+    with suppress(ValueError, OSError):  # the test's set-up will say what is wrong
+        for event, seed in ExportSettings.read(HERE).seeds.items():
+            events.setdefault(seed, []).append(event.replace("`", ""))
+    events |= {None: ["a fresh seed"]} if events else {}
+    return [pytest.param(seed, id=", ".join(names)) for seed, names in events.items()]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -237,8 +247,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
         if _PLAY in item.stash:
             item.stash[_PLAY][0].conclude_a_failure()
         raise
-    if _PLAY in item.stash:
-        item.stash[_PLAY][0].conclude()
+    else:
+        if _PLAY in item.stash:
+            item.stash[_PLAY][0].conclude()
+    finally:
+        if _PLAY in item.stash and item.stash[_PLAY][0].meters.breaches:
+            item.user_properties.append((GAME_BUG, item.stash[_PLAY][0].meters.breaches[0].words))
     return result
 
 
@@ -257,7 +271,9 @@ def pytest_runtest_makereport(
         private = ExportSettings.read(HERE).private_values()
     if _PLAY in item.stash and report.failed and report.when != "teardown":
         play, seed, picture = item.stash[_PLAY]
-        lines = [*play.steps[-20:], f"To replay it: NIGHTLOOP_SEED={seed} pytest"]
+        lines = play.steps[-20:]
+        if play.settings.seeds_replay and "{seed}" in play.settings.url:
+            lines.append(f"To replay it: NIGHTLOOP_SEED={seed} pytest")
         with suppress(Error):  # the page is gone
             play.page.screenshot(path=picture, mask=showing(play.page, private), timeout=10_000)
             lines.append(f"Screenshot: {picture}")

@@ -16,6 +16,8 @@ from .settings import ExportSettings
 
 
 class ExportSession(JudgedSession):
+    settings: ExportSettings
+
     def __init__(
         self,
         context: BrowserContext,

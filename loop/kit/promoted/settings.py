@@ -2,10 +2,13 @@
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit, urlunsplit
+
+from pydantic import Field
 
 from ..conditions import Condition
 from ..redaction import session_tokens
@@ -14,6 +17,7 @@ from ..text_file import read_dotenv, read_text
 from ..variables import defaults, expand, variables
 
 FILE = "settings.json"
+GAME_BUG = "game bug"  # a property in the JUnit file
 SESSION = "NIGHTLOOP_STORAGE_STATE"
 _KILOBYTES = 100_000  # a saved session holds all that the site stored
 
@@ -26,6 +30,8 @@ class ExportSettings(SessionSettings):
     viewport: dict[str, int] | None = None
     modules: tuple[str, ...] = ()  # of the export's own, that the test imports
     module_folders: tuple[str, ...] = ()
+    seeds: Mapping[str, int] = Field(default_factory=dict)  # by what happens on each
+    seeds_replay: bool = True  # unless the night saw that they do not
 
     @classmethod
     def read(cls, folder: Path) -> Self:

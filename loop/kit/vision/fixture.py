@@ -7,7 +7,7 @@ from typing import Protocol
 
 from .. import pixels
 from ..game import Game, Observer
-from ..numbers import DecimalMark
+from ..numbers import BlankMeter, DecimalMark
 from ..regions import WHOLE, edges
 from .meter_ocr import REST_SECONDS, MeterReader
 from .prompt import UNKNOWN, Prompt
@@ -113,10 +113,12 @@ class GameVision:
         region: Sequence[float],
         decimal_mark: DecimalMark | None = None,
         timeout_ms: float = 10_000,
+        blank: int | None = None,
     ) -> Decimal:
         """The one number in a region, once it has stopped counting. A label or a currency sign may
         be in the region too. Fails where it would have to guess, as for "1.000" with no
-        `decimal_mark`. It compares exactly with the numbers of `replies`, but not with floats."""
+        `decimal_mark`. It compares exactly with the numbers of `replies`, but not with floats.
+        `blank=0` is for a meter that shows no number until there is a win."""
         deadline = self._clock.now() + timeout_ms / 1000
         box, mark = edges(region), decimal_mark or self._mark
         last, since = None, 0.0
@@ -126,6 +128,8 @@ class GameVision:
                 value, problem = self._meters.number(frame, box, mark), "it was still counting"
             except ValueError as error:
                 value, problem = None, str(error)
+                if isinstance(error, BlankMeter) and blank is not None:
+                    value = Decimal(blank)
             if value is not None and value == last:
                 if looked - since >= REST_SECONDS:
                     self._observer.read_number(f"vision.number({list(region)}): {value}")

@@ -1,8 +1,10 @@
 """One attempt, as a job for a worker."""
 
 import tempfile
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import Error
@@ -17,9 +19,12 @@ from loop.system.files import write_files
 from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import breach_shots, gather
 from loop.tasks.browser.ladder import rung
+from loop.tasks.browser.mutants.visit import MutatedVisit
 from loop.tasks.browser.runner import PytestResult, run_test, tripwires
 from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.surveyed_visit import SurveyedVisit
 from loop.tasks.browser.suspicions import Reaction
+from loop.tasks.browser.variations import NO_VARIATION, Variation, variation_of
 from loop.tasks.browser.visit import SeenFrame, Visit, visiting
 
 BROWSER_DOWN = "the browser went down"
@@ -47,15 +52,17 @@ class Attempt:
         return self.seconds + (LONGEST_SECONDS if self.setup.browser.meters else 0)
 
     def __call__(self, worker: WorkerContext) -> tuple[Outcome, list[Reaction], Replies]:
-        traces = None if self.request.dead_from else self.setup.traces
-        virtual_seed = self.request.seed if self.request.fast else None
+        request = self.request
+        traces = None if request.fault else self.setup.traces
+        virtual_seed = request.seed if request.fast else None
         try:
-            with visiting(worker, self.setup, self.request.dead_from, virtual_seed) as visit:
+            with visiting(
+                worker, self.setup, request.dead_from, virtual_seed, self._kind, self._variation
+            ) as visit:
                 if traces:
                     start_trace(visit.page.context)
-                outcome = replace(
-                    self.play(visit, worker), suspicions=tuple(visit.page_errors.faults)
-                )
+                outcome = visit.completed(self.play(visit, worker))
+                outcome = replace(outcome, suspicions=tuple(visit.page_errors.faults))
                 if traces:
                     end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")
         except Error as error:
@@ -68,6 +75,18 @@ class Attempt:
                 return self(worker)
             outcome = replace(outcome, unstepped=tuple(visit.virtual.unstepped))
         return outcome, visit.reactions, visit.endpoints.replies
+
+    @property
+    def _kind(self) -> Callable[..., Visit]:
+        fault = self.request.fault
+        if fault and fault.mutant:
+            return partial(MutatedVisit, fault.mutant, fault.first_input)
+        return SurveyedVisit if fault and not fault.dead_from else Visit
+
+    @property
+    def _variation(self) -> Variation:
+        is_plain = self.request.fault or not self.setup.varies
+        return NO_VARIATION if is_plain else variation_of(self.request.seed)
 
     def play(self, visit: Visit, worker: WorkerContext) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
@@ -83,9 +102,10 @@ class Attempt:
             visit.time_passed()
         visit.time_is_up = lambda: False
         progress = visit.conclude(returned=not ending.error)
-        height, stage = rung(
-            [m.name for m in self.setup.browser.milestones], progress, self.setup.browser.rounds
-        )
+        settings, is_excused = self.setup.browser, _failed_on_a_breach(visit, ending)
+        if is_excused and not dead_from:
+            progress = replace(progress, passed=True)
+        height, stage = rung([m.name for m in settings.milestones], progress, settings.rounds)
         seconds = round(visit.seconds, 2)
         outcome = Outcome(seed, "pass", height, stage, seconds=seconds, dead_from=dead_from)
         outcome = replace(
@@ -98,17 +118,17 @@ class Attempt:
             outcome = replace(outcome, ending=_dead_ending(visit, ending))
         landmarks = visit.landmarks()
         if progress.passed:
-            path = visit.path or visit.inputs.count
+            path = 0 if is_excused else visit.path or visit.inputs.count
             seen = Evidence(shots=breach_shots(visit), landmarks=landmarks, stills=visit.stills())
-            return replace(outcome, path=path, evidence=seen)
+            return replace(outcome, path=path, error=ending.error, evidence=seen)
         if not worker.browser_is_up:
             return Outcome(seed, "void", error=BROWSER_DOWN)
         error_text = (
             visit.violation or visit.overrun or ending.error or visit.failure_reason() or ""
         )
         evidence = None
-        if outcome.ending != "failed":  # as it should, so there is nothing to explain
-            evidence = gather(visit, "page." in ending.line)
+        if not (outcome.ending == "failed" or self.request.mutant):  # those should fail
+            evidence = gather(visit, "page." in ending.line, self._variation.words)
             evidence = replace(evidence, landmarks=landmarks, stills=visit.stills())
         return replace(
             outcome, status="fail", error=error_text, line=ending.line, evidence=evidence
@@ -144,14 +164,23 @@ class Attempt:
                 if visit.virtual
                 else nullcontext()
             )
-            with tripwires(visit, self.request.seed), lent:
+            with tripwires(visit, self.request), lent:
                 return run_test(folder, self.test, fixtures, roots)
+
+
+def _failed_on_a_breach(visit: Visit, ending: PytestResult) -> bool:
+    """The test's own check failed after the very round in which the game broke an invariant."""
+    broke = any(breach.round == visit.rounds_done for breach in visit.meters.breaches)
+    by_a_check = ending.error.startswith("AssertionError") and not (
+        visit.violation or visit.overrun
+    )
+    return broke and by_a_check
 
 
 def _dead_ending(visit: Visit, ending: PytestResult) -> DeadEnding:
     if not visit.inputs.are_dead or 0 < visit.path < visit.inputs.dead_from:
         return "missed"
-    if visit.is_met:
+    if visit.rounds_done:
         return "responded"
     if visit.violation or visit.overrun:
         return "stopped"

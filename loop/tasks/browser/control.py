@@ -7,7 +7,7 @@ from itertools import cycle
 from loop.records import Control, Evidence, Outcome, PlantedFault, Shot
 from loop.referee.history import History
 from loop.referee.score import Score
-from loop.tasks import Confirmation, RunWithFault
+from loop.tasks import Confirmation, RunWithFaults
 
 _FAILURES = 2  # once could be a stray failure
 _MOST_MISSES = 8  # where seeds do not reproduce, a replay may take another path
@@ -18,7 +18,7 @@ class DeadInputControl(Confirmation):
     attempts = 2 * _FAILURES  # for two paths
 
     def confirm(
-        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFault
+        self, known: Control, outcomes: Sequence[Outcome], run: RunWithFaults
     ) -> Iterator[Control]:
         while paths := _unchecked(known, outcomes):
             path, seeds = next(iter(paths.items()))
@@ -74,7 +74,7 @@ def _showing(outcome: Outcome, evidence: Evidence | None) -> Outcome:
     return replace(outcome, evidence=Evidence(notes, (*dead.shots, *live), landmarks))
 
 
-def _check_path(control: Control, path: int, seeds: Sequence[int], run: RunWithFault) -> Control:
+def _check_path(control: Control, path: int, seeds: Sequence[int], run: RunWithFaults) -> Control:
     """Finds the last input that the judge needs, and lets the game have none from there on."""
     needed, needless, dead_from = 0, path + 1, path
     worst = None
@@ -95,12 +95,14 @@ def _check_path(control: Control, path: int, seeds: Sequence[int], run: RunWithF
     return _with_words(replace(control, survived=(*control.survived, path)))
 
 
-def _ending(seeds: Sequence[int], dead_from: int, run: RunWithFault) -> Outcome | None:
+def _ending(seeds: Sequence[int], dead_from: int, run: RunWithFaults) -> Outcome | None:
     """The first run that does not fail as it should, else the last that does."""
     failures = misses = 0
     turns = cycle(seeds)
     while misses < _MOST_MISSES:
-        outcomes = run([next(turns) for _ in range(_FAILURES - failures)], PlantedFault(dead_from))
+        outcomes = run(
+            [(next(turns), PlantedFault(dead_from)) for _ in range(_FAILURES - failures)]
+        )
         for ending in ("returned", "stopped", "responded"):
             if found := next((o for o in outcomes if o.ending == ending), None):
                 return found

@@ -31,9 +31,10 @@ _FIELDS = """all => all.filter(e => e.checkVisibility()).slice(0, 12).map(e => {
 })"""
 
 
-def gather(visit: Visit, about_html: bool) -> Evidence:
+def gather(visit: Visit, about_html: bool, variation: str = "") -> Evidence:
     """`about_html` says that the failing line used the page."""
     notes = {
+        "A harmless change that this seed meets": variation,
         "Timeline (seconds)": _timeline(visit),
         "Errors in the page and its frames": "\n".join(
             one_line(error) for error in list(dict.fromkeys(visit.page_errors.errors))[:8]
@@ -57,7 +58,7 @@ def gather(visit: Visit, about_html: bool) -> Evidence:
     shots[:0] = [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
     return Evidence(
         tuple((k, text) for k, text in notes.items() if text.strip()),
-        (*shots, *breach_shots(visit)),
+        (*breach_shots(visit), *shots),
     )
 
 

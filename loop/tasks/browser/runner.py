@@ -16,6 +16,7 @@ import pytest
 from playwright.sync_api import Frame, Page, Route
 
 from loop.kit.conditions import url_matches
+from loop.records import Request
 from loop.tasks.browser.visit import Visit
 
 _FRAME = re.compile(r"""b(['"])\\xff\\xd8(?:\\.|(?!\1).)*\1""")  # as pytest shows a look
@@ -102,8 +103,9 @@ def _seeds_in(url: str, template: str) -> set[str]:
 
 
 @contextmanager
-def tripwires(visit: Visit, seed: int) -> Iterator[None]:
-    judge, allowed = visit.settings.judge, visit.settings.allow
+def tripwires(visit: Visit, request: Request) -> Iterator[None]:
+    judge, seed = visit.settings.judge, request.seed
+    allowed = {*visit.settings.allow, *(["fulfill"] if request.mutant else [])}  # it mocks replies
 
     def going(_: object, url: str, **options: object) -> str:
         globs = [glob for condition in judge if (glob := condition.response or condition.url)]

@@ -17,8 +17,14 @@ class Setup:
     private: tuple[str, ...] = field(repr=False)  # those that are no default of program.md
     session: Mapping[str, Any] | None = field(default=None, repr=False)
     traces: Path | None = None
+    varies: bool = False  # some seeds meet a harmless change
 
-    def for_exploring(self) -> "Setup":
-        """A probe presses at will, so it has no rounds to count and no money to check."""
-        plain = {"rounds": 1, "meters": {}, "invariants": ()}
-        return replace(self, browser=self.browser.model_copy(update=plain))
+    def without_meters(self) -> "Setup":
+        """A search presses at will, so it has no money to check."""
+        return self._with(meters={}, invariants=())
+
+    def for_one_round(self) -> "Setup":
+        return self._with(rounds=1)
+
+    def _with(self, **settings: object) -> "Setup":
+        return replace(self, browser=self.browser.model_copy(update=settings))

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
@@ -12,21 +13,26 @@ from loop.browser.context import WorkerContext
 from loop.browser.pool import Answers, Pool, WorkerLost
 from loop.browser.site import Server, open_server
 from loop.errors import EnvironmentFailure, LimitReached, Outage, QuotaSpent
+from loop.kit import pixels
+from loop.kit.regions import Edges
 from loop.kit.vision.fixture import VisionBackend
-from loop.kit.vision.meter_ocr import read_meter
-from loop.kit.vision.ocr import Ocr
+from loop.kit.vision.meter_ocr import MeterReader, read_meter
+from loop.kit.vision.ocr import Line, Ocr
 from loop.records import Files, Outcome, Request, digest
+from loop.referee.events import possible_events
 from loop.study.program import PROMPT, Study
+from loop.study.settings import Settings
 from loop.system.files import read_files, refuse_a_full_disk
 from loop.system.processes import Shell
 from loop.system.text import clip, one_line
-from loop.tasks import Task
+from loop.tasks import MutantRun, RunWithFaults, Task
 from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt, FilmedAttempt
 from loop.tasks.browser.clock_check import ClockCheck
 from loop.tasks.browser.control import DeadInputControl
 from loop.tasks.browser.endpoints import Endpoints
 from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.manual import manual
+from loop.tasks.browser.mutants.run import start_mutant_run
 from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import LockoutGuard
@@ -45,6 +51,7 @@ class _VisionDown(Exception):
 
 class BrowserTask(Task):
     confirmation = DeadInputControl()
+    has_mutants = True
 
     def __init__(
         self,
@@ -70,7 +77,9 @@ class BrowserTask(Task):
             Endpoints(),
             LockoutGuard(setup.browser),
         )
+        self.pins_seeds = pins_seeds(study.settings)
         self._meter_text = lru_cache(maxsize=512)(partial(read_meter, ocr))
+        self._meters = MeterReader(self._meter_text)
         self._crashes: deque[object] = deque(maxlen=100)
         self._helpers = [path for path in fixed if not study.is_hidden(path)]
         pictures = [path for path in fixed if path.startswith("frames/")]
@@ -105,7 +114,7 @@ class BrowserTask(Task):
 
     def _after_a_crash(self, request: Request, outcome: Outcome) -> Outcome:
         """One that comes again each time the attempt is made is the version's own doing."""
-        self._crashes.append(key := (digest(request.files), request.seed, request.dead_from))
+        self._crashes.append(key := (digest(request.files), request.seed, request.fault))
         if list(self._crashes).count(key) < _CRASHES:
             return outcome
         self.outage_reason()
@@ -164,6 +173,20 @@ class BrowserTask(Task):
                     )
         return None
 
+    def mutant_run(self, seeds: Sequence[int], run: RunWithFaults) -> MutantRun | None:
+        return start_mutant_run(self.setup.browser, seeds, run, self.read)
+
+    def possible_events(self, files: Files) -> list[str]:
+        prompt = read_prompt({**self._fixed_prompt, **files})
+        return possible_events(prompt.names, self.setup.browser.meters)
+
+    def read(self, frame: bytes) -> Sequence[Line]:
+        return self._ocr.read(frame)
+
+    def read_number(self, frame: bytes, region: Edges) -> Decimal:
+        """Raises ValueError, unless the region holds one sure number."""
+        return self._meters.number(pixels.picture(frame), region, self.setup.browser.decimal_mark)
+
     def describe(self) -> str:
         return manual(self.setup.browser, self._vision.name)
 
@@ -196,7 +219,7 @@ class BrowserTask(Task):
     def _with_suspicions(
         self, outcome: Outcome, reactions: Sequence[Reaction], request: Request
     ) -> Outcome:
-        if request.dead_from:
+        if request.fault:
             return replace(outcome, suspicions=())
         found = (*self._suspicions.of(digest(request.files), reactions), *outcome.suspicions)
         words = dict.fromkeys(one_line(self.scrub(text)) for text in found)
@@ -214,8 +237,17 @@ class BrowserTask(Task):
         return replace(outcome, error=error, line=line, evidence=evidence, breaches=breaches)
 
 
+def pins_seeds(settings: Settings) -> bool:
+    """A study that has none of the settings for catching bugs keeps its export as it was."""
+    browser = settings.browser
+    if browser is None or "{seed}" not in browser.url:
+        return False
+    return bool(settings.catch_goal or browser.meters or browser.rounds > 1)
+
+
 def _failure(request: Request, error: str) -> Outcome:
     outcome = Outcome(request.seed, "fail", 0, rung_names(())[0], error)
+    outcome = replace(outcome, mutant=request.mutant.id if request.mutant else "")
     dead_from = request.dead_from
     return replace(outcome, dead_from=dead_from, ending="stopped") if dead_from else outcome
 
@@ -247,6 +279,7 @@ def open_browser_task(
     if vision.name == "local" and browser.needs_a_vision_model:
         raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
     secrets, private = study.secrets(), tuple(study.secret_variables().values())
+    varies = bool(study.settings.catch_goal)
     with open_server(browser, study.folder, shell) as server, closing(Pool()) as pool:
-        setup = Setup(browser, server.site, secrets, private, study.session(), traces)
+        setup = Setup(browser, server.site, secrets, private, study.session(), traces, varies)
         yield BrowserTask(study, folder, fixed, setup, vision, ocr, pool, server)

@@ -17,7 +17,7 @@ from loop.kit.game import Input
 from loop.kit.judge import Judge
 from loop.kit.page_errors import place_of, reply_line
 from loop.kit.session import JudgedSession
-from loop.records import Landmarks, Still
+from loop.records import Landmarks, Outcome, Still
 from loop.study.settings import Browser
 from loop.tasks.browser.endpoints import Listening
 from loop.tasks.browser.filmstrip import Filmstrip
@@ -25,6 +25,7 @@ from loop.tasks.browser.ladder import Reached
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
 from loop.tasks.browser.suspicions import Reaction
+from loop.tasks.browser.variations import NO_VARIATION, Variation
 
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 
@@ -66,7 +67,7 @@ class Visit(JudgedSession):
         self.strip = Filmstrip()
         self.reactions: list[Reaction] = []
         self.film: list[SeenFrame] | None = None  # when set, it gets every look, and more are taken
-        self.path = 0  # inputs sent before the judge was met in the last round
+        self.path = 0  # inputs sent before the judge was met for the first time
         self._first_frame = self._judged_frame = b""
         self.time_is_up: Callable[[], bool] = lambda: False
         self._canvas_seen = False
@@ -155,7 +156,7 @@ class Visit(JudgedSession):
         )
 
     def landmarks(self) -> Landmarks | None:
-        if not (self._first_frame and self.judge.met):
+        if not (self._first_frame and self.rounds_done):
             return None
         with suppress(Error):
             if not self._judged_frame and (canvas := self.canvas()):
@@ -170,6 +171,10 @@ class Visit(JudgedSession):
         if last.inputs and self._judged_frame:
             last = SeenFrame(self.seconds, self._judged_frame)
         return self.strip.ending_with(last.seconds, last.frame)
+
+    def completed(self, outcome: Outcome) -> Outcome:
+        """With what this kind of visit knows beyond the test's result."""
+        return outcome
 
     def asks_for_password(self) -> bool:
         return asks_for_password(self.page)
@@ -197,7 +202,7 @@ class Visit(JudgedSession):
         self._note_path()
 
     def _note_path(self) -> None:
-        if not self.is_met:
+        if not self.rounds_done:
             self.path = 0
         elif not self.path:
             self.path = self.inputs.count
@@ -244,15 +249,25 @@ class Visit(JudgedSession):
 
 @contextmanager
 def visiting(
-    worker: WorkerContext, setup: Setup, dead_from: int = 0, virtual_seed: int | None = None
+    worker: WorkerContext,
+    setup: Setup,
+    dead_from: int = 0,
+    virtual_seed: int | None = None,
+    kind: Callable[..., Visit] = Visit,
+    variation: Variation = NO_VARIATION,
 ) -> Iterator[Visit]:
     """With `virtual_seed`, it is on the virtual clock."""
     settings = setup.browser
     options = worker.device(settings.device, "program.md: browser.device")
     browser = worker.browser(settings.allow_hosts, setup.site.template, setup.traces)
-    context = new_context(browser, settings.viewport, options | {"storage_state": setup.session})
+    options |= {"viewport": settings.viewport.model_dump()} if settings.viewport else {}
+    options = variation.applied_to(options) | {"storage_state": setup.session}
+    context = new_context(browser, None, options)
     try:
-        yield (visit := Visit(context, setup, worker, dead_from, virtual_seed))
+        visit = kind(context, setup, worker, dead_from, virtual_seed)
+        if variation.script:
+            visit.page.add_init_script(variation.script)
+        yield visit
         if setup.site.careful or setup.session:
             worker.ask("received", visit.received())
     finally:

@@ -40,6 +40,7 @@ class Approach:
     refused: bool = False  # the site did not take the secrets
     hosts: set[str] = field(default_factory=set)
     errors: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # of those, on a healthy load
 
     @property
     def obstacle(self) -> str:
@@ -55,7 +56,7 @@ def approaching(
 ) -> Iterator[tuple[Navigator, Approach]]:
     """By the test's own opening and then, where pressing is allowed, by a short search."""
     host.start_clock()
-    with closing(Navigator(host, setup, seed, seconds)) as navigator:
+    with closing(Navigator(host, setup.for_one_round(), seed, seconds)) as navigator:
         search = RouteSearch(navigator, pages=_PAGES if may_probe(setup.browser) else 0)
         try:
             found = search.run(opening)
@@ -71,6 +72,7 @@ def approaching(
             yield navigator, approach
         finally:
             approach.hosts, approach.errors = navigator.hosts, navigator.errors
+            approach.failures = navigator.failures
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def run_probe(task: BrowserTask, job: Probe, tell: Callable[[str], None]) -> tup
     except WorkerLost as lost:
         raise EnvironmentFailure(f"the probe's browser {lost}") from None
     way.errors, found.cut_short = [*map(task.scrub, way.errors)], task.scrub(found.cut_short)
+    way.failures = [*map(task.scrub, way.failures)]
     return way, found
 
 

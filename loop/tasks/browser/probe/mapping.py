@@ -40,12 +40,16 @@ class Sheet:
     """One screen of the map."""
 
     screen: Screen
-    way: tuple[Action, ...]
+    path: tuple[Step, ...]
     spots: list[Spot] = field(default_factory=list)
     silent: list[Action] = field(default_factory=list)
     exits: list[Action] = field(default_factory=list)
     untried: int = 0
     passes: bool = False  # it goes on to another screen with no input
+
+    @property
+    def way(self) -> tuple[Action, ...]:
+        return tuple(action for step in self.path for action in step.actions)
 
 
 @dataclass
@@ -79,8 +83,7 @@ class Mapper:
 
     def _add(self, path: tuple[Step, ...], arrival: Arrival) -> int:
         self._prober.add(path, arrival, is_here=not path)
-        way = tuple(action for step in path for action in step.actions)
-        self._map.sheets.append(Sheet(arrival.screen, way))
+        self._map.sheets.append(Sheet(arrival.screen, path))
         return len(self._map.sheets) - 1
 
     def _cover(self, node: Node, sheet: Sheet, sketch: bool) -> None:

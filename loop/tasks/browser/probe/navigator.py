@@ -28,10 +28,10 @@ from loop.tasks.browser.probe.screens import (
     phrases,
 )
 from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.survey import address_glob
 from loop.tasks.browser.visit import Visit, visiting
 
 _ASSET = re.compile(r"\.(png|jpe?g|webp|avif|gif|svg|mp[34]|ogg|wav|m4a|webm|woff2?|ttf|wasm|js)$")
-_ID = re.compile(r"(?<=/)(\d+|(?=[^/]*\d)[\w-]{12,})(?=/|$)")
 _KIND = re.compile(r'"(type|event|action|cmd|command|op|method)"\s*:\s*"([\w.:-]+)"')
 
 
@@ -56,8 +56,7 @@ class Traffic:
         path = urlsplit(response.url).path
         is_call = response.request.resource_type in ("fetch", "xhr") and response.url[:4] == "http"
         if is_call and response.ok and not _ASSET.search(path.lower()):
-            glob = _ID.sub("*", redact(path, self._secrets).replace("<secret>", "*"))
-            self.heard.append(Condition(response=f"**{glob}"))
+            self.heard.append(Condition(response=address_glob(response.url, self._secrets)))
 
     def _on_message(self, payload: str | bytes) -> None:
         text = payload if isinstance(payload, str) else payload.decode(errors="replace")
@@ -109,6 +108,7 @@ class Navigator:
         self.stops_at_the_judge = True  # what a round does after that is then not waited for
         self.hosts: set[str] = set()
         self.errors: list[str] = []
+        self.failures: list[str] = []  # those that `errors: fail` would fail a healthy game on
         self._heard_before = 0
         self._open = ExitStack()
         self._deadline = time.monotonic() + seconds
@@ -120,7 +120,7 @@ class Navigator:
     def restart(self, moves: Sequence[Move]) -> None:
         self._check_time()
         self.close()
-        self.visit = self._open.enter_context(visiting(self.host, self.setup.for_exploring()))
+        self.visit = self._open.enter_context(visiting(self.host, self.setup.without_meters()))
         self._traffic, self._heard_before = Traffic(self.visit.page, self.setup.private), 0
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
@@ -130,7 +130,11 @@ class Navigator:
 
     def _keep_notes(self) -> None:
         self.hosts.update(self._traffic.hosts)
-        self.errors[:] = dict.fromkeys([*self.errors, *self.visit.page_errors.errors])
+        seen = self.visit.page_errors
+        self.errors[:] = dict.fromkeys([*self.errors, *seen.errors])
+        # An exception that follows an input may be the very bug that a test should find.
+        usual = [f for f in seen.failures if not (self.visit.inputs.count and f in seen.faults)]
+        self.failures[:] = dict.fromkeys([*self.failures, *usual])
 
     @property
     def age(self) -> float:
@@ -165,6 +169,8 @@ class Navigator:
         self._check_time()
         if self.sent >= self.allowance:
             raise OutOfInputs(f"it had sent the {self.sent} inputs that it may")
+        if not self.visit.inputs.count:
+            self._keep_notes()
         self.sent += 1
         self._heard_before = len(self._traffic.heard)
         action.send(self.visit.game)

@@ -1,0 +1,117 @@
+"""A visit with one mutant planted in it."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Error
+
+from loop.kit import camera
+from loop.kit.canvas import live_frames
+from loop.kit.game import Input
+from loop.records import Evidence, Mutant, Outcome, Shot
+from loop.tasks.browser.mutants.catalog import meters_after, survey_of
+from loop.tasks.browser.mutants.picture import PictureMutant
+from loop.tasks.browser.mutants.traffic import TrafficMutant
+from loop.tasks.browser.survey import FIELD, is_shown
+from loop.tasks.browser.surveyed_visit import SurveyedVisit
+
+_IN_THE_PAGE = Path(__file__).with_name("page.js").read_text()
+_SWITCH = "on => window.__nightloopMutant && (window.__nightloopMutant.on = on)"
+_BREAKS = {
+    "throw": "() => void setTimeout(() => { throw new TypeError('a planted exception'); }, 500)",
+    "context": """c => (c.getContext('webgl2') ?? c.getContext('webgl'))
+        .getExtension('WEBGL_lose_context').loseContext()""",
+}
+
+
+class MutatedVisit(SurveyedVisit):
+    def __init__(self, mutant: Mutant, first_input: int, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._mutant, self._first_input, self._has_begun = mutant, first_input, False
+        # A screen that lies from the start agrees with itself, so only `replies` can expose it.
+        from_load = mutant.how == "image" or (mutant.kind == "screen lies" and mutant.round == 1)
+        self._traffic = traffic = TrafficMutant(mutant, from_load)
+        self._picture = PictureMutant(mutant.region) if mutant.region else None
+        self._last_result: bytes | None = None
+        if mutant.addresses:
+            self.page.context.route(traffic.applies_to, traffic.route)
+            self.exchanges.rewrite = traffic.as_replies_sees
+        options = {
+            "how": mutant.how,
+            "pattern": FIELD.replace("NAME", re.escape(mutant.field).replace(r"\-", "-")),
+            "amount": mutant.amount,
+            "onSocket": any(glob.startswith("ws") for glob in mutant.addresses),
+            "startsOn": from_load,
+        }
+        self.page.add_init_script(f"({_IN_THE_PAGE}\n)({json.dumps(options)})")
+
+    def round_settled(self) -> None:
+        super().round_settled()
+        if self.meters.breaches:  # it is caught, so the later rounds can be spared
+            self.violation = self.meters.breaches[0].words
+        if self._picture and self._mutant.how == "stale":
+            camera.retouch(self.page, None)
+            self._last_result = self._photograph()
+
+    def completed(self, outcome: Outcome) -> Outcome:
+        """With whether the mutant showed and, if the test passed all the same, a picture of it."""
+        mutant, rounds = self._mutant, survey_of(super().completed(outcome)).rounds
+        outcome = replace(outcome, mutant=mutant.id, evidence=None)
+        reached = self._traffic.was_met or self._has_begun
+        if outcome.status != "pass" or outcome.breaches:
+            return replace(outcome, effect="showed" if reached else "not_reached")
+        is_socket = any(glob.startswith("ws") for glob in mutant.addresses)
+        if not reached or (mutant.addresses and not self._traffic.was_met and not is_socket):
+            return replace(outcome, effect="not_reached")
+        if mutant.how in ("add", "zero"):
+            texts = ([line.text for line in self._worker.read(r.after)] for r in rounds)
+            texts = ([*seen, *meters_after(outcome, n)] for n, seen in enumerate(texts, 1))
+            lies = self._traffic.lies
+            showed = any(is_shown(lie, seen) for seen in texts for lie in lies)
+            showed = showed or bool(lies and mutant.how == "zero")  # OCR misses a lone 0
+        elif self._picture:
+            showed = self._picture.has_effect
+        else:
+            showed = self._traffic.has_effect or not mutant.addresses or mutant.how == "silent"
+        frames = [
+            played.during[-1] if mutant.how == "jumps" and played.during else played.after
+            for played in rounds
+        ]
+        shots = tuple(Shot("the canvas with that bug", frame) for frame in frames[-1:] if showed)
+        return replace(
+            outcome, effect="showed" if showed else "no_effect", evidence=Evidence(shots=shots)
+        )
+
+    def _sent(self, action: Input, by_game: bool) -> None:
+        """`game` has yet to send the input, so this is the moment to switch a mutant."""
+        super()._sent(action, by_game)
+        count, how = self.inputs.count, self._mutant.how
+        if by_game and count >= self._first_input and not self._has_begun:
+            self._has_begun = True
+            self._begin()
+        elif by_game and self._has_begun and how == "dead":
+            self._switch(False)
+        if self._picture and self._last_result:
+            self._picture.freeze_at(self._last_result)
+            self._picture.applies = lambda: self.judge.met
+            camera.retouch(self.page, self._picture.retouch)
+
+    def _begin(self) -> None:
+        how, picture = self._mutant.how, self._picture
+        self._switch(True)
+        if how in _BREAKS and (canvas := self.canvas()):
+            canvas.element.evaluate(_BREAKS[how])
+        elif picture and how != "stale":
+            (picture.blank_out if how == "blank" else picture.freeze_at)(self.looks[-1].frame)
+            picture.applies = lambda: how != "jumps" or not self.judge.met
+            camera.retouch(self.page, picture.retouch)
+
+    def _switch(self, on: bool) -> None:
+        self._traffic.is_on = on
+        for frame in live_frames(self.page):
+            with suppress(Error):  # it is being replaced
+                frame.evaluate(_SWITCH, on)

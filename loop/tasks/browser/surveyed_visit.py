@@ -1,0 +1,124 @@
+"""A visit whose rounds the harness records for itself, whatever the test looks at."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from playwright.sync_api import Error, Response
+
+from loop.kit import pixels
+from loop.kit.game import Input
+from loop.kit.replies import Exchange
+from loop.records import Evidence, Outcome, SeenReply, SeenRound, Survey
+from loop.tasks.browser.survey import address_glob
+from loop.tasks.browser.visit import Visit
+
+_DURING, _APART = 3, 0.2  # frames of a round under way, and seconds between them
+_AT_REST, _PAUSE_MS, _PAUSES = 0.03, 300, 20
+_HAS_WEBGL = "c => !!(c.getContext('webgl2') ?? c.getContext('webgl'))"
+
+
+@dataclass
+class _Sent:
+    number: int
+    action: Input
+    before: bytes
+    seconds: float
+    during: list[bytes] = field(default_factory=list)
+
+
+class SurveyedVisit(Visit):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._rounds: list[tuple[list[_Sent], bytes]] = []  # each with the frame that it left
+        self._under_way: list[_Sent] = []
+        self._images: list[Response] = []
+        self._has_webgl = False
+        self.page.context.on("response", self._note_image)
+
+    def time_passed(self) -> None:
+        super().time_passed()
+        for sent in self._under_way[-1:]:
+            is_due = self.seconds - sent.seconds > _APART * (len(sent.during) + 1)
+            if is_due and len(sent.during) < _DURING and (frame := self._photograph()):
+                sent.during.append(frame)
+
+    def round_settled(self) -> None:
+        super().round_settled()
+        # A test that does not wait for the result must not hide what the result would show.
+        frame = self._photograph()
+        for _ in range(_PAUSES):
+            self.clock.wait(_PAUSE_MS)
+            earlier, frame = frame, self._photograph()
+            if not (frame and earlier) or pixels.difference(earlier, frame) < _AT_REST:
+                break
+        if frame and self._under_way:
+            self._rounds.append((self._under_way, frame))
+        self._under_way = []
+        with suppress(Error):  # its drawing was handed to a worker
+            canvas = self.canvas()
+            self._has_webgl = bool(canvas and canvas.element.evaluate(_HAS_WEBGL))
+
+    def completed(self, outcome: Outcome) -> Outcome:
+        if outcome.status != "pass":
+            return outcome
+        return replace(outcome, evidence=Evidence(survey=self._survey()))
+
+    def _survey(self) -> Survey:
+        log, starts = self.exchanges.log, self._starts()
+        ends = [inputs[-1].number for inputs, _ in self._rounds]
+
+        def replies(first: int, last: int) -> tuple[SeenReply, ...]:
+            return tuple(self._seen(one) for one in log if first <= one.after_input <= last)
+
+        rounds = tuple(
+            SeenRound(
+                start.number, start.before, tuple(start.during), after, replies(start.number, end)
+            )
+            for start, end, (_, after) in zip(starts, ends, self._rounds, strict=True)
+        )
+        canvas = self.canvas()
+        own = (image.url for image in self._images if canvas and image.frame is canvas.frame)
+        images = tuple(address_glob(url, self.private) for url in own)
+        opening = replies(0, starts[0].number - 1) if starts else ()
+        return Survey(rounds, opening, images, self._has_webgl)
+
+    def _starts(self) -> list[_Sent]:
+        """A round's own first input. Those before it pass a title screen, or set the stake."""
+        answered = {exchange.after_input for exchange in self.exchanges.log}
+        again = [sent.action for inputs, _ in self._rounds[1:] for sent in inputs]
+        return [
+            max(
+                inputs, key=lambda s: (s.action in again, s.number in answered, _early(s, answered))
+            )
+            for inputs, _ in self._rounds
+        ]
+
+    def _sent(self, action: Input, by_game: bool) -> None:
+        super()._sent(action, by_game)
+        for look in self.looks[-1:]:
+            self._under_way.append(_Sent(self.inputs.count, action, look.frame, self.seconds))
+
+    def _seen(self, exchange: Exchange) -> SeenReply:
+        address = address_glob(exchange.url, self.private)
+        return SeenReply(address, exchange.sent, exchange.text, exchange.is_socket)
+
+    def _photograph(self) -> bytes | None:
+        with suppress(Error):  # the page is being replaced
+            return canvas.photograph() if (canvas := self.canvas()) else None
+        return None
+
+    def _note_image(self, response: Response) -> None:
+        is_image = response.headers.get("content-type", "").startswith("image/")
+        if (
+            is_image
+            and response.ok
+            and response.url[:4] == "http"
+            and "favicon" not in response.url
+        ):
+            self._images.append(response)
+
+
+def _early(sent: _Sent, answered: set[int]) -> int:
+    """Of inputs that the server answered, the first. With no server, the last."""
+    return -sent.number if sent.number in answered else sent.number
