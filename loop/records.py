@@ -152,6 +152,7 @@ class Survey:
     opening: tuple[SeenReply, ...] = ()  # before the first round
     images: tuple[str, ...] = ()  # that the game loaded, as globs
     has_webgl: bool = False
+    inputs: int = 0
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from loop.engine.night import Night
 from loop.engine.usage import Usage
 from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
 from loop.models import Ledger, Role
+from loop.notebook.finding import find_run
 from loop.notebook.notebook import Notebook, open_notebook
-from loop.notebook.reading import find_tip, read_run
+from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.records import Entry, MutantResult, Probed, Record, Summary
 from loop.referee.comparison import PlannedAttempt
@@ -293,7 +294,7 @@ def mutate(
     """Or why there are no results. It writes nothing to git or the state folder."""
     if not study.settings.browser:
         raise study.error("command:", "`mutate` plants bugs in a game, so it needs `browser`")
-    history = read_run(study).history if find_tip(Repository(study), study) else History()
+    history = read_run(study).history if find_run(Repository(study)) else History()
     with open_checkout(study, champion, options.workers, options.listener) as (ready, files):
         digest = task_digest(study, ready.vision)
         measurement = ready.measurement(files, ready.task.fast_mode.is_trusted(history, digest))

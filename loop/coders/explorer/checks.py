@@ -55,9 +55,9 @@ def find_checks(
     wins = [r for r in (*fields, *map(_shown, meters)) if any(r.values) and not all(r.values)]
     return [
         *([_sums(money, held)] if money and not browser.invariants else []),
+        *(_pictures(rounds, board, moving is not None, held) if board else ()),
         *_same_as_replies(meters, fields, held),
         *_result_matches(plan, [task.read(played.after) for played in rounds], wins, held),
-        *(_pictures(rounds, board, moving is not None, held) if board else ()),
         *(_changes(meter, held) for meter in meters if _always_changes(meter) and not money),
     ]
 
@@ -145,17 +145,11 @@ def _pictures(
     empties = any(pixels.emptied(played.before, played.after, board) for played in rounds)
     kept = () if empties else ("assert not game.emptied(before, BOARD)",)
     changed = ("assert game.changed(before, BOARD)",) if least > 0.08 else ()
-    if changed or kept:
-        summary = "Check that a round leaves a new picture on the board"
-        yield RoundCheck(summary, held, regions, before=(_LOOK,), after=changed + kept)
-    if moves:
-        yield RoundCheck(
-            "Check that the board moves before it shows the result",
-            held,
-            regions,
-            during=("moving = game.wait_for_motion(BOARD, share=0.1)",),
-            after=("assert game.changed(moving, BOARD)",),
-        )
+    during = ("moving = game.wait_for_motion(BOARD, share=0.1)",) if moves else ()
+    after = (*changed, *kept, *(["assert game.changed(moving, BOARD)"] if moves else []))
+    summary = f"Check that the board {'moves, and ' * moves}ends on a new picture"
+    if after:
+        yield RoundCheck(summary, held, regions, (_LOOK,) if changed or kept else (), during, after)
 
 
 def _reply_fields(rounds: Sequence[SeenRound]) -> Iterator[_Reading]:

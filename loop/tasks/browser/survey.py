@@ -21,6 +21,7 @@ _ANY_FIELD = re.compile(FIELD.replace("NAME", r"([A-Za-z_][\w-]{0,40})"))
 _ID = re.compile(r"(?<=/)(\d+|(?=[^/]*\d)[\w-]{12,})(?=/|$)")
 _NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
 _LEAST_AREA = 0.02  # of the canvas. Less is a sparkle or a meter
+_OFTEN = 0.4  # of the rounds
 _GAP = (7, 15)  # cells between the parts of one thing that moves, such as reels
 
 
@@ -55,9 +56,11 @@ def is_shown(value: Decimal, texts: Iterable[str]) -> bool:
 
 
 def moving_region(rounds: Sequence[SeenRound]) -> Edges | None:
-    """The largest part of the canvas that keeps moving while a round is played."""
-    pairs = [pair for played in rounds for pair in pairwise(played.during)]
-    return _largest([pixels.differing(*pair) for pair in pairs])
+    """The largest part of the canvas that keeps moving while a round is played. A button that
+    goes grey, or a message, changes only once."""
+    films = [(played.before, *played.during) for played in rounds if played.during[1:]]
+    changes = ([pixels.differing(*pair) for pair in pairwise(film)] for film in films)
+    return _largest([np.sum(masks, axis=0) > 1 for masks in changes])
 
 
 def changed_region(rounds: Sequence[SeenRound]) -> Edges | None:
@@ -70,7 +73,7 @@ def _largest(changes: Sequence[pixels.Mask]) -> Edges | None:
 
     if not changes:
         return None
-    often = ndimage.binary_opening(np.mean(changes, axis=0) >= 0.25, np.ones((2, 2)))
+    often = ndimage.binary_opening(np.mean(changes, axis=0) >= _OFTEN, np.ones((2, 2)))
     padded = np.pad(often, [(gap, gap) for gap in _GAP])
     joined = ndimage.binary_closing(padded, np.ones(_GAP))[_GAP[0] : -_GAP[0], _GAP[1] : -_GAP[1]]
     labels, count = ndimage.label(joined)

@@ -81,7 +81,7 @@ class SurveyedVisit(Visit):
         own = (image.url for image in self._images if canvas and image.frame is canvas.frame)
         images = tuple(address_glob(url, self.private) for url in own)
         opening = replies(0, starts[0].number - 1) if starts else ()
-        return Survey(rounds, opening, images, self._has_webgl)
+        return Survey(rounds, opening, images, self._has_webgl, self.inputs.count)
 
     def _starts(self) -> list[_Sent]:
         """A round's own first input. Those before it pass a title screen, or set the stake."""
@@ -105,6 +105,7 @@ class SurveyedVisit(Visit):
 
     def _photograph(self) -> bytes | None:
         with suppress(Error):  # the page is being replaced
+            self.clock.catch_up()
             return canvas.photograph() if (canvas := self.canvas()) else None
         return None
 

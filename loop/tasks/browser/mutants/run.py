@@ -58,10 +58,13 @@ class BrowserMutantRun(MutantRun):
         return [replace(result, fresh=True) for result in results]
 
     def _seeds_for(self, known: MutantResult) -> list[Outcome]:
-        """Healthy attempts that reach the mutant's round, the likeliest to show it first."""
+        """Healthy attempts that reach the mutant's round, the likeliest to show it first. Then
+        the plainest: a planted picture would hide a bonus dialog, which no real bug of it does."""
         mutant, shows = known.mutant, self._catalog.is_likely_to_show
         reaching = [o for o in self._healthy if len(survey_of(o).rounds) >= mutant.round]
-        reaching.sort(key=lambda outcome: (not shows(mutant, outcome), outcome.seed != known.seed))
+        reaching.sort(
+            key=lambda o: (not shows(mutant, o), survey_of(o).inputs, o.seed != known.seed)
+        )
         return reaching[: 1 if known.status == "no_effect" else _TRIES]
 
     def _plant(self, tries: dict[Mutant, Outcome]) -> dict[Mutant, Outcome]:
