@@ -14,7 +14,7 @@ from loop.run.wiring import ReadyTask, open_checkout
 from loop.study.program import load_study
 from loop.system.listener import Listener
 
-_PRACTICE_TEST = """
+PRACTICE_OPENING = """
 def test_spin(page, game, vision, secrets):
     page.get_by_label("Username").fill(secrets["username"])
     page.get_by_label("Password").fill(secrets["password"])
@@ -25,6 +25,8 @@ def test_spin(page, game, vision, secrets):
     game.press(0.5, 0.5)
     game.press(0.5, 0.81)
     vision.wait_for("ready")
+"""
+_PRACTICE_ROUND = """\
     game.press(0.905, 0.52)
     if vision.wait_for("result", "bonus") == "bonus":
         game.press(0.46, 0.53)
@@ -58,17 +60,21 @@ It says "95" or "105" or "YOU WON".
 _PYTHON = shlex.quote(sys.executable)
 
 
-def write_practice(folder: Path, renderer: str) -> Path:
-    browser = {
+def practice_browser(*flags: str) -> dict[str, object]:
+    return {
         "url": "http://127.0.0.1:{port}/?seed={seed}",
-        "serve": f"{_PYTHON} -m loop sandbox --port {{port}} --renderer {renderer}",
+        "serve": f"{_PYTHON} -m loop sandbox --port {{port}} {shlex.join(flags)}",
         "secrets": {
             "username": "${GAME_USER:-player}",
             "password": "${GAME_PASSWORD:-practice-only}",
         },
         "judge": {"response": "**/api/settle"},
     }
-    return _write(folder, browser, _PRACTICE_TEST, _PRACTICE_PROMPT)
+
+
+def write_practice(folder: Path, renderer: str) -> Path:
+    test = PRACTICE_OPENING + _PRACTICE_ROUND
+    return write_study(folder, practice_browser("--renderer", renderer), test, _PRACTICE_PROMPT)
 
 
 def write_slot(folder: Path, built: Path) -> Path:
@@ -80,10 +86,10 @@ def write_slot(folder: Path, built: Path) -> Path:
         "allow_hosts": ["127.0.0.1"],
         "judge": {"js": "game.scoreboard.money != 100"},
     }
-    return _write(folder, browser, _SLOT_TEST, _SLOT_PROMPT)
+    return write_study(folder, browser, _SLOT_TEST, _SLOT_PROMPT)
 
 
-def _write(folder: Path, browser: Mapping[str, object], test: str, prompt: str) -> Path:
+def write_study(folder: Path, browser: Mapping[str, object], test: str, prompt: str) -> Path:
     edit = ["test_spin.py", "vision-prompt.md"]
     settings = {"edit": edit, "vision": "local", "browser": {**browser, "clock": "virtual"}}
     folder.mkdir(parents=True)
