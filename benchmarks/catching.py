@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations, count
 from pathlib import Path
 
-from attempts_games import PRACTICE_OPENING, practice_browser, ready_task, write_study
+from attempts_games import PRACTICE_OPENING, practice_browser, rigged, write_study
 
 from loop.records import Request
 from loop.referee.catches import Catches
@@ -85,7 +85,7 @@ LEVELS = (
 
 
 def catches_bug(level: Level, folder: Path, bug: str, seed: int) -> bool:
-    with ready_task(level.write(folder, "--fault", bug), 1) as (ready, files):
+    with rigged(level.write(folder, "--fault", bug), 1) as (ready, files):
         return ready.task.attempt(Request(files, seed, fast=True)).status == "fail"
 
 

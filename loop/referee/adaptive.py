@@ -64,8 +64,12 @@ class AdaptiveReferee:
 
     def _by_passes(self, comparison: Comparison) -> Ruling:
         effort, repeats = self._effort, reproduces(comparison)
+        # A flawless champion that is still being edited lacks catches. Its certificate will look
+        # for rare failures, so a race need only show whether an edit does harm.
+        is_flawless = self.settings.catch_goal and comparison.champion.rate == 1
+        longest = self.settings.attempts if is_flawless else None
         return (replay(comparison, effort) if repeats else None) or race(
-            comparison, effort, repeats
+            comparison, effort, repeats, longest
         )
 
     def _has_values(self, comparison: Comparison) -> bool:

@@ -59,7 +59,9 @@ class _Standing:
         return f"{self.candidate}; the champion had {self.champion}{beside}."
 
 
-def race(comparison: Comparison, effort: Effort, seeds_repeat: bool) -> Ruling:
+def race(
+    comparison: Comparison, effort: Effort, seeds_repeat: bool, longest: int | None = None
+) -> Ruling:
     mine: list[Outcome] = []
     today = [outcome for outcome in comparison.rivals if not outcome.role]
     unmatched: list[int] = []
@@ -73,7 +75,7 @@ def race(comparison: Comparison, effort: Effort, seeds_repeat: bool) -> Ruling:
         if leads and now.leads(now.today, bar, _LUCK_TODAY * effort.luck) and now.is_no_worse(bar):
             return Ruling(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
         hopeless = len(mine) >= 3 and now.is_out_of_reach(bar)
-        if promise < -effort.patience or hopeless or len(mine) >= _LONGEST:
+        if promise < -effort.patience or hopeless or len(mine) >= (longest or _LONGEST):
             return _dropped(now)
         behind = promise > _PROMISING and 2 * len(today) < len(mine)
         if unmatched and (leads or behind or now.champion.attempts < len(mine)):

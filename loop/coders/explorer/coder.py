@@ -1,4 +1,4 @@
-"""Turns the explorer's findings into experiments, one each."""
+"""Turns the explorer's findings into experiments: one for each seed that it replays."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from loop.kit.regions import Edges
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.kit.vision.prompt import UNKNOWN, State
+from loop.system.text import counted
 from loop.tasks.browser.probe.screens import Move, Screen, Step, common_lines, telling
 
 MOST_PATIENCE = 2
 MOST_DOUBTS = 2
+_SUMMARY = 100  # characters
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,19 @@ class Discovery:
     summary: str
     why: str
     plan: Plan  # this finding on top of all the earlier ones
+
+
+def together(findings: Sequence[Discovery]) -> list[Discovery]:
+    """As one, since a step such as closing a notice pays off only with those after it."""
+    if len(findings) < 2:
+        return list(findings)
+    first, *later = (finding.summary for finding in findings)
+    steps = "; ".join([first, *(summary[0].lower() + summary[1:] for summary in later)])
+    why = "\n".join(f"{finding.summary}. {finding.why}" for finding in findings)
+    summary = (
+        steps if len(steps) <= _SUMMARY else f"{first}, and {counted(len(later), 'more step')}"
+    )
+    return [Discovery(summary, why, findings[-1].plan)]
 
 
 END = "result"

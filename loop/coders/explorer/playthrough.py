@@ -8,7 +8,7 @@ import numpy as np
 from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
-from loop.coders.explorer.plan import Discovery, Plan, name_states
+from loop.coders.explorer.plan import Discovery, Plan, name_states, together
 from loop.coders.explorer.search import CanvasSearch
 from loop.kit import pixels
 from loop.kit.vision.reader import by_words
@@ -150,8 +150,7 @@ class Playthrough:
             return
         for index, step in enumerate(steps, first):
             if index < self._next - 1:
-                so_far = replace(self._plan, steps=self._plan.steps[: index + 1], endings=())
-                yield Discovery(f"Get past {self._title(index)}", _how_found(step), so_far)
+                yield Discovery(f"Get past {self._title(index)}", _how_found(step), self._plan)
             else:
                 why = f"{_how_found(step)} The judge was met within {end.screen.wait_ms} ms of it."
                 summary = f"{_verb(step)} on {self._title(index)}, and await the result"
@@ -255,7 +254,7 @@ class ExplorerJob:
                 host.tell(f"found no way on in {SECONDS} s")
             except (Error, AssertionError) as error:  # the page, or the kit, gave up
                 host.tell(f"stopped on seed {self.seed}: {error}".partition("\n")[0])
-        return findings
+        return together(findings)
 
     def _explore(self, navigator: Navigator) -> Iterator[Discovery]:
         if self.opening is None:
