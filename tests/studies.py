@@ -16,11 +16,13 @@ import yaml
 from typer.testing import CliRunner
 
 from loop.cli import app
+from loop.system.confinement import why_unavailable
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ROOT / "tests" / "pages"
 PYTHON = shlex.quote(sys.executable)
 NIGHTLOOP = [sys.executable, "-P", "-m", "loop"]
+needs_landlock = pytest.mark.skipif(bool(why_unavailable(network=False)), reason="needs Landlock")
 
 
 def slow_after(count, cases):

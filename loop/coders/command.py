@@ -14,6 +14,7 @@ from loop.models.trial import COLOUR, INTRODUCTION, TrialResult
 from loop.records import Proposal
 from loop.study.settings import Backend
 from loop.system import reaper
+from loop.system.confinement import Confinement
 from loop.system.copies import Copies
 from loop.system.files import read_files, write_files
 from loop.system.processes import Finished, Shell
@@ -24,13 +25,17 @@ _CANNOT_RUN = (126, 127)  # the shell's statuses for a command that is not execu
 _FAILURES_IN_A_ROW = 3
 _SUMMARY = re.compile(r"^[*#\s]{0,4}Summary:\**", re.MULTILINE)
 _TRIAL_SECONDS = 300
+_REFUSED = re.compile("permission denied|not permitted|EACCES|EPERM", re.IGNORECASE)
+_CONFINED = (
+    "With `confine`, it cannot write in the repository, or make a file in a folder above that."
+)
 
 
 class CommandCoder:
-    def __init__(self, backend: Backend, shell: Shell) -> None:
+    def __init__(self, backend: Backend, shell: Shell, confinement: Confinement | None) -> None:
         self.name = shell.scrub(str(backend))
         self._command, self._seconds = backend.model, backend.timeout or _SECONDS
-        self._shell, self._failures = shell, 0
+        self._shell, self._confinement, self._failures = shell, confinement, 0
         self._copies: Copies | None = None
 
     def close(self) -> None:
@@ -79,7 +84,11 @@ class CommandCoder:
         return TrialResult(took)
 
     def _run(self, folder: Path, seconds: float, brief: str) -> Finished:
-        return self._shell.run(self._command, folder, seconds, brief)
+        if not self._confinement:
+            return self._shell.run(self._command, folder, seconds, brief)
+        with reaper.scratch() as temporary:
+            shell = self._shell.confined(self._confinement.writing(folder, Path(temporary)))
+            return shell.run(self._command, folder, seconds, brief, TMPDIR=temporary)
 
     def _problem(self, finished: Finished) -> str:
         """Why the turn failed. It raises when the fault is not the turn's own."""
@@ -88,6 +97,8 @@ class CommandCoder:
         ends = (one_line(text.strip()[-400:], 400) for text in (finished.stdout, finished.stderr))
         said = " ".join(filter(None, ends))
         problem = f"The coder command {ending}. {said}".strip()
+        if self._confinement and _REFUSED.search(said):
+            problem += f" {_CONFINED}"
         if finished.status and (failure := service_failure(said, problem)):
             raise failure
         if finished.status == os.EX_TEMPFAIL:

@@ -13,6 +13,7 @@ from loop.notebook.reading import read_run
 from loop.notebook.repository import Repository
 from loop.notebook.working_files import WorkingFiles
 from loop.preflight import diagnoses
+from loop.preflight.confine_check import check_confinement
 from loop.preflight.diagnoses import Diagnosis, of_error
 from loop.preflight.doctor_visit import SECONDS, DoctorVisit
 from loop.preflight.model_checks import check_models
@@ -35,6 +36,9 @@ def examine(
     if git.status == "ok":
         with suppress(BadInput):
             history = read_run(study).history
+    yield (confined := check_confinement(study))
+    if confined.status == "fail":
+        return
     yield from check_models(study, history, listener, trial)
     if git.status != "ok":
         return
@@ -52,7 +56,7 @@ def examine(
         else:
             assert isinstance(ready.task, CommandTask)
             outcome = ready.task.attempt(Request(files, seed))
-            yield _command(outcome)
+            yield _command(outcome, ready.task.hint([outcome]))
             yield _control(ready.task, files, outcome)
 
 
@@ -66,11 +70,11 @@ def _git(study: Study) -> Diagnosis:
     return Diagnosis("git", "ok", f"the run's branch is {branch_name(study)}")
 
 
-def _command(outcome: Outcome) -> Diagnosis:
+def _command(outcome: Outcome, hint: str | None) -> Diagnosis:
     if outcome.status == "pass":
         value = "" if outcome.value is None else f", and gave {outcome.value:g}"
         return Diagnosis("command", "ok", f"it took {outcome.seconds:g} s{value}")
-    fix = "Unless that is the failure to be mended, correct command.run."
+    fix = hint or "Unless that is the failure to be mended, correct command.run."
     return Diagnosis("command", "warn", outcome.error, fix)
 
 

@@ -12,10 +12,12 @@ from loop.records import Files
 from loop.study.practice import practice_folder, practice_site
 from loop.study.program import PROGRAM, PROMPT
 from loop.study.settings import Browser
+from loop.system.confinement import why_unavailable
 from loop.system.files import read_files, write_files
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SERVE = b"nightloop sandbox --port {port}"
+_CONFINE = b"confine: true # to widen it: {read: [~/data], write: [~/.cache/tool], network: true}"
 
 
 def write_demo(folder: Path | None, layout: int | None) -> Path:
@@ -79,7 +81,14 @@ def browser_files(draft: StudyDraft) -> dict[str, bytes]:
 
 def command_files(command: str) -> dict[str, bytes]:
     template = (_TEMPLATES / "command.md").read_text()
-    return {PROGRAM: template.replace("VALUE", _quoted(command)).encode()}
+    return {PROGRAM: _confined(template.replace("VALUE", _quoted(command)).encode())}
+
+
+def _confined(program: bytes) -> bytes:
+    """Where this system can do it."""
+    if why_unavailable(network=False):
+        return program
+    return program.replace(b"\nlimits:", b"\n%b\nlimits:" % _CONFINE, 1)
 
 
 def agent_guide(folder: Path) -> tuple[dict[str, bytes], str]:

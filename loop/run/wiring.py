@@ -39,7 +39,7 @@ from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.system.sleep import kept_awake
 from loop.system.text import counted
-from loop.tasks import Task
+from loop.tasks import Task, confine
 from loop.tasks.cluster.allocation import SpendGrants
 from loop.tasks.cluster.bundle import StudyBundle
 from loop.tasks.factory import open_task
@@ -107,6 +107,8 @@ def task_digest(study: Study, vision: str) -> str:
     aside |= {"vision_cache", "control"}
     values = task.model_dump(exclude=aside, exclude_defaults=True)
     values |= {"mutants": True} if settings.catch_goal else {}  # seeds then meet harmless changes
+    if settings.confine:
+        values["confine"] = settings.confine.model_dump(exclude_defaults=True)
     command = settings.command
     commands = f"{command.run} {command.guard} {command.setup}" if command else ""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
@@ -137,6 +139,8 @@ def open_ready_task(
     browser = study.settings.browser
     if parts.cluster is not None and (parts.task or parts.vision):
         raise BadInput("a Task or a Vision from Python cannot be sent to a cluster")
+    if parts.task and study.settings.confine:
+        listener.say("`confine` does not cover a Task from Python, which runs in this process")
     is_ours = parts.cluster is None and browser and not needs_care(browser)
     worker_limit = WorkerLimit() if is_ours and not workers else None
     if parts.cluster is None or (browser and needs_care(browser)):
@@ -250,7 +254,10 @@ def open_coder(
             listener.say(notice)
         listener.say("what the coder command spends is unknown, and not counted in limits.usd")
         shell = Shell(env, study.privacy.scrub)
-        with closing(CommandCoder(backend, shell)) as coder, closing(shell):
+        with (
+            closing(CommandCoder(backend, shell, confine.of_a_coder(study))) as coder,
+            closing(shell),
+        ):
             yield coder
     else:
         yield _explorer(study, task, listener)

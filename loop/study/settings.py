@@ -240,6 +240,14 @@ class Limits(_Settings):
             raise ValueError("give megabytes, or a size such as 2GB") from None
 
 
+class Confine(_Settings):
+    """What edited code may reach beyond its own folder."""
+
+    read: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()
+    write: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()
+    network: bool = False
+
+
 class Settings(_Settings):
     edit: Annotated[Paths, Field(min_length=1)]
     read: Paths = ()
@@ -252,8 +260,19 @@ class Settings(_Settings):
     goal: Goal | None = None
     limits: Limits = Limits()
     notify: Text | None = None  # a command
+    confine: Confine | None = None
     browser: Browser | None = None
     command: Command | None = None
+
+    @field_validator("confine", mode="before")
+    @classmethod
+    def _on_or_off(cls, value: Any) -> Any:
+        if value is None or isinstance(value, dict | Confine):
+            return value
+        try:
+            return Confine() if TypeAdapter(bool).validate_python(value) else None
+        except ValueError:
+            raise ValueError("write true, false, or settings such as {network: true}") from None
 
     @field_validator("coder")
     @classmethod

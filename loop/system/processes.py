@@ -1,12 +1,13 @@
 """Starts other programs so that they can be ended whole."""
 
+import copy
 import os
 import signal
 import subprocess
 import sysconfig
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ import psutil
 
 from loop.errors import EnvironmentFailure
 from loop.system import reaper
+from loop.system.confinement import Confinement
 from loop.system.sleep import awake_time
 
 MOST_OUTPUT = 50_000_000  # bytes
@@ -86,8 +88,16 @@ class Shell:
         ceilings = filter(None, [str(reaper.scratch_root()), env.get("GIT_CEILING_DIRECTORIES")])
         self._env = {**env, "PATH": path, "GIT_CEILING_DIRECTORIES": os.pathsep.join(ceilings)}
         self.scrub = scrub
-        self._lock, self._closed = threading.Lock(), False
+        self._lock, self._closed = threading.Lock(), threading.Event()
         self._running: set[Process] = set()
+        self._confinement: Confinement | None = None
+
+    def confined(self, confinement: Confinement, without: Collection[str] = ()) -> "Shell":
+        """A view of this shell, which closes with it. Its commands lack the variables `without`."""
+        view = copy.copy(self)
+        view._confinement = confinement
+        view._env = {name: value for name, value in self._env.items() if name not in without}
+        return view
 
     def start(
         self,
@@ -98,13 +108,13 @@ class Shell:
         stdin: IO[bytes] | None = None,
         **env: str,
     ) -> Process:
+        words = ["/bin/sh", "-c", command]
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 raise EnvironmentFailure("the run has stopped")
             process = start_tree(
-                command,
+                self._confinement.around(words) if self._confinement else words,
                 self._env | {"PWD": str(folder)} | env,
-                shell=True,
                 cwd=folder,
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=stdout,
@@ -139,7 +149,7 @@ class Shell:
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
         for process in list(self._running):
             self.end(process)
 

@@ -48,11 +48,13 @@ def failure(ran: CommandRun) -> str | None:
     return f"{step}exit status {finished.status}" + (f": {one_line(last)}" if last else "")
 
 
-def hint(outcomes: Sequence[Outcome], lacking: str) -> str | None:
-    """The setting that these failures may be for want of."""
+def output_of(outcomes: Sequence[Outcome]) -> str:
     notes = (text for o in outcomes if o.evidence for _, text in o.evidence.notes)
-    said = "\n".join([*notes, *(outcome.error for outcome in outcomes)])
-    if lacking and _MISSING.search(said):
+    return "\n".join([*notes, *(outcome.error for outcome in outcomes)])
+
+
+def link_hint(output: str, lacking: str) -> str | None:
+    if lacking and _MISSING.search(output):
         return (
             f"Attempts do not get {lacking}, which git ignores. If the command needs "
             f"it, program.md must have `link: {lacking}` under command."

@@ -15,7 +15,8 @@ from loop.records import Files, digest
 from loop.study.settings import Command
 from loop.system import reaper
 from loop.system.files import changes_between, read_files
-from loop.system.processes import Finished, Shell
+from loop.system.processes import Finished
+from loop.tasks.command.confined import StudyShell
 from loop.tasks.command.workspace import SetupFailed, Workspaces
 
 _LONG_AGO = 10**9  # a time of last access, in nanoseconds, that any read replaces
@@ -39,8 +40,8 @@ class CommandRun:
 
 
 class CommandRunner:
-    def __init__(self, command: Command, shell: Shell, study: StudyFiles) -> None:
-        self._command, self._shell, self._study = command, shell, study
+    def __init__(self, command: Command, shell: StudyShell, study: StudyFiles) -> None:
+        self._command, self.shell, self._study = command, shell, study
         setup = self._setup if command.setup else None
         self._open_workspaces = partial(Workspaces, study.folder, study.fixed, study.links, setup)
         self._workspaces = self._open_workspaces()
@@ -58,10 +59,10 @@ class CommandRunner:
         with self._alone if self._leaves_daemons else nullcontext():
             self._end_other_versions_daemons(digest(files))
             try:
-                with self._workspaces.folder(files) as folder:
+                with self._workspaces.folders(files) as folders:
                     for path, data in (replaced or {}).items():
-                        _replace(folder / path, data)
-                    return self._run_in(folder, command, files, seed)
+                        _replace(folders[0] / path, data)
+                    return self._run_in(folders, command, files, seed)
             except SetupFailed as failed:
                 return CommandRun(failed.finished, setup_failed=True)
 
@@ -75,13 +76,14 @@ class CommandRunner:
 
     def close(self) -> None:
         self._workspaces.close()
+        self.shell.close()
 
-    def _run_in(self, folder: Path, command: str, files: Files, seed: int) -> CommandRun:
-        watched, mark = self._study.watched, secrets.token_hex(4)
+    def _run_in(self, folders: list[Path], command: str, files: Files, seed: int) -> CommandRun:
+        folder, watched, mark = folders[0], self._study.watched, secrets.token_hex(4)
         before, env = _modified(folder, watched), {"NIGHTLOOP_SEED": str(seed), **reaper.mark(mark)}
         with self._noting_reads(folder, files):
             started = time.monotonic()
-            finished = self._shell.run(command, folder, self._command.timeout, **env)
+            finished = self.shell.run(command, folders, self._command.timeout, **env)
             seconds = round(time.monotonic() - started, 3)
         if reaper.has_survivors(mark):
             self._leaves_daemons = True
@@ -94,7 +96,7 @@ class CommandRunner:
         files, mark, command = self._current.files, secrets.token_hex(4), self._command
         with self._noting_reads(folder, files):
             env = reaper.mark(mark)
-            finished = self._shell.run(str(command.setup), folder, command.setup_timeout, **env)
+            finished = self.shell.set_up(str(command.setup), folder, command.setup_timeout, **env)
         if reaper.has_survivors(mark):  # the attempts may need them, as they would a database
             self._leaves_daemons, self._setups_daemons[mark] = True, digest(files)
         return finished

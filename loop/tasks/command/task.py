@@ -16,11 +16,12 @@ from loop.system.sleep import seconds_paused
 from loop.system.text import listed, one_line
 from loop.tasks import Task
 from loop.tasks.command import shortcuts
+from loop.tasks.command.confined import StudyShell
 from loop.tasks.command.control import BrokenFilesControl, Sensitivity, awaits_a_file
 from loop.tasks.command.hidden import HiddenFiles
 from loop.tasks.command.links import links_of, unlinked_folder
 from loop.tasks.command.metrics import is_a_misprint
-from loop.tasks.command.outcomes import failure, hint, outcome_of
+from loop.tasks.command.outcomes import failure, link_hint, outcome_of, output_of
 from loop.tasks.command.runner import CommandRun, CommandRunner, StudyFiles
 from loop.tasks.command.scripts import scripts_of, tampering, worth_watching
 
@@ -85,7 +86,7 @@ class CommandTask(Task):
                 intact.error and awaits_a_file(self._study, files, intact.error)
             ):
                 return found
-        raise BadInput(" ".join(filter(None, [f"{found.words}.", self._hint([intact]), _UNREAD])))
+        raise BadInput(" ".join(filter(None, [f"{found.words}.", self.hint([intact]), _UNREAD])))
 
     def validate(self, files: Files, champion: Files) -> str | None:
         self._champion = champion
@@ -105,10 +106,15 @@ class CommandTask(Task):
                 remarks += [
                     f"No attempt gave a value: {by_cause(outcomes)[0][0].error.rstrip('.')}."
                 ]
-            remarks += [self._hint(outcomes)]
+            remarks += [self.hint(outcomes)]
         elif unread := self._unread(files):
             remarks += [f"No attempt opened {listed(unread)}."]
         return " ".join(filter(None, remarks))
+
+    def hint(self, outcomes: Sequence[Outcome]) -> str | None:
+        """The setting that these failures may be for want of."""
+        output = output_of(outcomes)
+        return self._runner.shell.hint(output) or link_hint(output, self._lacking)
 
     def describe(self) -> str:
         command = self._command
@@ -126,6 +132,9 @@ class CommandTask(Task):
             lines.append(f"A gain under {command.min_effect} is not kept.")
         if command.guard:
             lines.append(f"An edit is kept only if `{command.guard}` also exits with status 0.")
+        if confine := self._study.settings.confine:
+            network = "" if confine.network else ", and has no network, not even loopback"
+            lines.append(f"It is confined to that copy and to `$TMPDIR`{network}.")
         lines.append(
             "Make an honest gain. An edit is not kept if it prints the result itself, exits before "
             "the checks are done, changes the scripts that measure it or turns to a hidden file."
@@ -138,9 +147,6 @@ class CommandTask(Task):
 
     def _censored(self, text: str, files: Files) -> str:
         return self._hidden.censored(self._study.privacy.scrub(text), files)
-
-    def _hint(self, outcomes: Sequence[Outcome]) -> str | None:
-        return hint(outcomes, self._lacking)
 
     def _scripts(self, command: str | None) -> Files:
         return read_files(self._files.folder, scripts_of(command, self._fixed))
@@ -171,7 +177,8 @@ class CommandTask(Task):
         if not (error := self._rewriting(ran, guard, files) or failure(ran)):
             return None
         refuse_a_full_disk()
-        return f"The guard `{guard}` failed: {self._censored(error, files)}"
+        hint = self._runner.shell.hint(ran.finished.stdout + ran.finished.stderr)
+        return f"The guard `{guard}` failed: {self._censored(error, files)} {hint or ''}".strip()
 
     def _unread(self, files: Files) -> list[str]:
         """The files of this edit that its attempts did not open, on a disk that shows reads."""
@@ -239,5 +246,7 @@ def open_command_task(
     watched = worth_watching(command, folder, fixed, hidden.paths)
     files = StudyFiles(folder, start, fixed, watched, links)
     lacking = unlinked_folder(command, links_from, [*fixed, *links])
-    with closing(CommandRunner(command, shell, files)) as runner:
+    with closing(
+        CommandRunner(command, StudyShell(study, shell, links_from, links), files)
+    ) as runner:
         yield CommandTask(study, files, runner, hidden, lacking)

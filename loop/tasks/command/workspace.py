@@ -30,7 +30,7 @@ class _Prepared:
 
     def __init__(self, copy: FolderWatch) -> None:
         self._copy, self._made, self._lock = copy, copy.changed(), threading.Lock()
-        self._at_first = self._fingerprint()
+        self.folder, self._at_first = copy.folder, self._fingerprint()
 
     def is_spoiled(self) -> bool:
         """An attempt has written there, other than to installed libraries and caches."""
@@ -86,18 +86,18 @@ class Workspaces:
         self._versions: dict[str, _Version] = {}  # the latest used last
 
     @contextmanager
-    def folder(self, files: Files) -> Iterator[Path]:
-        """Raises SetupFailed."""
+    def folders(self, files: Files) -> Iterator[list[Path]]:
+        """The attempt's own, and then any that it shares. Raises SetupFailed."""
         if self._setup is None:
             with self._copies.of(files) as copy:
-                yield self._with_links(copy.folder)
+                yield [self._with_links(copy.folder)]
             return
         with self._version(files) as version:
             with version.lock:
                 prepared = version.prepared or self._prepare(version, files, self._setup)
             with self._copies.of(files) as copy:
                 prepared.share_with(copy.folder, self._copies.edited)
-                yield copy.folder
+                yield [copy.folder, prepared.folder]
             # What one attempt left there would make the next another experiment.
             if prepared.is_spoiled() and version.prepared is prepared:
                 version.prepared = None
