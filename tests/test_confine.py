@@ -21,6 +21,7 @@ from studies import (
 from typer.testing import CliRunner
 
 from loop.cli import app
+from loop.preflight.scaffold import write_demo
 from loop.study.program import load_study
 
 HIGHER = {"metric": "n", "direction": "higher"}
@@ -187,6 +188,10 @@ def test_a_system_that_cannot_confine_refuses_and_init_leaves_it_off(
 
 
 @needs_landlock
-def test_init_turns_it_on(tmp_path):
-    CliRunner().invoke(app, ["init", str(tmp_path), "--command", "true"])
-    assert load_study(tmp_path).settings.confine
+def test_init_and_demo_turn_it_on(tmp_path):
+    CliRunner().invoke(app, ["init", str(tmp_path / "command"), "--command", "true"])
+    CliRunner().invoke(
+        app, ["init", str(tmp_path / "game"), "--url", "http://127.0.0.1:1", "--no-look"]
+    )
+    write_demo(tmp_path / "demo", None)
+    assert all(load_study(tmp_path / name).settings.confine for name in ("command", "game", "demo"))

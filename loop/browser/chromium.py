@@ -14,8 +14,13 @@ from playwright.sync_api import Browser, BrowserContext, Error, Playwright
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import fence, launch
 from loop.study.settings import Viewport
+from loop.system.confinement import STAND_IN_HOME
 
 _KEPT_TRACES = 20
+_WHEN_CONFINED = (
+    ". With `confine`, it cannot be a snap or a flatpak, and one in an unusual folder must be "
+    "under `confine.read`. `playwright install chromium` gets another"
+)
 
 
 class BrowserMissing(EnvironmentFailure):
@@ -29,7 +34,8 @@ def start_browser(
         return launch(playwright, *fence(allow_hosts, url), traces=traces and _trace_parts(traces))
     except (Error, FileNotFoundError) as error:
         reason = str(error).partition("\n")[0]
-        raise BrowserMissing(f"the browser did not start: {reason}") from None
+        advice = _WHEN_CONFINED if Path.home().name == STAND_IN_HOME else ""
+        raise BrowserMissing(f"the browser did not start: {reason}{advice}") from None
 
 
 def device_options(playwright: Playwright, device: str | None, setting: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Worker processes, seen from the parent, which owns every deadline."""
 
 import os
+import pickle
 import signal
 import socket
 import struct
@@ -10,12 +11,16 @@ import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, TypeVar
 
 from loop.browser.context import CREDIT, WorkerContext
+from loop.browser.messages import read_values
 from loop.system import reaper
+from loop.system.confinement import Confinement
 from loop.system.processes import end_tree, read_output, start_tree
 from loop.system.sleep import awake_time
 
@@ -43,15 +48,23 @@ class WorkerLost(Exception):
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, confinement: Confinement | None) -> None:
         self._scratch = reaper.scratch()
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115  (closed by `close`)
         self._line, theirs = Pipe()
         _bound_each_transfer(self._line)
         self.jobs = 0
         env = {k: v for k, v in os.environ.items() if k.upper().startswith(_PASSED_ON)}
+        command = [sys.executable, "-P", "-m", "loop.browser.worker", str(theirs.fileno())]
+        self._read: Callable[[bytes], Any] = read_values if confinement else pickle.loads
+        if confinement:
+            scratch = Path(self._scratch.name)
+            env |= confinement.stand_in_home(scratch, env)
+            # The browser needs the network, so the worker gives up its own only once that is apart.
+            command += [] if confinement.network else ["offline"]
+            command = replace(confinement, network=True).writing(scratch).around(command)
         self.process = start_tree(
-            [sys.executable, "-P", "-m", "loop.browser.worker", str(theirs.fileno())],
+            command,
             pass_fds=[theirs.fileno()],
             env=env | {"TMPDIR": self._scratch.name, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             stdin=subprocess.DEVNULL,
@@ -71,7 +84,9 @@ class _Worker:
                 what = f"did not end within {seconds:g} s" if started else "could not start"
                 raise WorkerLost(what, started, timed_out=True)
             try:
-                kind, value = self._line.recv()
+                kind, value = self._read(self._line.recv_bytes())
+            except pickle.UnpicklingError as refused:
+                raise WorkerLost(f"sent what it may not: {refused}", started) from None
             except (EOFError, OSError):
                 last = read_output(self._log).strip().rpartition("\n")[2]
                 with suppress(subprocess.TimeoutExpired):
@@ -118,8 +133,8 @@ def _bound_each_transfer(line: Connection) -> None:
 class Pool:
     """Starts a worker when none is idle, so its size is the number of threads that use it."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, confinement: Confinement | None = None) -> None:
+        self._confinement, self._lock = confinement, threading.Lock()
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
         self._closed = False
@@ -128,7 +143,7 @@ class Pool:
         with self._lock:
             if self._closed:
                 raise WorkerLost("was stopped", started=False)
-            worker = self._idle.pop() if self._idle else _Worker()
+            worker = self._idle.pop() if self._idle else _Worker(self._confinement)
             self._busy.add(worker)
         reusable = False
         try:

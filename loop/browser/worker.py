@@ -1,4 +1,4 @@
-"""A worker process's main loop: `python -m loop.browser.worker FD`."""
+"""A worker process's main loop: `python -m loop.browser.worker FD [offline]`."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from loop.browser.context import WorkerContext
 from loop.errors import NightloopError
+from loop.system.landlock import close_the_network
 
 
 def _end_with(parent: int) -> None:
@@ -24,8 +25,10 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _serve(parent: Connection) -> None:
+def _serve(parent: Connection, is_offline: bool) -> None:
     with sync_playwright() as playwright, suppress(EOFError):
+        if is_offline:  # Playwright's driver is running, and it is what starts the browser
+            close_the_network()
         worker = WorkerContext(parent, playwright)
         while True:
             job = parent.recv()
@@ -39,4 +42,4 @@ def _serve(parent: Connection) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    _serve(Connection(int(sys.argv[1])))
+    _serve(Connection(int(sys.argv[1])), "offline" in sys.argv)

@@ -35,6 +35,7 @@ def write_demo(folder: Path | None, layout: int | None) -> Path:
         if (_SERVE if layout is None else serve) not in program:
             raise BadInput(f"{folder} holds something other than this demo. Name a new folder")
         return folder
+    files[PROGRAM] = _confined(files[PROGRAM])
     write_files(folder, {**files, ".gitignore": b".env\n__pycache__/\n"})
     create_repository(folder, first_commit="Start the practice study")
     return folder
@@ -75,6 +76,7 @@ def browser_files(draft: StudyDraft) -> dict[str, bytes]:
     files = {
         path: template(f"{name}.jinja").render(vars(draft)).encode() for path, name in names.items()
     }
+    files[PROGRAM] = _confined(files[PROGRAM])
     files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
     return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})
 

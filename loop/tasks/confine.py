@@ -31,7 +31,7 @@ def of_edits(study: Study, base: Path, programs: Iterable[Path] = ()) -> Confine
     if not (confine := study.settings.confine):
         return None
     require_confinement(study)
-    users = [*users_folders(study), base.resolve()]
+    users = [*_users_folders(study), base.resolve()]
     found = installed.programs_and_libraries(study.env, programs)
     # A virtual environment in the checkout is a library, and the checkout's own `bin` is not.
     libraries = [
@@ -55,16 +55,28 @@ def of_a_coder(study: Study) -> Confinement | None:
     if not study.settings.confine:
         return None
     require_confinement(study)
-    protected = (*users_folders(study), reaper.scratch_root().resolve())
+    protected = (*_users_folders(study), reaper.scratch_root().resolve())
     return Confinement(
         usually_written=(Path("/"),), protected=protected, network=True, is_trusted=True
     )
 
 
-def users_folders(study: Study) -> list[Path]:
+def private_places(study: Study) -> list[Path]:
+    """Those that stay closed even where the checkout is opened."""
+    places = [study.folder / ".env", study.folder / study.records_folder]
+    if (browser := study.settings.browser) and browser.storage_state:
+        places.append(study.folder / Path(browser.storage_state).expanduser())
+    with suppress(BadInput):  # a cluster's worker has no repository
+        repository = Repository(study)
+        places += [repository.git.top / ".env", repository.git_dir]
+        places.append(state_folder(repository, study.name).parent)
+    return [place.resolve() for place in places]
+
+
+def _users_folders(study: Study) -> list[Path]:
     """The checkout, its git folder and the state folder. None of them lies in another."""
     folders = {study.folder}
-    with suppress(BadInput):  # a cluster's worker has no repository
+    with suppress(BadInput):
         repository = Repository(study)
         git_dir = repository.git_dir
         folders |= {repository.git.top, git_dir.parent if git_dir.name == ".git" else git_dir}

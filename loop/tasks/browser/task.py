@@ -28,6 +28,7 @@ from loop.system.text import clip, one_line
 from loop.tasks import MutantRun, RunWithFaults, Task
 from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt, FilmedAttempt
 from loop.tasks.browser.clock_check import ClockCheck
+from loop.tasks.browser.confined import confining
 from loop.tasks.browser.control import DeadInputControl
 from loop.tasks.browser.endpoints import Endpoints
 from loop.tasks.browser.ladder import rung_names
@@ -280,6 +281,10 @@ def open_browser_task(
         raise study.error("sees", "`sees` needs a vision model. Set `vision`, or use `reads`")
     secrets, private = study.secrets(), tuple(study.secret_variables().values())
     varies = bool(study.settings.catch_goal)
-    with open_server(browser, study.folder, shell) as server, closing(Pool()) as pool:
+    with (
+        confining(study, folder, fixed, traces) as (confinement, copy),
+        open_server(browser, study.folder, shell) as server,
+        closing(Pool(confinement)) as pool,
+    ):
         setup = Setup(browser, server.site, secrets, private, study.session(), traces, varies)
-        yield BrowserTask(study, folder, fixed, setup, vision, ocr, pool, server)
+        yield BrowserTask(study, copy, fixed, setup, vision, ocr, pool, server)
