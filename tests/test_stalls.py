@@ -1,6 +1,7 @@
 """A night that is getting nowhere stops early, and says why."""
 
 import pytest
+from checkouts import command, commit, run
 from scripted import Attempts, Edits, answer_study, night
 from studies import nightloop, number_study
 
@@ -33,3 +34,9 @@ def test_edits_that_all_fail_alike_end_a_night_with_no_value(tmp_path, errors, e
     edits = Edits("answer", *(f"{error}{n}" for n, error in enumerate(errors)))
     task = Attempts(lambda text, _: api.Result(passed=False, error=text[0]))
     assert night(study, edits, task).experiments == experiments
+
+
+def test_run_and_log_say_at_once_why_a_baseline_has_no_value(tmp_path):
+    commit(study := number_study(tmp_path), {"measure.sh": "echo n: $(cat n.txt)"})
+    for said in run(study)[1], command("log", study).stdout:
+        assert "expected one line `METRIC n=NUMBER`" in said

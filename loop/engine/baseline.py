@@ -13,6 +13,7 @@ from loop.errors import BadInput
 from loop.records import Outcome, Proposal
 from loop.referee.comparison import PlannedAttempt
 from loop.referee.score import Score
+from loop.system.text import one_line
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ def measure_baseline(night: Night, stale: StaleBaseline, coder: str) -> None:
     if is_worth_mutating(night, measurement.outcomes):
         with suppress(OutOfRoom):  # a certificate measures them again
             measure_catches(night, measurement)
-    parts = f"{Score(measurement.outcomes)}.", measurement.control.flaw_words, stale.mismatch
+    score = Score(measurement.outcomes)
+    cause = one_line(score.cause, 300) if night.study.settings.command else ""
+    parts = f"{score}: {cause}" if cause else f"{score}.", measurement.control.flaw_words
     record = night.new_record(Proposal(stale.summary, stale.why), coder)
-    night.commit(record.as_baseline(" ".join(filter(None, parts)), stale.mismatch), measurement)
+    reason = " ".join(filter(None, (*parts, stale.mismatch)))
+    night.commit(record.as_baseline(reason, stale.mismatch), measurement)

@@ -57,6 +57,12 @@ class Score:
         stages = Counter(o.stage for o in self.outcomes if o.status == "fail")
         return stages.most_common(1)[0][0] if stages else ""
 
+    @property
+    def cause(self) -> str:
+        """Why there is no pass, if there is none."""
+        groups = [] if self.passes else by_cause(self.outcomes)
+        return groups[0][0].error if groups else ""
+
     def tally(self, bar: float = PASS) -> tuple[int, int]:
         """The attempts that reached this height, and those that did not."""
         hits = sum(height(outcome) >= bar for outcome in self.outcomes)

@@ -112,6 +112,8 @@ class RunSummary:
     def champion_notes(self) -> list[str]:
         history = self.history
         notes = [history.control(history.champion).words, history.champion.remark]
+        if self.settings.command and (cause := Score(history.champion_outcomes).cause):
+            notes.append(f"No attempt of the champion passed: {one_line(cause, 300)}")
         flagged = (r for r in self.kept if r.remark.startswith(FLAG) and r is not history.champion)
         notes += [f"Experiment {record.number}: {record.remark}" for record in flagged]
         for certificate in history.champion_certificates[-1:]:
