@@ -68,6 +68,12 @@ def test_a_clone_that_lacks_the_filter_is_refused(tmp_path):
         run(clone(study, tmp_path / "clone"), 3)
 
 
+def test_lfs_files_that_were_never_fetched_are_pointed_out(tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4\n"
+    commit(study := number_study(tmp_path), {".gitattributes": "k filter=lfs\n", "k": pointer})
+    assert "attempts get Git LFS pointers in place of k" in run(study)[1]
+
+
 @pytest.mark.parametrize("setting", ["core.autocrlf=true", "core.eol=crlf"])
 def test_line_endings_invent_no_gain(tmp_path, setting):
     size = {"run": "echo METRIC n=$(cat *.txt | wc -c)", "metric": "n", "direction": "lower"}
@@ -87,15 +93,28 @@ def test_line_endings_invent_no_gain(tmp_path, setting):
 
 @pytest.mark.parametrize("how", ["--cone --sparse-index web", "--no-cone /* !/api/"])
 def test_a_sparse_checkout_loses_no_file_when_the_night_is_merged(tmp_path, how):
-    study = number_study(tmp_path)
-    commit(study, {"web/app.js": "w", "api/server.py": "a"})
+    study = adding_study(tmp_path, "*/*.txt | wc -c", edit="**/*.txt")
+    commit(study, {"web/a.txt": "w", "api/a.txt": "aa"})
     git(study, "sparse-checkout", "set", *how.split())
     before = users_bytes(study)
-    assert "1 file that your sparse checkout leaves out" in run(study, 2)[1]
+    run(study, 2)
     assert "own copy" not in run(study, 3)[1]
+    night(study, Edits("api/a.txt", "never seen, so not to be replaced"))
+    assert values(study) == [("baseline", 2), ("keep", 3), ("keep", 4), ("invalid", None)]
     assert users_bytes(study) == before
     git(study, "merge", "-q", "nightloop/s")
     assert git(study, "diff", "--name-only", "ORIG_HEAD", "main", "--", ":!experiments") == "n.txt"
+
+
+def test_a_partial_clone_fetches_nothing_that_it_leaves_out(tmp_path):
+    commit(source := number_study(tmp_path / "up", goal={"value": 3}), {"api/server.py": "a"})
+    git(source, "config", "uploadpack.allowFilter", "true")
+    study = clone(source, tmp_path / "s", "--filter=blob:none", "--sparse")
+    shutil.rmtree(source)
+    run(study, 2)
+    assert run(study, 3)[0].certified
+    assert command_json("promote", study, "--branch", "won")["certified"]
+    assert git(study, "diff", "--name-only", "main", "won") == "n.txt"
 
 
 def with_a_submodule(tmp_path, **settings):

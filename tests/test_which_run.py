@@ -80,3 +80,6 @@ def test_two_studies_with_one_folder_name_never_share_a_run(tmp_path):
     for use in (run, lambda study: command("log", study)):
         with pytest.raises(BadInput, match="belongs to the study in api/perf/"):
             use(tmp_path / "web/perf")
+    git(tmp_path, "mv", "api", "server")
+    with pytest.raises(BadInput, match="api/perf/, which is no longer there"):
+        run(tmp_path / "server/perf")

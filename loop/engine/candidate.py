@@ -65,7 +65,7 @@ def _changes_elsewhere(notebook: Notebook) -> str:
 def _broken_rule(proposal: Proposal, files: Files, study: Study, notebook: Notebook) -> str:
     for path in filter(study.is_named_by_edit, proposal.changes):
         if not notebook.copy.has_room_for(path) or any(p in files for p in parents_of(path)):
-            where = "a file or a link, or in a submodule"
+            where = "a file or a link, in a submodule or outside the sparse checkout"
             return f"{path} cannot be written: it is a folder, or lies under {where}."
     if outside := [path for path in proposal.changes if not study.may_edit(path)]:
         names, edit = one_line(", ".join(outside[:5]), 600), ", ".join(study.settings.edit)

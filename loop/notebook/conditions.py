@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from loop.errors import BadInput
 from loop.notebook.filters import with_endings
+from loop.system.files import parents_of
 
 FORMAT = 1
 
@@ -17,6 +18,7 @@ class Conditions(BaseModel):
     outside: list[str] = []  # the paths that links bring in
     links: dict[str, str] = {}  # see `layout.Links`
     submodules: list[str] = []  # that were checked out
+    absent: set[str] = set()  # files and folders that a sparse checkout left out
     # Where the user's file differed from a checkout of it.
     crlf: set[str] = set()
     lf: set[str] = set()
@@ -40,6 +42,9 @@ class Conditions(BaseModel):
         values = self.model_dump(exclude_defaults=True, exclude=set(left_out))
         text = json.dumps({"format": FORMAT, **values}, indent=2, sort_keys=True, default=sorted)
         return f"{text}\n".encode() if values else None
+
+    def leaves_out(self, path: str) -> bool:
+        return bool(self.absent) and not self.absent.isdisjoint((*parents_of(path), path))
 
     def as_measured(self, path: str, checked_out: bytes) -> bytes:
         ending = b"\r\n" if path in self.crlf else b"\n" if path in self.lf else None

@@ -11,6 +11,7 @@ from loop.study.program import PROGRAM, Study
 from loop.system.text import counted, listed
 
 _BRANCHES = "nightloop/"
+_MOVED = "which is no longer there. If that is this study, move it back to carry that run on"
 
 
 def branch_name(study: Study) -> str:
@@ -58,11 +59,8 @@ def other_runs(repository: Repository) -> str:
         return f"This study has other runs. For one of those, use --name: {listed(names, 20)}"
     for name, tip in runs:
         folder = None if tip == head else _folder_of_run(repository, tip, name)
-        if folder is not None and not (repository.git.top / folder / PROGRAM).exists():
-            return (
-                f"The run {name} is of a study in {folder or './'}, which is no longer there. "
-                "If that is this study, move it back to carry that run on"
-            )
+        if folder is not None and _has_moved(repository, folder):
+            return f"The run {name} is of a study in {folder or './'}, {_MOVED}"
     return ""
 
 
@@ -111,10 +109,15 @@ def _folder_of_run(repository: Repository, commit: str, name: str) -> str | None
     return next((path.removesuffix(first) for path in paths), None)
 
 
+def _has_moved(repository: Repository, folder: str) -> bool:
+    return not (repository.git.top / folder / PROGRAM).exists()
+
+
 def _taken(repository: Repository, tip: str) -> str:
     folder = _folder_of_run(repository, tip, repository.study.name)
     owner = "something else" if folder is None else f"the study in {folder or './'}"
+    owner += f", {_MOVED}" if folder is not None and _has_moved(repository, folder) else ""
     return (
         f"the branch {branch_name(repository.study)} belongs to {owner}. "
-        "Give this study another `name` in program.md, or use another --name"
+        "For a new run, give this study another `name` in program.md, or use another --name"
     )

@@ -15,8 +15,8 @@ from loop.notebook.snapshot import EntryChanges, Snapshot
 from loop.notebook.working_files import WorkingFiles
 from loop.notebook.worktree import Worktree
 from loop.study.program import PROGRAM
-from loop.system.files import is_under
-from loop.system.text import counted, listed
+from loop.system.files import is_under, parents_of
+from loop.system.text import listed
 
 _LFS_POINTER = b"version https://git-lfs"
 _PIECE, _OVERLAP = 4_000_000, 100_000  # bytes, in which a file is searched for secrets
@@ -43,6 +43,7 @@ class Intake:
         conditions, old = snapshot.conditions, self._old
         conditions.crlf, conditions.lf = old.crlf & kept, old.lf & kept
         conditions.executable = old.executable & kept
+        conditions.absent = _outermost(self._working.absent - kept, self._working.present | kept)
         tree.fill(snapshot)
         if self._note_differences(tree.top, kept):
             tree.fill(snapshot)
@@ -51,10 +52,6 @@ class Intake:
             self.warnings.append(
                 f"attempts get Git LFS pointers in place of {listed(pointers)}. If they need the "
                 "contents, run `git lfs install` and `git lfs pull`, and start another run"
-            )
-        if absent := len(self._working.absent):
-            self.warnings.append(
-                f"attempts also get {counted(absent, 'file')} that your sparse checkout leaves out"
             )
         return changes
 
@@ -127,6 +124,12 @@ def secret_warning(repository: Repository, name: str, path: str) -> str | None:
             "Take it out: a test gets secrets from its `secrets` fixture"
         )
     return f"{name} holds the value of {secret}, so the run leaves it out"
+
+
+def _outermost(paths: set[str], others: set[str]) -> set[str]:
+    """The fewest files and folders that hold all of `paths`, and none of `others`."""
+    shared = {parent for path in others for parent in parents_of(path)} if paths else set()
+    return {next((p for p in parents_of(path) if p not in shared), path) for path in paths}
 
 
 def _is_pointer(file: Path) -> bool:

@@ -5,6 +5,7 @@ import posixpath
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from loop.errors import EnvironmentFailure
@@ -73,7 +74,9 @@ class Snapshot:
     def sources(self) -> dict[str, str]:
         """By name, every file of a copy. A committed .env stays in the tree, and is never used."""
         paths = (path for _, _, entries in self._trees() for path in entries)
-        sources = sources_of(paths, self._prefix, self._links)
+        sources = sources_of(
+            filterfalse(self.conditions.leaves_out, paths), self._prefix, self._links
+        )
         return {name: sources[name] for name in sorted(sources) if not self._study.is_private(name)}
 
     def is_in_the_way(self, name: str) -> bool:

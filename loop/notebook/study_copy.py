@@ -113,7 +113,9 @@ class StudyCopy:
         return name in self._snapshot.sources
 
     def has_room_for(self, name: str) -> bool:
-        """No folder is in its place, and no file, link or submodule is on the way to it."""
+        """No folder or left-out file is in its place, and no file, link or submodule on the way."""
+        if self._snapshot.conditions.leaves_out(self.prefix + name):
+            return False
         is_blocked = any(map(self._snapshot.is_in_the_way, parents_of(name)))
         return not (is_blocked or (self.folder / name).is_dir())
 

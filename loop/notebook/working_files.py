@@ -62,7 +62,8 @@ class WorkingFiles:
             return None
         words = f"{listed(borrowed)} cannot be edited through a link or in a submodule"
         if borrowed == named:
-            raise study.error("edit", f"{words}. Put the study where the files really are")
+            advice = "Name the real files, or put the study where they are"
+            raise study.error("edit", f"{words}. {advice}")
         return words
 
     def as_folder(self, scratch: Path) -> Path:
