@@ -55,7 +55,7 @@ def of_a_coder(study: Study) -> Confinement | None:
     if not study.settings.confine:
         return None
     require_confinement(study)
-    protected = (*_users_folders(study), reaper.scratch_root().resolve())
+    protected = tuple(_users_folders(study))
     return Confinement(
         usually_written=(Path("/"),), protected=protected, network=True, is_trusted=True
     )
