@@ -20,7 +20,7 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
     program = tmp_path / "program.md"
     program.write_text(
         program.read_text().replace(
-            "pass_rate: 0.95}", "pass_rate: 0.2}\nattempts: 1\nreferee: simple"
+            "pass_rate: 0.95, catch_rate: 0.9}", "pass_rate: 0.2}\nattempts: 1\nreferee: simple"
         )
     )
     summary = nightloop_json(tmp_path, "run", "--workers", 2, "--experiments", 3)

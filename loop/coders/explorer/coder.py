@@ -1,6 +1,6 @@
-"""Turns the explorer's findings into experiments: one for each seed that it replays."""
+"""Turns the explorer's findings into experiments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +9,14 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from loop.browser.pool import WorkerLost
 from loop.coders import CoderContext
 from loop.coders.explorer.checks import find_checks
-from loop.coders.explorer.plan import MOST_DOUBTS, MOST_PATIENCE, Discovery, Plan, RoundCheck
+from loop.coders.explorer.plan import (
+    MOST_DOUBTS,
+    MOST_PATIENCE,
+    Discovery,
+    Plan,
+    RoundCheck,
+    together,
+)
 from loop.coders.explorer.playthrough import SECONDS, ExplorerJob
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
@@ -70,13 +77,9 @@ class Explorer:
         # Checks go into a test of its own, so somebody else's that passes is learnt first.
         passes = notebook.history.champion_runs[:1] if misses and not memory.plan.endings else []
         unplayed = [f for f in (*failures, *passes) if f.seed not in memory.replayed]
-        for failure in unplayed[:_SEEDS_A_TURN]:
-            if proposal is None:
-                memory.replayed.append(failure.seed)
-                self._survey(memory, context, failure)
-                proposal = self._next(memory, context)
-                if not memory.plan.endings:
-                    break  # another seed would only repeat a search that found nothing
+        if not proposal:
+            memory.waiting = self._surveys(memory, context, unplayed[:_SEEDS_A_TURN])
+            proposal = self._next(memory, context)
         if not proposal and misses and memory.plan.endings:
             proposal = self._next_check(memory, context)
         if not proposal and failures and memory.plan.endings:
@@ -126,7 +129,20 @@ class Explorer:
                 memory.plan = plan
         return check is not None
 
-    def _survey(self, memory: _Memory, context: CoderContext, failure: Outcome) -> None:
+    def _surveys(
+        self, memory: _Memory, context: CoderContext, failures: Sequence[Outcome]
+    ) -> list[Discovery]:
+        """One more seed costs far less than the experiment that would find what it shows."""
+        findings: list[Discovery] = []
+        for failure in failures:
+            findings += self._survey(memory, context, failure)
+            memory.replayed.append(failure.seed)
+            memory.plan = findings[-1].plan if findings else memory.plan
+            if not memory.plan.endings:
+                break  # another seed would only repeat the search
+        return together(findings)
+
+    def _survey(self, memory: _Memory, context: CoderContext, failure: Outcome) -> list[Discovery]:
         champion = context.notebook.champion
         opening: tuple[Move, ...] | None = None
         if not failure.stage.startswith((CANVAS, JUDGE)) or memory.plan == Plan():
@@ -136,14 +152,16 @@ class Explorer:
             raise Outage(trouble)
         self._tell(f"replaying seed {failure.seed}")
         job = ExplorerJob(self._task.setup, failure.seed, memory.plan, opening)
+        findings = []
         try:
-            memory.waiting = self._task.explore(job, SECONDS + 120, self._tell)
+            findings = self._task.explore(job, SECONDS + 120, self._tell)
         except WorkerLost as lost:
             if not lost.started:
                 raise Outage(f"a browser worker {lost}") from None
             self._tell(f"its browser {lost}")
-        if not memory.waiting and (trouble := self._task.outage_reason()):
+        if not findings and (trouble := self._task.outage_reason()):
             raise Outage(trouble)
+        return findings
 
 
 def _failures(history: History, of_the_latest: bool) -> list[Outcome]:

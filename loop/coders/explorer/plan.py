@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from loop.kit.regions import Edges
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.kit.vision.prompt import UNKNOWN, State
-from loop.system.text import counted
 from loop.tasks.browser.probe.screens import Move, Screen, Step, common_lines, telling
 
 MOST_PATIENCE = 2
@@ -37,6 +36,7 @@ class Plan:
     patience: int = 0
     doubts: int = 0  # times that the control showed the last check to be hollow
     again: tuple[Step, ...] = ()  # inputs between a result and the next round
+    restart: Step | None = None  # begins later rounds, where the first one's input does not
     repeats_from: int | None = None  # the step that begins the next round, once that is known
     checks: tuple[RoundCheck, ...] = ()
 
@@ -47,7 +47,8 @@ class Plan:
 
     @property
     def round_start(self) -> int:
-        return self.last_needed if self.repeats_from is None else self.repeats_from
+        start = self.last_needed if self.repeats_from is None else self.repeats_from
+        return min(start, self.last_needed)
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,9 @@ def together(findings: Sequence[Discovery]) -> list[Discovery]:
     first, *later = (finding.summary for finding in findings)
     steps = "; ".join([first, *(summary[0].lower() + summary[1:] for summary in later)])
     why = "\n".join(f"{finding.summary}. {finding.why}" for finding in findings)
-    summary = (
-        steps if len(steps) <= _SUMMARY else f"{first}, and {counted(len(later), 'more step')}"
-    )
-    return [Discovery(summary, why, findings[-1].plan)]
+    plan = findings[-1].plan
+    whole = "Play each round to its result" if plan.endings else "Find the way to the game"
+    return [Discovery(steps if len(steps) <= _SUMMARY else whole, why, plan)]
 
 
 END = "result"

@@ -8,7 +8,7 @@ import numpy as np
 from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
-from loop.coders.explorer.plan import Discovery, Plan, name_states, together
+from loop.coders.explorer.plan import Discovery, Plan, name_states
 from loop.coders.explorer.search import CanvasSearch
 from loop.kit import pixels
 from loop.kit.vision.reader import by_words
@@ -39,15 +39,16 @@ class Playthrough:
 
     def _begin_next_round(self, ending: Arrival) -> Generator[Discovery, None, Arrival | None]:
         """By the inputs that began the last round or, if they do nothing here, by a search."""
-        plan, at, done = self._plan, ending, list(self._done)
-        for step in (*plan.again, plan.steps[plan.round_start]) if plan.steps else ():
-            if not [self._navigator.response_to(action, at) for action in step.actions][-1]:
-                break
-            done.append(replace(step, screen=at.screen))
-            at = self._settle()
-        else:
-            self._done, self._next = done, plan.round_start + 1
-            return at
+        plan = self._plan
+        # The first round's last input may have been one that only a bonus asks for.
+        earlier = range(plan.round_start, -1, -1) if plan.repeats_from is None else ()
+        for start in earlier or [plan.round_start] if plan.steps else ():
+            if at := self._send((*plan.again, plan.restart or plan.steps[start]), ending):
+                self._next, self._plan = start + 1, replace(plan, repeats_from=start)
+                if start != plan.round_start:
+                    why = f"On seed {self._seed} that input also worked on a result."
+                    yield Discovery(f"Begin each round as on {self._title(start)}", why, self._plan)
+                return at
         self._next = 0
         search = CanvasSearch(self._navigator, self._done, self._is_known)
         if (found := search.run(replace(ending, judged=False))) is None:
@@ -58,12 +59,23 @@ class Playthrough:
         why += " ".join(map(_how_found, steps))
         if (index := self._recognise(at.screen)) is not None and not at.judged:
             self._next = index
-            self._plan = replace(plan, again=steps, repeats_from=min(index, plan.last_needed))
+            start = min(index, plan.last_needed)
+            self._plan = replace(plan, again=steps, restart=None, repeats_from=start)
         else:  # the input that was found plays a round by itself
             self._next, last = plan.last_needed + 1, plan.last_needed
-            self._plan = replace(plan, again=steps[:-1], repeats_from=last)
-            self._set_steps(last, last + 1, [replace(plan.steps[last], actions=steps[-1].actions)])
+            self._plan = replace(plan, again=steps[:-1], restart=steps[-1], repeats_from=last)
         yield Discovery("Go on from a result to the next round", why, self._plan)
+        return at
+
+    def _send(self, steps: Sequence[Step], at: Arrival) -> Arrival | None:
+        """Where they lead, unless one does nothing."""
+        done = []
+        for step in steps:
+            if not [self._navigator.response_to(action, at) for action in step.actions][-1]:
+                return None
+            done.append(replace(step, screen=at.screen))
+            at = self._settle()
+        self._done += done
         return at
 
     def _finish_round(self, arrival: Arrival) -> Generator[Discovery, None, Arrival | None]:
@@ -254,7 +266,7 @@ class ExplorerJob:
                 host.tell(f"found no way on in {SECONDS} s")
             except (Error, AssertionError) as error:  # the page, or the kit, gave up
                 host.tell(f"stopped on seed {self.seed}: {error}".partition("\n")[0])
-        return together(findings)
+        return findings
 
     def _explore(self, navigator: Navigator) -> Iterator[Discovery]:
         if self.opening is None:

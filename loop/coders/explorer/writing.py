@@ -89,12 +89,15 @@ def _play(
         if not state.phrases and _waits_by_sight(plan):
             block.append(f"vision.wait_for({quoted(state.name)})")
         if index == start and plan.endings and (rounds > 1 or plan.checks):
-            blocks.append(
-                block
-            )  # later rounds begin on a result, so this wait is the first's alone
+            # Later rounds begin on a result, so this wait is the first's alone.
+            blocks.append(block)
             block, round_at = _statements(plan, "before"), len(blocks)
         block += [_LOOK] if compares and index == last and _LOOK not in block else []
-        block += _press(step, plan.patience)
+        press = _press(step, plan.patience)
+        if index == start and plan.restart and rounds > 1:
+            later = _press(plan.restart, plan.patience)
+            press = ["if played:", *_indented([later]), "else:", *_indented([press])]
+        block += press
         blocks.append(block + (_statements(plan, "during") if index == last else []))
         detours = []
     if plan.endings:
@@ -106,7 +109,7 @@ def _play(
     if rounds == 1 or not round_at:
         return blocks
     again = [line for step in plan.again for line in _leave(step, plan)]
-    head = [f"for {'played' if again else '_'} in range({rounds}):"]
+    head = [f"for {'played' if again or plan.restart else '_'} in range({rounds}):"]
     between = ["if played:", *_indented([again])] if again else []
     return [*blocks[:round_at], head + _indented([between, *blocks[round_at:]])]
 
