@@ -68,6 +68,7 @@ class Request:
     seed: int
     fault: PlantedFault | None = None
     fast: bool = False  # in the task's `FastMode`: for a game, on the virtual clock
+    is_a_peek: bool = False  # it leaves all its evidence, whether or not it passes
 
     @property
     def dead_from(self) -> int:
@@ -269,7 +270,7 @@ class Entry:
     finished: str = ""  # UTC, ISO 8601
     seconds: float = 0
     usd: float = 0
-    dropped: int = 0  # attempts since the last entry whose outcomes a stop or a crash took
+    dropped: int = 0  # attempts since the last entry with no outcome: peeks, or lost to a stop
     waits: tuple[Wait, ...] = ()  # since the last entry
     seal: str = ""  # of a champion or a certificate: a digest of the task and all the study's files
 

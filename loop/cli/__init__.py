@@ -18,6 +18,7 @@ from loop.cli import (
     init,
     log,
     mutate,
+    peek,
     play,
     playtest,
     promote,
@@ -41,6 +42,7 @@ app.command()(doctor.doctor)
 app.command()(doctor.probe)
 app.command()(frames.frames)
 app.command()(run.run)
+app.command()(peek.peek)
 app.command()(run.check)
 app.command()(mutate.mutate)
 app.command()(run.brief)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -16,6 +17,8 @@ from loop.study.program import Study, load_study
 from loop.system.text import printable
 
 if TYPE_CHECKING:
+    from loop.coders.brief import Brief
+    from loop.engine.measurement import Measurement
     from loop.run.start import RunOptions
 
 
@@ -93,13 +96,15 @@ def check(
     from loop.run import start
 
     wanted = attempts or loaded.settings.attempts
+
+    def interrupted(so_far: "Measurement") -> None:
+        o.print_lines("Interrupted. These had finished:", *_check_lines(so_far), stderr=json)
+
     with _options(True, workers, seed) as options:
-        measurement, remark = start.check(loaded, options, wanted, champion)
+        measurement, remark = start.check(loaded, options, wanted, champion, interrupted)
     outcomes = measurement.outcomes
     score = Score(outcomes)
-    lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
-    lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
-    o.print_lines(*filter(None, lines), stderr=json)
+    o.print_lines(*_check_lines(measurement, remark), stderr=json)
     if json:
         counts = {"attempts": score.attempts, "passes": score.passes}
         others = {"metrics": score.metrics} if score.metrics else {}
@@ -110,6 +115,13 @@ def check(
     target = GoalTarget.of(loaded.settings)
     enough = target.looks_met(score) if target and not target.direction else score.rate == 1
     raise Exit(0 if enough else 1)
+
+
+def _check_lines(measurement: "Measurement", remark: str | None = None) -> list[str]:
+    score = Score(outcomes := measurement.outcomes)
+    lines = [f"Score: {score}", *failure_lines(outcomes), measurement.control.words, remark]
+    lines += [score.also and f"Also: {score.also}", *bug_lines(outcomes)]
+    return list(filter(None, lines))
 
 
 def brief(
@@ -126,14 +138,16 @@ def brief(
     loaded = load_study(study).overridden(name, vision=vision, usd=usd)
     from loop.run.start import give_brief
 
+    def show(given: "Brief", folder: Path) -> None:
+        text = given.changing if short else given.text
+        if json:
+            pictures = sorted(map(str, folder.glob(".nightloop/brief/pictures/*")))
+            o.print_json({"brief": text, "folder": str(folder), "pictures": pictures})
+        else:
+            print(f"{printable(text)}\n\nFolder to edit: {folder}")
+
     with _options(True, workers, seed) as options:
-        given, folder = give_brief(loaded, options, _command("try", loaded, name))
-    text = given.changing if short else given.text
-    if json:
-        pictures = sorted(map(str, folder.glob(".nightloop/*/pictures/*")))
-        o.print_json({"brief": text, "folder": str(folder), "pictures": pictures})
-    else:
-        print(f"{printable(text)}\n\nFolder to edit: {folder}")
+        give_brief(loaded, options, _command("try", loaded, name), show)
 
 
 def try_(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from loop.notebook.notebook import Notebook
-from loop.records import Probed, Proposal
+from loop.records import Outcome, Probed, Proposal
 from loop.study.program import Study
 
 
@@ -18,6 +18,8 @@ class CoderContext:
     task: str  # how versions are measured
     read_frame: Callable[[bytes], str] = lambda frame: ""
     probed: Callable[[], Probed | None] = lambda: None
+    # Runs an edit once, with no verdict, or says why it cannot. None where there is nothing to see.
+    peek: Callable[[Proposal], Outcome | str] | None = None
 
 
 class Coder(Protocol):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.coders import CoderContext
 from loop.coders.brief import render, write_brief
+from loop.coders.peek import Peek
 from loop.models import Ask, Message, Model, Picture, Reply
 from loop.models.adapter import Tokens
 from loop.models.trial import COLOUR, INTRODUCTION, TrialResult, scaled_cost, trial_picture
@@ -28,6 +29,7 @@ class _Answer(BaseModel):
     why: str = ""
     summary: str
     edits: list[_Edit]
+    peek: bool = False
 
 
 def _object(**properties: object) -> dict[str, object]:
@@ -38,9 +40,12 @@ def _object(**properties: object) -> dict[str, object]:
 _TEXT = {"type": "string"}
 _EDITS = {"type": "array", "items": _object(path=_TEXT, old=_TEXT, new=_TEXT)}
 _SCHEMA = _object(why=_TEXT, summary=_TEXT, edits=_EDITS)
+_SCHEMA_WITH_PEEK = _object(why=_TEXT, summary=_TEXT, edits=_EDITS, peek={"type": "boolean"})
+_MOST_PEEKS, _PEEK_PICTURES = 4, 8  # in a turn, and of each
 REFUSED = "The model refused"  # the summary of such a turn
 _USUAL_TURN = Tokens(12_000, 3000)  # a brief with its pictures, and an edit with its thinking
 MayEdit = Callable[[str], bool]
+_Read = Callable[[Reply], tuple[Proposal, bool]]
 
 
 class _Unusable(Exception):
@@ -62,46 +67,78 @@ class ModelCoder:
 
         `measuring` is the patch that has no verdict yet.
         """
-        brief = write_brief(context, render("answer-json"))
+        peeks = _MOST_PEEKS if context.peek else 0
+        brief = write_brief(context, render("answer-json", peeks=peeks))
         pictures = [part for s in brief.shots for part in (f"{s.id}:", Picture(s.image))]
         if measuring:
             pictures.append(render("meanwhile", patch=clip(measuring, 4000)))
-        ask = Ask(brief.stable, (Message("user", (brief.changing, *pictures)),), _SCHEMA)
-        return partial(self._answer, ask, context.notebook.champion, context.study.may_edit)
+        turn = Message("user", (brief.changing, *pictures))
+        ask = Ask(brief.stable, (turn,), _SCHEMA_WITH_PEEK if peeks else _SCHEMA)
+        read = partial(
+            _proposal, champion=context.notebook.champion, may_edit=context.study.may_edit
+        )
+        return partial(self._converse, ask, read, context, 0 if measuring else peeks)
 
     def trial(self, with_picture: bool) -> TrialResult:
         colour = "the colour of the disc in the picture" if with_picture else COLOUR
         task = f'colour.txt holds the word "unknown". Replace that with {colour}.'
         turn = Message("user", (task, Picture(trial_picture())) if with_picture else (task,))
-        ask = Ask(f"{INTRODUCTION}\n\n{render('answer-json')}", (turn,), _SCHEMA)
+        ask = Ask(f"{INTRODUCTION}\n\n{render('answer-json', peeks=0)}", (turn,), _SCHEMA)
         reply = self._model.ask(ask, briefly=True)
         try:
-            edit = _proposal(reply, {"colour.txt": b"unknown\n"}, "colour.txt".__eq__)
-            is_right = COLOUR.encode() in (edit.changes["colour.txt"] or b"").lower()
+            edit, _ = _proposal(reply, {"colour.txt": b"unknown\n"}, "colour.txt".__eq__)
+            is_right = COLOUR.encode() in (edit.changes.get("colour.txt") or b"").lower()
             mistake = None if is_right else "its edit was wrong"
         except _Unusable as problem:
             mistake = str(problem)
         return TrialResult(reply.seconds, mistake, scaled_cost(self._model, reply, _USUAL_TURN))
 
-    def _answer(self, ask: Ask, champion: Files, may_edit: MayEdit) -> tuple[Proposal, float]:
+    def _converse(
+        self, ask: Ask, read: _Read, context: CoderContext, peeks: int
+    ) -> tuple[Proposal, float]:
+        """The model may first see its edit run, so many times."""
+        usd = 0.0
+        while True:
+            proposal, wants_a_peek, replies = self._answer(ask, read)
+            usd += sum(reply.usd for reply in replies)
+            if not (wants_a_peek and peeks and context.peek):
+                return proposal, usd
+            peeks, seen = peeks - 1, context.peek(proposal)
+            shown = (
+                Peek(f"It was not run: {seen}")
+                if isinstance(seen, str)
+                else Peek.of(seen, context.read_frame, _PEEK_PICTURES)
+            )
+            parts: list[str | Picture] = [context.study.privacy.scrub_source(shown.text)] + [
+                part for n, s in enumerate(shown.shots, 1) for part in (f"{n}:", Picture(s.image))
+            ]
+            told = Message("user", (*parts, render("after-peek", peeks=peeks)))
+            ask = replace(ask, turns=(*ask.turns, _said(replies[-1]), told))
+
+    def _answer(self, ask: Ask, read: _Read) -> tuple[Proposal, bool, list[Reply]]:
         reply = self._model.ask(ask)
         try:
-            return _proposal(reply, champion, may_edit), reply.usd
+            return *read(reply), [reply]
         except _Unusable as problem:
             repair = f"Nothing was applied: {problem}. Send the whole answer again, mended."
-        turns = Message("assistant", (reply.text[:30_000],)), Message("user", (repair,))
+        turns = _said(reply), Message("user", (repair,))
         # A conversation that holds a declined turn goes on being refused.
         mended = ask if reply.stop == "refused" else replace(ask, turns=ask.turns + turns)
         again = self._model.ask(mended)
-        usd = reply.usd + again.usd
         try:
-            return _proposal(again, champion, may_edit), usd
+            return *read(again), [reply, again]
         except _Unusable as problem:
             summary = REFUSED if again.stop == "refused" else problem.summary
-            return Proposal(summary, problem=f"After a second try, {problem}."), usd
+            failed = Proposal(summary, problem=f"After a second try, {problem}.")
+            return failed, False, [reply, again]
 
 
-def _proposal(reply: Reply, champion: Files, may_edit: MayEdit) -> Proposal:
+def _said(reply: Reply) -> Message:
+    return Message("assistant", (reply.text[:30_000],))
+
+
+def _proposal(reply: Reply, champion: Files, may_edit: MayEdit) -> tuple[Proposal, bool]:
+    """And whether it is only to be peeked at."""
     if reply.stop == "cut_off":
         raise _Unusable("the reply was cut off; make a smaller edit")
     if reply.trouble:
@@ -116,12 +153,12 @@ def _proposal(reply: Reply, champion: Files, may_edit: MayEdit) -> Proposal:
         raise _Unusable(f"the reply was not the JSON object asked for ({detail})") from None
     try:
         changes = changes_between(champion, _apply(answer.edits, champion, may_edit))
-        if not changes:
+        if not (changes or answer.peek):
             raise _Unusable("the edits change nothing")
     except _Unusable as problem:
         problem.summary = answer.summary
         raise
-    return Proposal(answer.summary, answer.why, changes)
+    return Proposal(answer.summary, answer.why, changes), answer.peek
 
 
 def _apply(edits: list[_Edit], champion: Files, may_edit: MayEdit) -> Files:

@@ -15,11 +15,19 @@ from loop.system.files import write_whole
 NAME = "outside"
 
 
-def open_draft(state: StateFolder) -> Draft:
+def _last_draft(state: StateFolder) -> Draft | None:
     pointer = state.folder / "draft"
     if pointer.exists() and (draft := Draft(Path(os.fsdecode(pointer.read_bytes())))).exists:
         return draft
-    return new_draft(state)
+    return None
+
+
+def open_draft(state: StateFolder) -> Draft:
+    return _last_draft(state) or new_draft(state)
+
+
+def edited_draft(state: StateFolder) -> Draft | None:
+    return draft if (draft := _last_draft(state)) and draft.changes() else None
 
 
 def new_draft(state: StateFolder) -> Draft:

@@ -1,6 +1,5 @@
 """Puts the champion to the test, and keeps budget back for that."""
 
-import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,11 +19,12 @@ from loop.referee.events import ANY, count_events, events_of, healthy_passes, on
 from loop.referee.game_bugs import is_nearly_always_broken
 from loop.referee.score import Score, seed_stream
 from loop.system.signals import uninterrupted
-from loop.system.text import counted
+from loop.system.text import counted, span
 
 _FOR_A_LATE_WINNER = 1 / 20  # of limits.attempts, so that it too can show something
 _MOST_PINNED, _FRESH_MUTANTS = 6, 15  # attempts
-_SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
+_WORTH_SAYING = 10  # seconds
+_SLACK = 1.25  # times the usual dollars of an attempt
 
 
 class Certifier:
@@ -55,9 +55,7 @@ class Certifier:
         ):
             return False
         number = len(history.certificates) + 1
-        self.night.listener.doing(
-            f"certificate for experiment {history.champion.number}", int(min(claim.needed, room))
-        )
+        self._announce(int(min(claim.needed, room)), int(min(claim.needed + self._extra, room)))
         # A path that no replay reached is given another try.
         known = replace(history.control(history.champion), unreached=())
         if self._controls_to_repeat:
@@ -83,6 +81,16 @@ class Certifier:
             raise
         return self._commit(target, measurement, number, ending, compare=True)
 
+    def _announce(self, attempts: int, in_all: int) -> None:
+        night, number = self.night, self.night.history.champion.number
+        seconds = night.scheduler.seconds_for(in_all, self._timed)
+        time = f", about {span(seconds)}" if seconds >= _WORTH_SAYING else ""
+        night.listener.doing(f"certificate for experiment {number}{time}", attempts)
+
+    @property
+    def _timed(self) -> list[Outcome]:
+        return [*self.night.history.champion_outcomes, *self.night.history.champion.checks]
+
     def reserve(self) -> Reserve:
         target, history = GoalTarget.of(self.settings), self.notebook.history
         if target is None:
@@ -90,12 +98,10 @@ class Certifier:
         budget, claim = self.night.budget, Claim(target, history)
         # Budget that could not win the certificate is better spent on the search.
         if claim.is_within(budget.attempts_left):
-            real = [o for o in (*history.champion_outcomes, *history.champion.checks) if not o.fast]
-            pace = statistics.fmean(o.seconds for o in real or history.champion_outcomes)
             # The extra attempts have room kept too, unless they would take it all.
             spare = budget.attempts_left - claim.needed
             needed = claim.needed + (extra if (extra := self._extra) <= spare else 0)
-            seconds = needed * (pace * _SLACK + _SETTING_UP) / self.night.scheduler.real_workers
+            seconds = self.night.scheduler.seconds_for(needed, self._timed)
             usd = claim.needed * budget.usage.usd_an_attempt * _SLACK
             return Reserve(
                 needed,

@@ -88,6 +88,10 @@ class Measurement:
         planned = [PlannedAttempt(seed, role="replay") for seed in seeds]
         return list(self._run(planned, self._checks, [], self.fast).values())
 
+    def peek(self, seed: int) -> Outcome:
+        """Apart from the score, and with no control."""
+        return self._run([PlannedAttempt(seed, is_a_peek=True)], self._checks, [], self.fast)[0]
+
     def cross_check(self, seeds: Iterator[int], spare: int, lost: bool = False) -> str | None:
         """How the fast mode misleads about this version. Room is left for `spare` attempts."""
         with suppress(OutOfRoom):  # the certificate, which is never fast, has the last word
@@ -125,6 +129,9 @@ class Measurement:
         def rerun(seeds: Sequence[int], fast: bool, role: Role) -> list[Outcome]:
             if seeds and self.left - len(seeds) < spare + self.task.confirmation.attempts:
                 raise OutOfRoom("attempts", "a new baseline would not fit")
+            if seeds and not fast and (known := [*self._own, *self.rivals]):
+                words = self.task.fast_mode.activity
+                self.scheduler.listener.say(self.scheduler.estimate(words, len(seeds), known))
             planned = [PlannedAttempt(seed, rival, role) for seed in seeds]
             outcomes = self._run(planned, self._checks, self._rival_checks, fast).values()
             return list(outcomes) if rival else self.control.honest(outcomes)
@@ -141,8 +148,8 @@ class Measurement:
     ) -> dict[int, Outcome]:
         """Adds every outcome to `own` or `rivals`. Returns those that are not void, by index."""
         requests = [
-            Request(self.champion if plan.rival else self.files, plan.seed, plan.fault, fast)
-            for plan in planned
+            Request(self.champion if p.rival else self.files, p.seed, p.fault, fast, p.is_a_peek)
+            for p in planned
         ]
         seen: list[tuple[int, Outcome]] = []
         going = True

@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 from loop.coders import Coder, CoderContext
 from loop.coders.model import ModelCoder
-from loop.engine.budget import Reserve
-from loop.engine.candidate import Candidate
+from loop.engine.budget import OutOfRoom, Reserve
+from loop.engine.candidate import NO_CHANGE, Candidate, make_candidate
+from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.engine.scheduler import Backoff
 from loop.engine.stalls import stop_if_stalled
 from loop.errors import LimitReached, Outage, SiteRefused
 from loop.notebook.journal import Pending
-from loop.records import Files, Proposal, Record, digest
+from loop.records import Files, Outcome, Proposal, Record, digest
 from loop.system.files import changes_between
 from loop.system.signals import alarm
 
@@ -88,6 +90,7 @@ _SUSPECT, _MOST_STOPS = 2, 10  # then the edit is taken for their cause
 class Proposals:
     def __init__(self, night: Night, context: CoderContext, held: Callable[[], Reserve]) -> None:
         """`held` is what must be left for the certificate."""
+        context = replace(context, peek=self._peek) if night.task.has_peeks else context
         self._night, self._context, self._held = night, context, held
         self._prefetcher = ProposalPrefetcher(night, context, held)
         self._coder: Coder | None = None
@@ -111,6 +114,22 @@ class Proposals:
         is_final = isinstance(error, SiteRefused) or getattr(error, "limit", "") == "attempts"
         if record.verdict == "void" and not is_final:
             self._save(record, candidate.files)  # it is still owed a verdict
+
+    def _peek(self, proposal: Proposal) -> Outcome | str:
+        night = self._night
+        edit = make_candidate(proposal, night.study, night.notebook, night.task)
+        if edit.problem and edit.problem != NO_CHANGE:
+            return edit.problem
+        night.listener.doing(f"experiment {len(night.history.records)}: a peek at the edit")
+        room = night.budget.allowance(self._held())
+        seed = next(islice(night.seeds("peek"), night.budget.usage.attempts, None))
+        try:
+            measurement = Measurement(
+                night.task, night.scheduler, edit.files, room, fast=night.runs_fast
+            )
+            return measurement.peek(seed)
+        except OutOfRoom as limit:
+            return str(limit)
 
     def _left_over(self) -> tuple[Proposal, str] | None:
         notebook = self._context.notebook

@@ -1,6 +1,7 @@
 """Runs attempts side by side, and runs void ones again when the outage is over."""
 
 import math
+import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +15,10 @@ from loop.records import RAN_SHORT, Outcome, Request, Wait
 from loop.system.cpu import WorkerLimit
 from loop.system.listener import Listener
 from loop.system.sleep import seconds_paused
-from loop.system.text import one_line, span
+from loop.system.text import counted, one_line, span
 
 _PAUSED = "the machine was paused"  # a void that is no outage
+_SLACK, _SETTING_UP = 1.25, 0.02  # an attempt takes longer than its test: times, and seconds
 _MOST_PAUSES = 3  # of one request. After that, its own attempts are taken for the cause
 
 
@@ -51,6 +53,15 @@ class Scheduler:
     def real_workers(self) -> int:
         """As many as a certificate would have."""
         return self._at_once(fast=False)
+
+    def seconds_for(self, attempts: float, like: Sequence[Outcome]) -> float:
+        """Of attempts that are not fast. A fast one's `seconds` are what it would have taken."""
+        pace = statistics.fmean(o.seconds for o in [o for o in like if not o.fast] or like)
+        return attempts * (pace * _SLACK + _SETTING_UP) / max(1, min(attempts, self.real_workers))
+
+    def estimate(self, work: str, attempts: int, like: Sequence[Outcome]) -> str:
+        seconds = max(1, self.seconds_for(attempts, like))
+        return f"{work}: {counted(attempts, 'attempt')}, about {span(seconds)}"
 
     def _at_once(self, fast: bool) -> int:
         return self._worker_limit.limits[fast] if self._worker_limit else self.workers

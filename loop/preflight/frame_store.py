@@ -12,17 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loop.errors import BadInput
 from loop.kit import pixels
 from loop.kit.vision.prompt import HEADING, MAX_BYTES, UNKNOWN, heading_name
+from loop.preflight.contact_sheet import contact_sheet
 from loop.study.program import PROMPT
 from loop.system.files import write_whole
 
 _MOST = 36
-_COLUMNS, _TILE, _CAPTION = 6, (300, 220), 24
 
 
 @dataclass(frozen=True)
@@ -80,19 +79,7 @@ class FrameStore:
         return next((stored.earlier for stored in known if stored.frame == frame), None)
 
     def draw_sheet(self, captions: Sequence[str]) -> None:
-        tiles = [pixels.picture(stored.frame) for stored in self.photos]
-        for tile in tiles:
-            tile.thumbnail(_TILE)
-        width = max(170, *(tile.width for tile in tiles)) + 8
-        height = max(tile.height for tile in tiles) + _CAPTION + 8
-        rows, columns = -(-len(tiles) // _COLUMNS), min(len(tiles), _COLUMNS)
-        sheet = Image.new("RGB", (columns * width, rows * height), "white")
-        pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-        for index, (tile, caption) in enumerate(zip(tiles, captions, strict=True)):
-            left, top = index % _COLUMNS * width + 4, index // _COLUMNS * height + 4
-            sheet.paste(tile, (left, top + _CAPTION))
-            pen.text((left, top + 2), f"{index + 1}  {caption}", "black", font)
-        write_whole(self.sheet, pixels.jpeg(sheet))
+        write_whole(self.sheet, contact_sheet([stored.frame for stored in self.photos], captions))
 
     def _save(self) -> None:
         write_whole(self.folder / "album.json", self._stored.model_dump_json().encode())

@@ -16,6 +16,7 @@ class PlannedAttempt:
     rival: bool = False  # the champion runs it, not the candidate
     role: Role = ""
     fault: PlantedFault | None = None
+    is_a_peek: bool = False
 
 
 class Attempts(Protocol):

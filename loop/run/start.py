@@ -224,20 +224,24 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
     return summary, words
 
 
-def give_brief(study: Study, options: RunOptions, try_command: str) -> tuple[Brief, Path]:
+def give_brief(
+    study: Study, options: RunOptions, try_command: str, show: Callable[[Brief, Path], None]
+) -> None:
+    """A certificate that is due comes after the brief, since it can take many minutes."""
     with (
         open_notebook(study, options.listener.say) as notebook,
         _open_loop(study, notebook, _ledger(study, notebook), options) as loop,
     ):
         _start(loop, outside.NAME, options)
-        _certify_if_there_is_room(loop)
         draft = outside.open_draft(notebook.state)
         if draft.is_behind(notebook.champion):
             options.listener.say(
                 f"the champion has moved on; your untried edit is in {draft.folder}"
             )
             draft = outside.new_draft(notebook.state)
-        return outside.hand_out(loop.context, draft, try_command), draft.folder
+        show(outside.hand_out(loop.context, draft, try_command), draft.folder)
+        if _certify_if_there_is_room(loop):
+            options.listener.say("the goal is certified, so no edit is needed")
 
 
 def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple[Record, bool]:
@@ -264,7 +268,11 @@ def _certify_if_there_is_room(loop: Loop) -> bool:
 
 
 def check(
-    study: Study, options: RunOptions, attempts: int, champion: bool
+    study: Study,
+    options: RunOptions,
+    attempts: int,
+    champion: bool,
+    interrupted: Callable[[Measurement], None] = lambda measurement: None,
 ) -> tuple[Measurement, str | None]:
     """The attempts, and the task's remark. It writes nothing to git or the state folder."""
     with open_checkout(study, champion, options.workers, options.listener) as (ready, files):
@@ -281,6 +289,9 @@ def check(
                 options.listener.say(differ)
                 options.listener.doing("check on the real clock", attempts)
                 (measurement := ready.measurement(files)).measure(runs)
+        except KeyboardInterrupt:
+            interrupted(measurement)
+            raise
         except EnvironmentFailure as failure:
             if not measurement.outcomes:
                 raise

@@ -37,6 +37,7 @@ class FastMode:
     """A quicker way to run attempts, used while it agrees with the real one. This is none."""
 
     seed_label = ""  # of the seeds that the two are compared on
+    activity = ""  # comparing the two, in words
     baseline_summary = ""  # of the baseline that follows a mismatch
 
     def is_trusted(self, history: History, task_digest: str) -> bool:
@@ -73,6 +74,7 @@ class Task(ABC):
     fast_mode = FastMode()
     pins_seeds = False  # a certificate looks for seeds that repeat each of its events
     has_mutants = False
+    has_peeks = False  # one attempt can show a coder more than its verdict
 
     @abstractmethod
     def attempt(self, request: Request) -> Outcome:

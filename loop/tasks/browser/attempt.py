@@ -20,6 +20,7 @@ from loop.tasks.browser.endpoints import Replies
 from loop.tasks.browser.evidence import breach_shots, gather
 from loop.tasks.browser.ladder import rung
 from loop.tasks.browser.mutants.visit import MutatedVisit
+from loop.tasks.browser.peek import whole_story
 from loop.tasks.browser.runner import PytestResult, run_test, tripwires
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.surveyed_visit import SurveyedVisit
@@ -62,6 +63,8 @@ class Attempt:
                 if traces:
                     start_trace(visit.page.context)
                 outcome = visit.completed(self.play(visit, worker))
+                if request.is_a_peek and outcome.status != "void":
+                    outcome = replace(outcome, evidence=whole_story(visit))
                 outcome = replace(outcome, suspicions=tuple(visit.page_errors.faults))
                 if traces:
                     end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")

@@ -19,6 +19,7 @@ _BY_CHANCE = 0.002  # it is asked all night
 
 class ClockCheck(FastMode):
     seed_label = "clocks"
+    activity = "checking the virtual clock against the real one"
     baseline_summary = "Measure the champion on the real clock"
 
     def __init__(self, browser: Browser) -> None:

@@ -1,5 +1,6 @@
 """What a failed attempt leaves for the coder."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
@@ -54,12 +55,15 @@ def gather(visit: Visit, about_html: bool, variation: str = "") -> Evidence:
             whole = pixels.picture(photo)
             whole.thumbnail((_WIDEST, _WIDEST))
             shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
-    looks = visit.looks[-3:]
-    shots[:0] = [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
+    shots[:0] = shots_of(visit.looks[-3:])
     return Evidence(
         tuple((k, text) for k, text in notes.items() if text.strip()),
         (*breach_shots(visit), *shots),
     )
+
+
+def shots_of(looks: Sequence[SeenFrame]) -> list[Shot]:
+    return [_shot(look, after) for look, after in zip_longest(looks, looks[1:])]
 
 
 def breach_shots(visit: Visit) -> tuple[Shot, ...]:

@@ -52,7 +52,7 @@ class _VisionDown(Exception):
 
 class BrowserTask(Task):
     confirmation = DeadInputControl()
-    has_mutants = True
+    has_mutants = has_peeks = True
 
     def __init__(
         self,
