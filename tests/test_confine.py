@@ -166,7 +166,7 @@ def test_doctor_says_what_is_covered_and_tries_it(tmp_path):
         return next(f for f in json.loads(ran.stdout) if f["check"] == "confine")
 
     assert "run, setup and guard can read nothing but" in finding(True)["detail"]
-    assert finding(False)["status"] == "skip"
+    assert finding(False)["detail"].startswith("it is off")
     assert finding({"read": str(tmp_path)})["detail"] == "edited code can read your checkout"
     assert "there is no" in finding({"write": "missing"}, status=2)["detail"]
 

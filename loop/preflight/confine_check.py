@@ -22,7 +22,9 @@ def check_confinement(study: Study) -> Diagnosis:
     if confinement is None:
         why = why_unavailable(network=False)
         how = f"This system cannot confine it: {why}" if why else "`confine: true` stops that"
-        return Diagnosis("confine", "skip", f"edited code runs with all your rights. {how}")
+        return Diagnosis(
+            "confine", "ok", f"it is off, so edited code runs with all your rights. {how}"
+        )
     with closing(Shell(os.environ, str)) as shell:
         file = str(study.folder / PROGRAM)
         tried = shell.confined(confinement).run(_TRIES, Path("/"), 60, FILE=file)
