@@ -93,3 +93,9 @@ def test_a_daemon_of_one_version_does_not_serve_the_next(tmp_path, starter):
     study = make_study(tmp_path / "s", settings, {"n.txt": "100", "daemon.py": daemon})
     night(study, Edits("n.txt", "099"))
     assert values(study) == [("baseline", 100), ("keep", 99)]
+
+
+def test_a_night_that_has_reached_its_limit_runs_no_control(tmp_path):
+    command = {"run": f"echo >>{tmp_path}/runs; sh measure.sh", **LOWER}
+    summary = night(number_study(tmp_path / "s", command=command), Edits("n.txt"), experiments=0)
+    assert summary.attempts == len((tmp_path / "runs").read_text()) == 2

@@ -60,7 +60,9 @@ def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
     for script in records.iterdir():
         script.chmod(0o755)
     command = {
-        "run": "echo >>$RECORDS/attempts; trip attempt; sh measure.sh",
+        # The check for shortcuts runs a script that gives no metric, and that is no attempt.
+        "run": "sh measure.sh | grep METRIC && echo >>$RECORDS/attempts && trip attempt; true",
+        "control": False,
         "guard": "! trip guard",
         "metric": "n",
         "direction": "higher",

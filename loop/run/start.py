@@ -137,7 +137,7 @@ def _start(loop: Loop, coder: str, options: RunOptions) -> None:
     is_over = RunSummary(history, night.study.settings).is_certified
     # Turns taken by hand are checked until the first one, and a cluster measures elsewhere.
     is_due = night.budget.unattended or history.records[-1].verdict == "baseline"
-    if is_over or not is_due or options.parts.cluster is not None:
+    if is_over or not is_due or loop.limit_reached() or options.parts.cluster is not None:
         return
     if doubt := night.task.check_start(night.notebook.champion, history.champion.outcomes):
         night.listener.say(doubt)
