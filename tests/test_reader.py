@@ -321,7 +321,9 @@ class Film:
 @pytest.mark.parametrize("motion", [False, True])
 def test_the_fixture_sends_a_recent_earlier_frame_only_when_motion_matters(motion):
     film = Film()
-    film._clock = SimpleNamespace(now=lambda: film.now / 1000, spend=lambda ms: None)
+    film._clock = SimpleNamespace(
+        now=lambda: film.now / 1000, spend=lambda ms: None, runs_by_itself=False
+    )
     vision = GameVision(film, film, ["ready"], motion=motion)
     vision.state()
     vision.wait_for("ready")
@@ -334,7 +336,9 @@ class Timeline(Observer):
 
     def __init__(self, flash=(0, 0), watching=False):
         self.ms, self.looks, self._flash, self._watching = 0, [], flash, watching
-        self._clock = SimpleNamespace(now=lambda: self.ms / 1000, spend=self.wait)
+        self._clock = SimpleNamespace(
+            now=lambda: self.ms / 1000, spend=self.wait, runs_by_itself=False
+        )
 
     def look(self):
         self.looks.append(self.ms)

@@ -1,5 +1,6 @@
 """The inside of a worker process: a warm browser, and a line to the parent for vision."""
 
+import threading
 import time
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
@@ -11,14 +12,31 @@ from playwright.sync_api import Browser, Playwright
 from loop.browser.chromium import device_options, start_browser
 from loop.kit.vision.ocr import Line
 
-CREDIT = 4  # so many times its time limit may a job spend waiting for answers
+_CREDIT = 4  # so many times its time limit may a job spend waiting for answers
+_MOST_CHARGED = 4  # seconds of that credit, for one answer
+
+
+class Waiting:
+    """The time that a job has waited for answers. A slow vision service is not the job's fault,
+    but a job may not ask for ever."""
+
+    def __init__(self) -> None:
+        self._seconds = self._charged = 0.0
+
+    def add(self, seconds: float) -> None:
+        self._seconds += seconds
+        self._charged += min(seconds, _MOST_CHARGED)
+
+    def extended(self, limit: float) -> float:
+        return limit + self._seconds - max(0, self._charged - _CREDIT * limit)
 
 
 class WorkerContext:
     def __init__(self, parent: Connection, playwright: Playwright) -> None:
         self._parent, self._playwright = parent, playwright
         self._chromium: Browser | None = None
-        self._started = self._waited = 0.0
+        self._started, self._waiting = 0.0, Waiting()
+        self._asking = threading.Lock()  # the page's events go on while an answer is awaited
         self.skips_draws = True  # on the virtual clock, until this game is seen to need them all
 
     def state(self, frame: bytes, earlier: bytes | None = None) -> str:
@@ -46,11 +64,10 @@ class WorkerContext:
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self.ask("start_clock")
-        self._started, self._waited = time.monotonic(), 0
+        self._started, self._waiting = time.monotonic(), Waiting()
 
     def has_used(self, seconds: float) -> bool:
-        """A slow vision service is not the job's fault, but a job may not ask for ever."""
-        return time.monotonic() - self._started > seconds + min(self._waited, CREDIT * seconds)
+        return time.monotonic() - self._started > self._waiting.extended(seconds)
 
     @property
     def browser_is_up(self) -> bool:
@@ -68,8 +85,9 @@ class WorkerContext:
         return self._chromium
 
     def ask(self, *question: object) -> Any:
-        asked = time.monotonic()
-        self._parent.send(("ask", question))
-        answer = self._parent.recv()
-        self._waited += time.monotonic() - asked
-        return answer
+        with self._asking:
+            asked = time.monotonic()
+            self._parent.send(("ask", question))
+            answer = self._parent.recv()
+            self._waiting.add(time.monotonic() - asked)
+            return answer

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
-from loop.browser.context import CREDIT, WorkerContext
+from loop.browser.context import Waiting, WorkerContext
 from loop.browser.messages import read_values
 from loop.system import reaper
 from loop.system.confinement import Confinement
@@ -74,7 +74,7 @@ class _Worker:
         theirs.close()
 
     def run(self, job: Callable[[WorkerContext], T], seconds: float, answers: Answers) -> T:
-        deadline, started, credit = awake_time() + _START_SECONDS, False, CREDIT * seconds
+        deadline, started, waiting = awake_time() + _START_SECONDS, False, Waiting()
         self.jobs += 1
         self._send(job)
         while True:
@@ -101,12 +101,13 @@ class _Worker:
                 raise value
             asked = awake_time()
             if value[0] == "start_clock":
-                deadline, started = asked + seconds + _GRACE_SECONDS, True
+                deadline, started, waiting = asked + seconds + _GRACE_SECONDS, True, Waiting()
                 self._send(None)
                 continue
             self._send(answers[value[0]](*value[1:]))
-            waited = min(credit, awake_time() - asked)
-            deadline, credit = deadline + waited, credit - waited
+            before = waiting.extended(seconds)
+            waiting.add(awake_time() - asked)
+            deadline += waiting.extended(seconds) - before
             if awake_time() > deadline:
                 raise WorkerLost(f"did not end within {seconds:g} s", started, timed_out=True)
 

@@ -37,6 +37,8 @@ def install(context: BrowserContext, seed: int, skip_draws: bool, epoch_ms: int 
 
 
 class VirtualClock(Clock):
+    runs_by_itself = False
+
     def __init__(self, page: Page) -> None:
         super().__init__(page)
         self._sleep, self._loading = page.wait_for_timeout, Loading(page)

@@ -12,6 +12,8 @@ PACE = Path(__file__).with_name("pace.js").read_text()
 class Clock:
     """The real one. A night may put a virtual one in its place."""
 
+    runs_by_itself = True
+
     def __init__(self, page: Page) -> None:
         self._page = page
         _clocks[page] = self

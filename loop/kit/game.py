@@ -40,6 +40,12 @@ class Observer:
         """Whether it watches the looks for something, so that a wait must leave none out."""
         return False
 
+    def inputs_sent(self) -> int:
+        return 0
+
+    def answer_awaited(self) -> None:
+        """Vision is busy with a question, so it must not be asked another."""
+
     def answered(self, answer: str) -> None: ...
 
     def read_number(self, words: str) -> None: ...

@@ -107,6 +107,12 @@ class JudgedSession(Observer):
     def needs_frames(self) -> bool:
         return self.judge.needs_frames()
 
+    def inputs_sent(self) -> int:
+        return self.inputs.count
+
+    def answer_awaited(self) -> None:
+        self.judge.sample_page()
+
     def time_passed(self) -> None:
         if self.is_late():
             what = f"round {self.round}" if self.settings.rounds > 1 else "the attempt"

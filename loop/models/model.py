@@ -111,6 +111,11 @@ class Model:
         # A future, so that one wait can end on either a reply or the closing.
         self._closed: futures.Future[Any] = futures.Future()
 
+    @property
+    def gap(self) -> float:
+        """Seconds between two requests, once a rate limit has been met."""
+        return self._pace.gap
+
     def close(self) -> None:
         """Ends every `ask`, now and later, with EnvironmentFailure."""
         with suppress(futures.InvalidStateError):

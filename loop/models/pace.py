@@ -16,7 +16,7 @@ class Pace:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._answered: deque[float] = deque(maxlen=10_000)
-        self._gap, self._is_stated = 0.0, False
+        self.gap, self._is_stated = 0.0, False
         self._next = self.held_until = 0.0  # by time.monotonic
 
     def book(self, deadline: float) -> float:
@@ -24,13 +24,13 @@ class Pace:
         with self._lock:
             turn = max(time.monotonic(), self._next, self.held_until)
             if turn < deadline:
-                self._next = turn + self._gap
+                self._next = turn + self.gap
             return turn
 
     def answered(self) -> None:
         with self._lock:
             self._answered.append(time.monotonic())
-            self._gap *= 1 if self._is_stated else _RECOVERY
+            self.gap *= 1 if self._is_stated else _RECOVERY
 
     def limited(self, wait: float, stated: int | None) -> int | None:
         """After a 429. Returns the requests a minute that are now allowed, if that is known."""
@@ -40,6 +40,6 @@ class Pace:
             recent = sum(moment > now - MINUTE for moment in self._answered)
             rate = stated or (recent if recent >= _ENOUGH else None)
             if rate and (stated or not self._is_stated):
-                self._gap, self._is_stated = _MARGIN * MINUTE / rate, bool(stated)
+                self.gap, self._is_stated = _MARGIN * MINUTE / rate, bool(stated)
                 return rate
             return None

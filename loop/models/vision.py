@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import statistics
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -16,13 +15,14 @@ from PIL import Image
 
 from loop.kit.vision.prompt import NO_STATE, UNKNOWN, Prompt
 from loop.models.adapter import Ask, Message, Picture, unwrapped
-from loop.models.doubts import Doubt, report_doubt
+from loop.models.doubts import report_doubt
 from loop.models.model import Model
 from loop.system.text import span
 
 _MAX_TOKENS = 2000  # the answer is a word; the rest is room to think
 _MOST_EXAMPLES, _EXAMPLE_SIDE = 19, 1024  # Claude's limits tighten past 20 pictures
 _LATE_SECONDS, _LATE_TIMES = 2, 3  # a late answer takes more than both: seconds, and the usual
+_USUAL_SHARE = 0.8  # of answers come within the usual time
 _JUDGE = (
     "You check one statement against a screenshot. Say yes only if the screenshot plainly shows it."
 )
@@ -34,7 +34,7 @@ class ModelVision:
     def __init__(self, model: Model) -> None:
         self.name = model.name
         self._model = model
-        self._seconds: deque[float] = deque(maxlen=15)  # that the last answers took
+        self._seconds: deque[float] = deque(maxlen=200)  # that the last answers took
 
     def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         """One of `prompt.names`, or "unknown"."""
@@ -52,17 +52,16 @@ class ModelVision:
     def _choose(self, ask: Ask) -> str | None:
         began = time.monotonic()
         reply = self._model.ask(ask)
-        seconds, usual = (
-            time.monotonic() - began,
-            statistics.median(self._seconds.copy() or [reply.seconds]),
-        )
+        seconds, earlier = time.monotonic() - began, sorted(self._seconds.copy())
         self._seconds.append(seconds)
         if reply.trouble:
-            report_doubt(Doubt(f"{self.name} {reply.trouble}"))
+            report_doubt(f"{self.name} {reply.trouble}")
             return None
+        # A delay that comes often becomes the usual one, or no attempt could ever fail.
+        usual = earlier[int(_USUAL_SHARE * len(earlier))] if earlier else reply.seconds
+        usual = max(usual, self._model.gap)
         if seconds > max(_LATE_SECONDS, _LATE_TIMES * usual):
-            words = f"{self.name} took {span(seconds)} to answer, and usually takes {span(usual)}"
-            report_doubt(Doubt(words, is_only_late=True))
+            report_doubt(f"{self.name} took {span(seconds)}, and usually takes {span(usual)}")
         return choice_in(reply.text, ask)
 
 

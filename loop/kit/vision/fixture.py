@@ -1,7 +1,7 @@
 """The `vision` fixture. Its docstrings are the coder's reference, so they are kept exact."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from decimal import Decimal
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from .. import pixels
 from ..game import Game, Observer
 from ..numbers import BlankMeter, DecimalMark
 from ..regions import WHOLE, edges
+from .backlog import Backlog, Look
 from .meter_ocr import REST_SECONDS, MeterReader
 from .prompt import UNKNOWN, Prompt
 
@@ -55,12 +56,16 @@ class GameVision:
         self._game, self._eyes, self._states = game, eyes, states
         self._observer = observer or Observer()
         self._motion, self._clock = motion, game._clock
+        self._backlog = Backlog(game, self._observer)
         self._meters, self._mark = MeterReader(lambda png: eyes.meter_text(png)), decimal_mark
 
     def state(self) -> str:
         """The state on the canvas now: a vision prompt heading in lower case, or "unknown"."""
+        self._backlog.resume()
         earlier = self._look_and_wait()
-        return self._name(self._game.look(), earlier)
+        seen = self._name(look := self._backlog.add(self._game.look()), earlier)
+        self._backlog.leave_at(look)
+        return seen
 
     def wait_for(self, *states: str, timeout_ms: float = 10_000) -> str:
         """Looks until one of these states shows and returns it. Fails after `timeout_ms`."""
@@ -70,6 +75,7 @@ class GameVision:
                 f"wait_for{states!r} needs headings of the vision prompt, which has: "
                 f"{', '.join(self._states) or 'none'}"
             )
+        self._backlog.resume()
         deadline = self._clock.now() + timeout_ms / 1000
         self._game.wait_for_canvas(timeout_ms)
         previous, asked, questions = self._look_and_wait(), -math.inf, 0
@@ -82,9 +88,13 @@ class GameVision:
             gap = _LONGEST_GAP if moving else _gap_at_rest(questions)
             if late or self._clock.now() - asked >= gap - _ROUNDING:
                 asked, questions = self._clock.now(), questions + 1
-                seen = self._name(frame, previous)
-                if seen in wanted:
-                    return wanted[seen]
+                seen = self._name(look := self._backlog.add(frame), previous)
+                if late and seen not in wanted:
+                    look = self._earlier_look_at(wanted, deadline) or look
+                if look.answer in wanted or late:
+                    self._backlog.leave_at(look)
+                if look.answer in wanted:
+                    return wanted[look.answer]
                 if late:
                     raise AssertionError(
                         f"waited {timeout_ms:g} ms for {' or '.join(states)}; the screen was {seen}"
@@ -94,6 +104,16 @@ class GameVision:
                     frame = self._game.look()
             previous = frame
             self._game.wait(self._pause(asked, _gap_at_rest(questions), deadline))
+
+    def _earlier_look_at(self, wanted: Container[str], deadline: float) -> Look | None:
+        """These come last, since most states stay, and each question would put the test behind."""
+        for look in self._backlog.until(deadline):
+            if look.answer is None:
+                self._observer.saw(look.frame)  # so that the evidence shows which one was named
+                self._name(look, None)
+            if look.answer in wanted:
+                return look
+        return None
 
     def _pause(self, asked: float, gap: float, deadline: float) -> float:
         """Milliseconds to the next look that anything could come of."""
@@ -148,9 +168,16 @@ class GameVision:
         self._game.wait(_EARLIER_MS)
         return frame
 
-    def _name(self, frame: bytes, earlier: bytes | None) -> str:
-        answer = self._eyes.state(frame, earlier) if self._motion else self._eyes.state(frame)
+    def _name(self, look: Look, earlier: bytes | None) -> str:
+        meanwhile: list[bytes] = []
+        if self._motion:  # only the local reader takes two frames, and it is quick
+            answer = self._eyes.state(look.frame, earlier)
+        else:
+            answer, meanwhile = self._backlog.looking_during(lambda: self._eyes.state(look.frame))
+        look.answer = answer
         self._observer.answered(answer)
+        for frame in meanwhile if self._observer.needs_frames() else ():
+            self._observer.saw(frame)
         self._clock.spend(_ANSWER_MS)
         return answer
 

@@ -18,6 +18,7 @@ from loop.kit.regions import Edges
 from loop.kit.vision.fixture import VisionBackend
 from loop.kit.vision.meter_ocr import MeterReader, read_meter
 from loop.kit.vision.ocr import Line, Ocr
+from loop.models.doubts import collecting_doubts
 from loop.records import Files, Outcome, Request, digest
 from loop.referee.events import possible_events
 from loop.study.program import PROMPT, Study
@@ -87,6 +88,14 @@ class BrowserTask(Task):
         self._fixed_prompt = read_files(folder, [PROMPT, *pictures] if PROMPT in fixed else [])
 
     def attempt(self, request: Request) -> Outcome:
+        """A model's trouble fails no test, and so neither confirms a pass nor catches a mutant."""
+        with collecting_doubts() as doubts:
+            outcome = self._attempt(request)
+        if doubts and outcome.status == "fail":
+            return Outcome(request.seed, "void", error=self.scrub(f"vision faltered: {doubts[0]}"))
+        return outcome
+
+    def _attempt(self, request: Request) -> Outcome:
         self._server.trim_log()
         job, answers = self._job(request)
         crashed = False
@@ -164,10 +173,11 @@ class BrowserTask(Task):
         earlier = {"before any input": frames.untouched}
         if outcome.path and outcome.status == "fail":  # the control took its pass: is this why?
             earlier[f"before input {outcome.path}"] = frames.waiting
-        with suppress(EnvironmentFailure, LimitReached):  # no verdict rests on it
+        # No verdict rests on it.
+        with suppress(EnvironmentFailure, LimitReached), collecting_doubts() as doubts:
             answer = self._vision.state(frames.judged, prompt)
             for when, frame in earlier.items():
-                if self._vision.state(frame, prompt) == answer:
+                if self._vision.state(frame, prompt) == answer and not doubts:
                     return (
                         f"The vision prompt cannot tell the screen {when} from the screen after "
                         f"the judge was met: both are `{answer}`."

@@ -15,6 +15,7 @@ from loop.kit.pixels import Mask, peak
 from loop.kit.vision.fixture import VisionBackend
 from loop.kit.vision.ocr import Line, Ocr
 from loop.kit.vision.prompt import Prompt
+from loop.models.doubts import collecting_doubts
 from loop.records import digest
 
 _Pixels = NDArray[np.uint8]
@@ -74,7 +75,10 @@ class VisionCache:
                 same.uses += 1
                 if same.uses not in _AUDITS:
                     return same.answer
-        answer = self._vision.state(frame, prompt, earlier)
+        with collecting_doubts() as doubts:
+            answer = self._vision.state(frame, prompt, earlier)
+        if doubts:
+            return answer
         if same:  # a model errs, and its mistake must not last all night
             same.is_disputed |= same.answer != answer
             return answer
