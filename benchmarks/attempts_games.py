@@ -32,7 +32,7 @@ _PRACTICE_ROUND = """\
         game.press(0.46, 0.53)
         vision.wait_for("result")
 """
-_PRACTICE_PROMPT = """
+PRACTICE_PROMPT = """
 ## intro
 It says "CONTINUE".
 ## ready
@@ -74,7 +74,7 @@ def practice_browser(*flags: str) -> dict[str, object]:
 
 def write_practice(folder: Path, renderer: str) -> Path:
     test = PRACTICE_OPENING + _PRACTICE_ROUND
-    return write_study(folder, practice_browser("--renderer", renderer), test, _PRACTICE_PROMPT)
+    return write_study(folder, practice_browser("--renderer", renderer), test, PRACTICE_PROMPT)
 
 
 def write_slot(folder: Path, built: Path) -> Path:

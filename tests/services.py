@@ -24,6 +24,12 @@ class Quota:
     def seconds_to_midnight(self):
         return self._day - (time.monotonic() - self._began) % self._day
 
+    def end_the_day_within(self, seconds):
+        """Gives the seconds that are then left of it."""
+        with self._lock:
+            self._began -= max(0, self.seconds_to_midnight() - seconds)
+            return self.seconds_to_midnight()
+
     def start_a_minute_of(self, seconds):
         """From the next request, with all that has been asked so far inside it."""
         self._next_minute = seconds
