@@ -10,11 +10,14 @@ from types import SimpleNamespace
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from playwright.sync_api import sync_playwright
 from providers import FakeProvider
 from studies import game_test, make_study, nightloop, page_study, slow_after
 from test_model_coder import backend
 
 from loop import api
+from loop.browser import chromium
+from loop.browser.gpu import draws_on_hardware
 from loop.engine import proposals
 from loop.kit import pixels
 from loop.kit.vision.ocr import Ocr
@@ -242,3 +245,18 @@ def test_reading_and_command_studies_load_no_sdk_browser_or_ocr(tmp_path, comman
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in ran.stderr.splitlines()}
     heavy = {"anthropic", "google", "openai", "playwright", "rapidocr", "onnxruntime", "scipy"}
     assert "typer" in loaded and not loaded & {*heavy, "numpy"}
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_gpu_is_tried_unless_refused_and_software_is_no_gpu(monkeypatch, allowed):
+    tried, launch = [], chromium.launch
+
+    def noting(*arguments, gpu=False, **options):
+        tried.append(gpu)
+        return launch(*arguments, gpu=gpu, **options)
+
+    monkeypatch.setattr(chromium, "launch", noting)
+    monkeypatch.setattr(chromium, "may_have_a_gpu", lambda: True)
+    with sync_playwright() as driver, chromium.start_browser(driver, None, "", gpu=allowed) as used:
+        is_real = draws_on_hardware(used)
+    assert tried == [True] * allowed + [False] * (not is_real)

@@ -5,12 +5,14 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Browser, BrowserContext, Error, Playwright
 
+from loop.browser.gpu import draws_on_hardware, may_have_a_gpu
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import fence, launch
 from loop.study.settings import Viewport
@@ -28,10 +30,23 @@ class BrowserMissing(EnvironmentFailure):
 
 
 def start_browser(
-    playwright: Playwright, allow_hosts: Sequence[str] | None, url: str, traces: Path | None = None
+    playwright: Playwright,
+    allow_hosts: Sequence[str] | None,
+    url: str,
+    traces: Path | None = None,
+    gpu: bool = False,
 ) -> Browser:
+    """With `gpu`, on a real one if it turns out to have one."""
+    parts = traces and _trace_parts(traces)
+    start = partial(launch, playwright, *fence(allow_hosts, url), traces=parts)
     try:
-        return launch(playwright, *fence(allow_hosts, url), traces=traces and _trace_parts(traces))
+        if gpu and may_have_a_gpu():
+            with suppress(Error), ExitStack() as unless_it_works:
+                browser = unless_it_works.enter_context(start(gpu=True))
+                if draws_on_hardware(browser):
+                    unless_it_works.pop_all()
+                    return browser
+        return start()
     except (Error, FileNotFoundError) as error:
         reason = str(error).partition("\n")[0]
         advice = _WHEN_CONFINED if Path.home().name == STAND_IN_HOME else ""

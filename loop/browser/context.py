@@ -77,11 +77,15 @@ class WorkerContext:
         return device_options(self._playwright, name, setting)
 
     def browser(
-        self, allow_hosts: Sequence[str] | None, url: str = "", traces: Path | None = None
+        self,
+        allow_hosts: Sequence[str] | None,
+        url: str = "",
+        traces: Path | None = None,
+        gpu: bool = False,
     ) -> Browser:
         """The warm one, which keeps the flags that it started with."""
         if self._chromium is None or not self.browser_is_up:
-            self._chromium = start_browser(self._playwright, allow_hosts, url, traces)
+            self._chromium = start_browser(self._playwright, allow_hosts, url, traces, gpu)
         return self._chromium
 
     def ask(self, *question: object) -> Any:

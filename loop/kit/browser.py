@@ -73,12 +73,14 @@ def find_browser(playwright: Playwright, headed: bool = False) -> str | None:
     return next(iter(find_browsers(playwright, headed)), None)
 
 
-def launch(playwright: Playwright, *args: str, traces: Path | None = None) -> Browser:
+def launch(
+    playwright: Playwright, *args: str, traces: Path | None = None, gpu: bool = False
+) -> Browser:
     """The first that starts. If none does, the error is that of the first."""
     failures: list[Exception] = []
+    flags = [*("--enable-gpu" if gpu and arg == "--disable-gpu" else arg for arg in ARGS), *args]
     for path in find_browsers(playwright):
         try:
-            flags = [*ARGS, *args]
             return playwright.chromium.launch(executable_path=path, args=flags, traces_dir=traces)
         except Error as error:
             failures.append(error)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from loop.browser.gpu import is_hardware
 from loop.errors import NightloopError
 from loop.kit import pixels
 from loop.kit.idle import Idle
@@ -84,7 +85,7 @@ def _webgl(facts: VisitFacts) -> Diagnosis:
     if any("WebGL context" in fault for fault in facts.faults):
         fix = "Try a smaller browser.viewport. If it still happens, it is a bug in the game."
         return Diagnosis("webgl", "fail", "the game lost its context", fix)
-    kind = "in software" if "SwiftShader" in facts.renderer else f"on {facts.renderer}"
+    kind = f"{'on a GPU' if is_hardware(facts.renderer) else 'in software'}: {facts.renderer}"
     if game is None or "webgl" not in game.context:
         return Diagnosis("webgl", "ok", f"available {kind}" + ("; not used" if game else ""))
     if game.blank:

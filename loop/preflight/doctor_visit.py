@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
+from loop.browser.gpu import RENDERER
 from loop.kit import pixels
 from loop.tasks.browser.probe.jobs import Approach, approaching
 from loop.tasks.browser.probe.navigator import Navigator
@@ -15,11 +16,6 @@ from loop.tasks.browser.setup import Setup
 
 SECONDS = 120
 UNTOUCHED_SECONDS = 6
-_WEBGL = """() => {
-    const gl = document.createElement('canvas').getContext('webgl');
-    const details = gl?.getExtension('WEBGL_debug_renderer_info');
-    return gl ? gl.getParameter(details?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER) : '';
-}"""
 _PACE = """async canvas => {
     const facts = window.__nightloopCanvases.facts(canvas) ?? {context: '', count: 0};
     const [began, paints] = [performance.now(), facts.count];
@@ -67,7 +63,7 @@ class DoctorVisit:
         with approaching(host, self.setup, self.seed, self.opening, SECONDS) as (navigator, way):
             page = navigator.visit.page
             browser = page.context.browser
-            facts = VisitFacts(browser.version if browser else "", page.evaluate(_WEBGL), way)
+            facts = VisitFacts(browser.version if browser else "", page.evaluate(RENDERER), way)
             try:
                 facts.game = _examine(navigator) if way.arrived else None
             except (Error, AssertionError) as error:

@@ -131,6 +131,7 @@ class Browser(SessionSettings):
     milestones: tuple[Milestone, ...] = ()
     clock: Literal["real", "virtual"] = "real"
     vision_cache: bool = True
+    gpu: bool = True  # a real one, where there is one
     viewport: Viewport | None = None
     allow: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()  # more imports and calls
     probe: bool = False  # lets the explorer press things on a site away from loopback

@@ -259,7 +259,7 @@ def visiting(
     """With `virtual_seed`, it is on the virtual clock."""
     settings = setup.browser
     options = worker.device(settings.device, "program.md: browser.device")
-    browser = worker.browser(settings.allow_hosts, setup.site.template, setup.traces)
+    browser = worker.browser(settings.allow_hosts, setup.site.template, setup.traces, settings.gpu)
     options |= {"viewport": settings.viewport.model_dump()} if settings.viewport else {}
     options = variation.applied_to(options) | {"storage_state": setup.session}
     context = new_context(browser, None, options)
