@@ -193,6 +193,7 @@ class Outcome:
     breaches: tuple[str, ...] = ()  # of the study's invariants: game bugs, whatever `status` is
     # The study's meters before the first round, and then after each.
     readings: tuple[Mapping[str, str], ...] = field(default=(), hash=False)
+    answered: Mapping[str, int] = field(default_factory=dict, hash=False)  # questions, by whom
 
     @property
     def fast(self) -> bool:
@@ -280,9 +281,12 @@ class Entry:
         return (*self.outcomes, *self.rivals)
 
     @property
+    def all_outcomes(self) -> tuple[Outcome, ...]:
+        return (*self.played, *self.controls, *self.checks, *self.rival_checks, *self.mutated)
+
+    @property
     def attempts(self) -> int:
-        lists = self.outcomes, self.rivals, self.controls, self.checks, self.rival_checks
-        return sum(map(len, lists)) + len(self.mutated) + self.dropped
+        return len(self.all_outcomes) + self.dropped
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,10 @@ S = TypeVar("S", Record, Certificate, Stop)
 _SELDOM = ("checks", "rival_checks", "mutated")
 _LISTS = ("outcomes", "rivals", "controls", *_SELDOM)
 _IN_ROWS = (*_LISTS, "mutants")
-_LEFT_OUT_AT_ZERO = ("path", "dead_from", "suspicions", "states", "metrics", "virtual", "unstepped")
+_LEFT_OUT_AT_ZERO = (
+    *("path", "dead_from", "suspicions", "states", "metrics", "virtual", "unstepped"),
+    *("breaches", "readings", "answered"),
+)
 _KINDS = {
     Record: r"\d+/record\.json",
     Certificate: r"certificates/\d+\.json",

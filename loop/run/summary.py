@@ -1,5 +1,6 @@
 """What a night came to, in words. It follows from the notebook alone."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from loop.records import Certificate, Record, Wait
@@ -118,7 +119,17 @@ class RunSummary:
         notes += [f"Experiment {record.number}: {record.remark}" for record in flagged]
         for certificate in history.champion_certificates[-1:]:
             notes += [certificate_line(certificate), events_in_words(certificate.seen)]
-        return list(filter(None, notes))
+        return list(filter(None, [*notes, self.who_answered]))
+
+    @property
+    def who_answered(self) -> str:
+        by = Counter[str]()
+        for outcome in (o for entry in self.history.entries for o in entry.all_outcomes):
+            by.update(outcome.answered)
+        return (
+            f"Of {counted(by.total(), 'question')} to vision, the model answered {by['model']}, "
+            f"the reader that it taught {by['reader']} and the cache {by['cache']}."
+        ) * bool(by)
 
     def catch_lines(self) -> list[str]:
         notes = catch_notes(self.history.mutants(self.history.champion))

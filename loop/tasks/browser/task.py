@@ -27,6 +27,7 @@ from loop.system.files import read_files, refuse_a_full_disk
 from loop.system.processes import Shell
 from loop.system.text import clip, one_line
 from loop.tasks import MutantRun, RunWithFaults, Task
+from loop.tasks.browser.answerers import counting_answers
 from loop.tasks.browser.attempt import BROWSER_DOWN, Attempt, FilmedAttempt
 from loop.tasks.browser.clock_check import ClockCheck
 from loop.tasks.browser.confined import confining
@@ -39,6 +40,7 @@ from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import LockoutGuard
 from loop.tasks.browser.suspicions import Reaction, Suspicions
+from loop.tasks.browser.taught_reader import TaughtReader
 from loop.tasks.browser.version import flaw, read_prompt, test_paths
 from loop.tasks.browser.vision_cache import VisionCache
 from loop.tasks.browser.visit import SeenFrame
@@ -69,16 +71,14 @@ class BrowserTask(Task):
         """`fixed` are the files of `folder` that the coder may not edit."""
         self.fast_mode = ClockCheck(setup.browser)
         self.setup, self._folder, self._pool = setup, folder, pool
-        self._vision, self._ocr = (
-            VisionCache(vision, ocr) if setup.browser.vision_cache else vision,
-            ocr,
-        )
+        if setup.browser.vision_cache:
+            vision = VisionCache(
+                vision if vision.name == "local" else TaughtReader(vision, ocr), ocr
+            )
+        self._vision, self._ocr = vision, ocr
         self._server, self.scrub = server, study.privacy.scrub
-        self._suspicions, self._endpoints, self._lockout = (
-            Suspicions(),
-            Endpoints(),
-            LockoutGuard(setup.browser),
-        )
+        self._suspicions, self._endpoints = Suspicions(), Endpoints()
+        self._lockout = LockoutGuard(setup.browser)
         self.pins_seeds = pins_seeds(study.settings)
         self._meter_text = lru_cache(maxsize=512)(partial(read_meter, ocr))
         self._meters = MeterReader(self._meter_text)
@@ -89,11 +89,14 @@ class BrowserTask(Task):
 
     def attempt(self, request: Request) -> Outcome:
         """A model's trouble fails no test, and so neither confirms a pass nor catches a mutant."""
-        with collecting_doubts() as doubts:
+        with collecting_doubts() as doubts, counting_answers() as answered:
             outcome = self._attempt(request)
         if doubts and outcome.status == "fail":
-            return Outcome(request.seed, "void", error=self.scrub(f"vision faltered: {doubts[0]}"))
-        return outcome
+            error = self.scrub(f"vision faltered: {doubts[0]}")
+            outcome = Outcome(request.seed, "void", error=error)
+        return (
+            outcome if self._vision.name == "local" else replace(outcome, answered=dict(answered))
+        )
 
     def _attempt(self, request: Request) -> Outcome:
         self._server.trim_log()

@@ -17,6 +17,7 @@ from loop.kit.vision.ocr import Line, Ocr
 from loop.kit.vision.prompt import Prompt
 from loop.models.doubts import collecting_doubts
 from loop.records import digest
+from loop.tasks.browser.answerers import count_answer
 
 _Pixels = NDArray[np.uint8]
 _WIDTH = 480  # a frame twice as wide is compared at half its size
@@ -74,6 +75,7 @@ class VisionCache:
                 self._keep(same)
                 same.uses += 1
                 if same.uses not in _AUDITS:
+                    count_answer("cache")
                     return same.answer
         with collecting_doubts() as doubts:
             answer = self._vision.state(frame, prompt, earlier)
