@@ -1,7 +1,7 @@
 """A language model as the coder."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from loop.coders.peek import Peek
 from loop.models import Ask, Message, Model, Picture, Reply
 from loop.models.adapter import Tokens
 from loop.models.trial import COLOUR, INTRODUCTION, TrialResult, scaled_cost, trial_picture
-from loop.records import Files, Proposal
+from loop.records import Files, Proposal, Shot
 from loop.system.files import as_bytes, as_text, changes_between
 from loop.system.text import clip
 
@@ -69,7 +69,7 @@ class ModelCoder:
         """
         peeks = _MOST_PEEKS if context.peek else 0
         brief = write_brief(context, render("answer-json", peeks=peeks))
-        pictures = [part for s in brief.shots for part in (f"{s.id}:", Picture(s.image))]
+        pictures = _labelled((shot.id, shot) for shot in brief.shots)
         if measuring:
             pictures.append(render("meanwhile", patch=clip(measuring, 4000)))
         turn = Message("user", (brief.changing, *pictures))
@@ -109,10 +109,9 @@ class ModelCoder:
                 if isinstance(seen, str)
                 else Peek.of(seen, context.read_frame, _PEEK_PICTURES)
             )
-            parts: list[str | Picture] = [context.study.privacy.scrub_source(shown.text)] + [
-                part for n, s in enumerate(shown.shots, 1) for part in (f"{n}:", Picture(s.image))
-            ]
-            told = Message("user", (*parts, render("after-peek", peeks=peeks)))
+            text = context.study.privacy.scrub_source(shown.text)
+            pictures = _labelled((str(n), s) for n, s in enumerate(shown.shots, 1))
+            told = Message("user", (text, *pictures, render("after-peek", peeks=peeks)))
             ask = replace(ask, turns=(*ask.turns, _said(replies[-1]), told))
 
     def _answer(self, ask: Ask, read: _Read) -> tuple[Proposal, bool, list[Reply]]:
@@ -131,6 +130,10 @@ class ModelCoder:
             summary = REFUSED if again.stop == "refused" else problem.summary
             failed = Proposal(summary, problem=f"After a second try, {problem}.")
             return failed, False, [reply, again]
+
+
+def _labelled(shots: Iterable[tuple[str, Shot]]) -> list[str | Picture]:
+    return [part for label, shot in shots for part in (f"{label}:", Picture(shot.image))]
 
 
 def _said(reply: Reply) -> Message:
