@@ -88,7 +88,7 @@ def test_a_test_that_cannot_fail_stays_on_the_rung_below_a_pass(ready, ending, p
     measurement = tried(ready, *PLAY, *ending, prompt=prompt)
     assert (measurement.control.flaw, stages(measurement)) == ("cannot fail", {"judge met"})
     assert [outcome.status for outcome in measurement.outcomes] == ["fail"]
-    remark = ready.task.remark(measurement.files, measurement.outcomes)
+    remark = ready.task.remark(measurement.files, measurement.outcomes) or ""
     assert ("both are `result`" in remark, bool(remark)) == (prompt != PROMPT,) * 2
 
 

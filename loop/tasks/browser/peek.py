@@ -10,6 +10,7 @@ from loop.kit.page_errors import place_of
 from loop.records import Evidence
 from loop.system.text import one_line
 from loop.tasks.browser.evidence import gather, shots_of
+from loop.tasks.browser.survey import is_a_file
 from loop.tasks.browser.visit import SeenFrame, Visit
 
 _TAIL_MS = 2000  # a draft often ends with the press whose effect its author wants to see
@@ -48,9 +49,10 @@ def _meters(visit: Visit) -> str:
 
 
 def _replies(visit: Visit) -> str:
+    said = [e for e in visit.exchanges.log if e.text and (e.after_input or not is_a_file(e.url))]
     return "\n".join(
         f"after input {one.after_input}, {place_of(one.url)}"
         + (f" was sent {one_line(one.sent, 120)}, and" if one.sent else "")
         + f" answered {one_line(one.text, 300)}"
-        for one in [one for one in visit.exchanges.log if one.text][-_MOST_REPLIES:]
+        for one in said[-_MOST_REPLIES:]
     )

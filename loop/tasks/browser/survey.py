@@ -19,6 +19,10 @@ Read = Callable[[bytes], Sequence[Line]]
 FIELD = r"""((?<![\w-])NAME(?:\\?["'])?\s*[:=]\s*(?:\\?["'])?)(-?\d+(?:\.\d+)?)(?![\w.:-])"""
 _ANY_FIELD = re.compile(FIELD.replace("NAME", r"([A-Za-z_][\w-]{0,40})"))
 _ID = re.compile(r"(?<=/)(\d+|(?=[^/]*\d)[\w-]{12,})(?=/|$)")
+_FILE = re.compile(
+    r"\.(png|jpe?g|webp|avif|gif|svg|mp[34]|ogg|wav|m4a|webm|woff2?|ttf|wasm|js|json|xml|fnt|atlas)$",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
 _LEAST_AREA = 0.02  # of the canvas. Less is a sparkle or a meter
 _OFTEN = 0.4  # of the rounds
@@ -30,6 +34,11 @@ def address_glob(url: str, secrets: Iterable[str]) -> str:
     parts = urlsplit(url)
     path = _ID.sub("*", redact(parts.path, secrets).replace("<secret>", "*"))
     return f"{'ws' * parts.scheme.startswith('ws')}**{path}"
+
+
+def is_a_file(url: str) -> bool:
+    """Engines fetch their pictures, sounds and atlases as they would call a server."""
+    return bool(_FILE.search(urlsplit(url).path))
 
 
 def fields_in(text: str) -> dict[str, Decimal]:

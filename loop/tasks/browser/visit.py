@@ -24,6 +24,7 @@ from loop.tasks.browser.filmstrip import Filmstrip
 from loop.tasks.browser.ladder import Reached
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
+from loop.tasks.browser.survey import is_a_file
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.variations import NO_VARIATION, Variation
 
@@ -228,7 +229,8 @@ class Visit(JudgedSession):
                     self._pages_after_password.add(place)
 
     def _on_response(self, response: Response) -> None:
-        if response.request.resource_type in ("fetch", "xhr"):
+        is_loading = response.ok and not self.inputs.count and is_a_file(response.url)
+        if response.request.resource_type in ("fetch", "xhr") and not is_loading:
             self._note(reply_line(response))
             for reaction in self.reactions[-1:]:
                 reaction.note(True, self.seconds)
