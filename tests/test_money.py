@@ -95,3 +95,11 @@ def test_a_win_meter_that_starts_blank_counts_as_zero_and_nan_never_does(playing
     assert [reading.get("win") for reading in outcome.readings] == [None, "0", "20"]
     (breach,) = playing(query="blank&bug=nan", **MONEY)(rounds_test(1)).breaches
     assert "the balance meter cannot be read" in breach and "NaN" in breach
+
+
+def test_leaving_a_title_screen_is_no_round_for_a_judge_that_goes_by_the_picture(playing):
+    play = playing(query="title", judge={"changes": [0.1, 0.17, 0.7, 0.72]}, **MONEY)
+    enter = "    game.press(0.5, 0.5)\n    vision.wait_for('ready')\n"
+    assert play(f"def test_game(game, vision):\n{enter}").error.startswith("no round began")
+    outcome = play(rounds_test(1).replace("    vision.wait_for('ready')\n", enter))
+    assert (outcome.status, outcome.path, outcome.breaches) == ("pass", 2, ())

@@ -59,6 +59,11 @@ class Meters:
         looks = self._settled or ([self._before] if self._before else [])
         return [{name: str(value) for name, value in look.values.items()} for look in looks]
 
+    @property
+    def lacks_a_start(self) -> bool:
+        """An invariant needs a number from before the first round, and none has been read."""
+        return bool(self._needed) and not (self._before or self._settled)
+
     def before_input(self) -> None:
         """A title screen has no meters, so it may take several inputs to get a full reading."""
         if self._regions and not (self._before and not self._before.unread):

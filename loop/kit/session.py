@@ -140,6 +140,8 @@ class JudgedSession(Observer):
             return self.violation or self.overrun
         if not self.inputs.count:
             return "the test returned without sending any input to the canvas"
+        if self._is_before_the_game:
+            return "no round began: the meters could not be read before any of the test's inputs"
         rounds = self.settings.rounds
         if not self.judge.met:
             when = f" in round {self.round} of {rounds}" if rounds > 1 else ""
@@ -167,8 +169,15 @@ class JudgedSession(Observer):
             raise AssertionError(self.violation or self.overrun)
         if self._awaits_meters:
             self.meters.before_input()
-        self.judge.learn_idle()
+        if not self._is_before_the_game:
+            self.judge.learn_idle()
         self._aim()
+
+    @property
+    def _is_before_the_game(self) -> bool:
+        """Leaving a title screen changes the picture too. Only the meters tell it from a round."""
+        by_sight = all(condition.changes for condition in self.settings.judge)
+        return by_sight and self.round == 1 and self.meters.lacks_a_start
 
     @property
     def _awaits_meters(self) -> bool:
@@ -204,7 +213,8 @@ class JudgedSession(Observer):
 
     def _sent(self, action: Input, by_game: bool) -> None:
         """An input has been counted. One that is not `by_game` was sent through `page`."""
-        self.judge.arm()
+        if not self._is_before_the_game:
+            self.judge.arm()
 
     def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
         """From watch.js."""
