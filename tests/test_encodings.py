@@ -34,7 +34,7 @@ def test_a_latin_1_file_is_in_the_brief_and_its_patch_applies(tmp_path):
 def test_a_models_edit_keeps_the_files_encoding(tmp_path, encoding, shown):
     old, new = ({"n.txt": f"né\r\ncafé {n}\r\n".encode(encoding)} for n in (1, 2))
     edit = _Edit(path="n.txt", old=f"{shown} 1", new=f"{shown} 2")
-    assert _apply([edit], old, load_study(number_study(tmp_path))) == new
+    assert _apply([edit], old, load_study(number_study(tmp_path)).may_edit) == new
     assert "+caf" in patch(old, new)
 
 
