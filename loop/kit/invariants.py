@@ -26,13 +26,14 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_AS_TYPED = str.maketrans("\u2013\u2212\u00d7", "--*")  # as an editor or a specification has them
 _ALLOWED = "meters, before.METER, numbers, + - * / %, comparisons, and, or, not, abs, min and max"
 
 
 class Invariant:
     def __init__(self, text: str, meters: Collection[str]) -> None:
         """Raises ValueError for anything but a comparison of arithmetic over these meters."""
-        self.text, self._meters = " ".join(text.split()), meters
+        self.text, self._meters = " ".join(text.translate(_AS_TYPED).split()), meters
         self.names: list[str] = []  # as written: "balance", "before.balance"
         if len(self.text) > _LONGEST:
             raise ValueError(f"an invariant has at most {_LONGEST} characters. Write several")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from loop.coders.explorer.plan import Plan, RoundCheck, name_states
@@ -53,11 +53,13 @@ def find_checks(
     meters = [renamed.get(meter.region, meter) for meter in meters]
     fields = list(_reply_fields(rounds))
     wins = [r for r in (*fields, *map(_shown, meters)) if any(r.values) and not all(r.values)]
+    screens = [task.read(played.after) for played in rounds]
+    truths = [*_same_as_replies(meters, fields, held), *_result_matches(plan, screens, wins, held)]
     return [
         *([_sums(money, held)] if money and not browser.invariants else []),
         *(_pictures(rounds, board, moving is not None, held) if board else ()),
-        *_same_as_replies(meters, fields, held),
-        *_result_matches(plan, [task.read(played.after) for played in rounds], wins, held),
+        *([_both(*truths)] if truths[1:] else []),
+        *truths,
         *(_changes(meter, held) for meter in meters if _always_changes(meter) and not money),
     ]
 
@@ -113,6 +115,16 @@ def _same_as_replies(
         regions = tuple(region for meter in shown for region in meter.regions)
         summary = f"Check that the screen shows the {names} that the server sent"
         yield RoundCheck(summary, held, regions, after=tuple(lines))
+
+
+def _both(numbers: RoundCheck, words: RoundCheck) -> RoundCheck:
+    """Either alone may meet the goal, and leave the other lie of the screen uncaught."""
+    return replace(
+        words,
+        summary="Check that the screen shows the result that the server sent",
+        regions=numbers.regions + words.regions,
+        after=numbers.after + words.after,
+    )
 
 
 def _result_matches(

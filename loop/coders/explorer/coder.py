@@ -114,6 +114,8 @@ class Explorer:
             fast = history.champion_runs[-1].fast
             seeds = varied_seeds(history.champion_runs)
             memory.checks = find_checks(self._task, files, seeds, fast, memory.plan)
+        made = {line for kept in memory.plan.checks for line in kept.after}
+        memory.checks = [check for check in memory.checks if not made.issuperset(check.after)]
         if not memory.checks:
             return None
         memory.trying = check = memory.checks.pop(0)
