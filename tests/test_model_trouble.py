@@ -15,7 +15,7 @@ from studies import game_test
 from test_model_coder import backend
 from test_quotas import opened
 
-from loop.browser.context import Waiting
+from loop.browser.context import AnswerWait
 from loop.kit.vision.prompt import parse_prompt
 from loop.models import Ledger, ModelVision
 from loop.models.doubts import collecting_doubts
@@ -142,7 +142,7 @@ def test_a_refusal_is_not_the_judges_no(tmp_path):
 
 @pytest.mark.parametrize("seconds", [4, 30, 170])
 def test_an_attempt_gets_as_many_answers_however_slow_they_are_and_no_more(seconds):
-    waiting, answers = Waiting(), 0
+    waiting, answers = AnswerWait(), 0
     while answers * seconds <= waiting.extended(60):
         waiting.add(seconds)
         answers += 1

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from studies import page_study
 
 from loop.errors import BadInput
-from loop.kit.invariants import Invariant
+from loop.kit.invariants import MeterInvariant
 from loop.kit.numbers import BlankMeter, parse_number
 from loop.kit.replies import decode
 from loop.records import SeenRound
@@ -81,7 +81,7 @@ def test_a_reply_is_decoded_whatever_its_transport(text, value):
 
 
 def test_a_breach_gives_the_numbers_and_what_the_meter_should_show():
-    sums = Invariant("balance == before.balance \u2013 bet + win", ["balance", "bet", "win"])
+    sums = MeterInvariant("balance == before.balance \u2013 bet + win", ["balance", "bet", "win"])
     before, now = {"balance": Decimal("0.3")}, {"bet": Decimal("0.1"), "win": Decimal(0)}
     assert sums.breach(before, now | {"balance": Decimal("0.2")}) is None
     words = sums.breach(before, now | {"balance": Decimal("0.1")})

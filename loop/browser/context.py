@@ -16,7 +16,7 @@ _CREDIT = 4  # so many times its time limit may a job spend waiting for answers
 _MOST_CHARGED = 4  # seconds of that credit, for one answer
 
 
-class Waiting:
+class AnswerWait:
     """The time that a job has waited for answers. A slow vision service is not the job's fault,
     but a job may not ask for ever."""
 
@@ -35,7 +35,7 @@ class WorkerContext:
     def __init__(self, parent: Connection, playwright: Playwright) -> None:
         self._parent, self._playwright = parent, playwright
         self._chromium: Browser | None = None
-        self._started, self._waiting = 0.0, Waiting()
+        self._started, self._waiting = 0.0, AnswerWait()
         self._asking = threading.Lock()  # the page's events go on while an answer is awaited
         self.skips_draws = True  # on the virtual clock, until this game is seen to need them all
 
@@ -64,7 +64,7 @@ class WorkerContext:
     def start_clock(self) -> None:
         """The job's time limit runs from here, so a slow browser start is not held against it."""
         self.ask("start_clock")
-        self._started, self._waiting = time.monotonic(), Waiting()
+        self._started, self._waiting = time.monotonic(), AnswerWait()
 
     def has_used(self, seconds: float) -> bool:
         return time.monotonic() - self._started > self._waiting.extended(seconds)

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
-from loop.browser.context import Waiting, WorkerContext
+from loop.browser.context import AnswerWait, WorkerContext
 from loop.browser.messages import read_values
 from loop.system import reaper
 from loop.system.confinement import Confinement
@@ -74,7 +74,7 @@ class _Worker:
         theirs.close()
 
     def run(self, job: Callable[[WorkerContext], T], seconds: float, answers: Answers) -> T:
-        deadline, started, waiting = awake_time() + _START_SECONDS, False, Waiting()
+        deadline, started, waiting = awake_time() + _START_SECONDS, False, AnswerWait()
         self.jobs += 1
         self._send(job)
         while True:
@@ -101,7 +101,7 @@ class _Worker:
                 raise value
             asked = awake_time()
             if value[0] == "start_clock":
-                deadline, started, waiting = asked + seconds + _GRACE_SECONDS, True, Waiting()
+                deadline, started, waiting = asked + seconds + _GRACE_SECONDS, True, AnswerWait()
                 self._send(None)
                 continue
             self._send(answers[value[0]](*value[1:]))

@@ -30,7 +30,7 @@ _AS_TYPED = str.maketrans("\u2013\u2212\u00d7", "--*")  # as an editor or a spec
 _ALLOWED = "meters, before.METER, numbers, + - * / %, comparisons, and, or, not, abs, min and max"
 
 
-class Invariant:
+class MeterInvariant:
     def __init__(self, text: str, meters: Collection[str]) -> None:
         """Raises ValueError for anything but a comparison of arithmetic over these meters."""
         self.text, self._meters = " ".join(text.translate(_AS_TYPED).split()), meters

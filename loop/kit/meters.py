@@ -10,7 +10,7 @@ from playwright.sync_api import Error
 from . import pixels
 from .canvas import Canvas
 from .clock import Clock
-from .invariants import Invariant
+from .invariants import MeterInvariant
 from .numbers import BlankMeter
 from .settings import SessionSettings
 from .vision.meter_ocr import REST_SECONDS, MeterReader
@@ -45,7 +45,7 @@ class Meters:
         clock: Clock,
     ) -> None:
         self._regions, self._mark = settings.meters, settings.decimal_mark
-        self._invariants = [Invariant(text, settings.meters) for text in settings.invariants]
+        self._invariants = [MeterInvariant(text, settings.meters) for text in settings.invariants]
         self._needed = {name for each in self._invariants for name in each.needed_before}
         self._reader, self._canvas, self._clock = reader, canvas, clock
         self._before: _Look | None = None

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from .conditions import Condition, Pattern
-from .invariants import BEFORE, Invariant
+from .invariants import BEFORE, MeterInvariant
 from .numbers import DecimalMark
 from .regions import Region
 
@@ -31,7 +31,7 @@ def _meter_name(name: str) -> str:
 
 def _invariant(text: str, info: ValidationInfo) -> str:
     if "meters" in info.data:  # else they have a mistake of their own
-        Invariant(text, info.data["meters"])
+        MeterInvariant(text, info.data["meters"])
     return text
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from loop.kit.vision.prompt import HEADING, with_frames
 from loop.records import Files
-from loop.referee.checks.trace import Check, Trace
+from loop.referee.checks.trace import Assertion, CodeTrace
 from loop.referee.checks.walk import TooLong, Walk
 from loop.referee.comparison import Comparison, Ruling
 from loop.study.program import PROMPT
@@ -63,28 +63,28 @@ def trim(new: Files, old: Files) -> Trim:
     return Trim(not weakened and any(growth) and max(growth) <= 0, weakened, dropped, in_a_test)
 
 
-def _checks(files: Files, champion: Files) -> list[Check]:
+def _checks(files: Files, champion: Files) -> list[Assertion]:
     """Beside a browser test, a module is its helper. Beside another, it may be what is tested."""
     tests = [path for path in champion if _is_test(path)]
     arguments = {n.arg for p in tests for n in _nodes(p, champion) if isinstance(n, ast.arg)}
     follows_all = not tests or arguments & _BROWSER_FIXTURES
     parsed = {path: _parse(path, files) for path in sorted(files) if follows_all or _is_test(path)}
     modules = {path: module for path, module in parsed.items() if module}
-    walk = Walk(modules, trace := Trace(in_a_test=bool(tests)))
+    walk = Walk(modules, trace := CodeTrace(in_a_test=bool(tests)))
     for path in modules:
         if not tests or _is_test(path):
             walk.start_at(path)
     return trace.checks
 
 
-def _first_weakened(new: Sequence[Check], old: Sequence[Check]) -> str | None:
+def _first_weakened(new: Sequence[Assertion], old: Sequence[Assertion]) -> str | None:
     """Every old check must still be reached, in the same order, and be at least as strict."""
     rest = iter(new)
     lost = (was for was in old if was.kind != "branch" and not any(c.covers(was) for c in rest))
     return next((check.place for check in lost), None)
 
 
-def _first_dropped(new: Sequence[Check], old: Sequence[Check]) -> str | None:
+def _first_dropped(new: Sequence[Assertion], old: Sequence[Assertion]) -> str | None:
     """Any new check may be the right one for a wrong one. So may a branch, for a wait."""
     new, old = ([check for check in checks if check.can_fail] for checks in (new, old))
     known = {(check.kind, check.gist) for check in old}

@@ -26,7 +26,7 @@ Kind = Literal["assertion", "wait", "branch", "other"]
 
 
 @dataclass(frozen=True)
-class Check:
+class Assertion:
     place: str
     kind: Kind
     wording: str
@@ -36,7 +36,7 @@ class Check:
     timeout_ms: float
     can_fail: bool
 
-    def covers(self, old: "Check") -> bool:
+    def covers(self, old: "Assertion") -> bool:
         """Whether this fails wherever the old one would."""
         return (
             self.wording == old.wording
@@ -47,10 +47,10 @@ class Check:
         )
 
 
-class Trace:
+class CodeTrace:
     def __init__(self, in_a_test: bool) -> None:
         """Outside a test, only `assert` and `raise` are checks."""
-        self.checks: list[Check] = []
+        self.checks: list[Assertion] = []
         self.in_a_test, self.statements = in_a_test, 0
         self._inputs: Counter[str] = Counter()
         self._last_input = ""
@@ -94,7 +94,7 @@ class Trace:
             and not (timeout_ms == math.inf and claims.wording(claim) in conditions)
         )
         wording = claims.wording(claim)
-        check = Check(
+        check = Assertion(
             route.place, kind, wording, gist, conditions, route.times, timeout_ms, can_fail
         )
         if not (self.checks and self.checks[-1].covers(check)):  # else it says the same again

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from loop.referee.checks import claims
 from loop.referee.checks.route import EarlyExit, Route
-from loop.referee.checks.trace import Trace
+from loop.referee.checks.trace import CodeTrace
 
 _MOST_STATEMENTS = 5_000
 _EXITS = ast.Return | ast.Break | ast.Continue
@@ -33,7 +33,7 @@ class _Scope:
 
 
 class Walk:
-    def __init__(self, modules: Mapping[str, ast.Module], trace: Trace) -> None:
+    def __init__(self, modules: Mapping[str, ast.Module], trace: CodeTrace) -> None:
         self._modules, self._trace = modules, trace
         self._scopes: dict[str, _Scope] = {}
         # Both are keyed by the one node that stands for the thing in every expression.

@@ -25,7 +25,7 @@ from loop.tasks.browser.runner import PytestResult, run_test, tripwires
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.surveyed_visit import SurveyedVisit
 from loop.tasks.browser.suspicions import Reaction
-from loop.tasks.browser.variations import NO_VARIATION, Variation, variation_of
+from loop.tasks.browser.variations import NO_VARIATION, HarmlessChange, variation_of
 from loop.tasks.browser.visit import SeenFrame, Visit, visiting
 
 BROWSER_DOWN = "the browser went down"
@@ -87,7 +87,7 @@ class Attempt:
         return SurveyedVisit if fault and not fault.dead_from else Visit
 
     @property
-    def _variation(self) -> Variation:
+    def _variation(self) -> HarmlessChange:
         is_plain = self.request.fault or not self.setup.varies
         return NO_VARIATION if is_plain else variation_of(self.request.seed)
 

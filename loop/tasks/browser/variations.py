@@ -29,7 +29,7 @@ window.cancelAnimationFrame = (id) => (cancel(id), cancel(seconds.get(id) ?? 0))
 
 
 @dataclass(frozen=True)
-class Variation:
+class HarmlessChange:
     words: str
     script: str = ""
     scale: float = 1
@@ -46,15 +46,15 @@ class Variation:
         }
 
 
-NO_VARIATION = Variation("")
+NO_VARIATION = HarmlessChange("")
 _VARIATIONS = (
-    Variation("a larger window and another pixel density", scale=1.125),
-    Variation("a slow processor, which draws half the frames", _HALF_THE_FRAMES),
-    Variation("a slow network, which holds each request for 300 ms", _LATE_SENDS),
+    HarmlessChange("a larger window and another pixel density", scale=1.125),
+    HarmlessChange("a slow processor, which draws half the frames", _HALF_THE_FRAMES),
+    HarmlessChange("a slow network, which holds each request for 300 ms", _LATE_SENDS),
 )
 
 
-def variation_of(seed: int) -> Variation:
+def variation_of(seed: int) -> HarmlessChange:
     """By the seed alone, so that a failure which it causes can be replayed and mended."""
     turn, rest = divmod(seed, _ONE_IN)
     return NO_VARIATION if rest else _VARIATIONS[turn % len(_VARIATIONS)]

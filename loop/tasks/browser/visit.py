@@ -26,7 +26,7 @@ from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
 from loop.tasks.browser.survey import is_a_file
 from loop.tasks.browser.suspicions import Reaction
-from loop.tasks.browser.variations import NO_VARIATION, Variation
+from loop.tasks.browser.variations import NO_VARIATION, HarmlessChange
 
 _SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 
@@ -256,7 +256,7 @@ def visiting(
     dead_from: int = 0,
     virtual_seed: int | None = None,
     kind: Callable[..., Visit] = Visit,
-    variation: Variation = NO_VARIATION,
+    variation: HarmlessChange = NO_VARIATION,
 ) -> Iterator[Visit]:
     """With `virtual_seed`, it is on the virtual clock."""
     settings = setup.browser
