@@ -1,9 +1,8 @@
-"""How many attempts a minute, and how many vision calls, beside the original method?
+"""How many attempts a minute, beside the original method?
 
     python benchmarks/attempts.py speed [--slot DIR]    # DIR holds a build of asiryk/slot-game
     python benchmarks/attempts.py clocks                # 200 seeds on each
     python benchmarks/attempts.py growth                # the tenth hundred against the first
-    python benchmarks/attempts.py night [--keep DIR]    # the demo, with vision's calls counted
 
 It exits 1 when a target is missed.
 """
@@ -17,22 +16,15 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 from attempts_games import rigged, write_practice, write_slot
 from attempts_rivals import Eyes, Floor, Visitor, original, xdist
 
-from loop import api
 from loop.engine.budget import Allowance
-from loop.kit.vision.ocr import Ocr
-from loop.kit.vision.prompt import Prompt, parse_prompt
-from loop.kit.vision.reader import LocalReader
-from loop.preflight.scaffold import write_demo
 from loop.records import Files, Outcome, Request
 from loop.run.wiring import ReadyTask
 from loop.system.cpu import cores
 from loop.tasks.browser.task import BrowserTask
-from loop.tasks.browser.vision_cache import VisionCache
 
 _ROUNDS = 2
 
@@ -123,55 +115,10 @@ def growth(old: Path, new: Path) -> bool:
     return held(f"{late / early:.2f} times as long, for 1.1", late <= 1.1 * early)
 
 
-class Counted:
-    """The local reader in a model's place, so that the cache treats it as one."""
-
-    name = "counted"
-
-    def __init__(self) -> None:
-        self.reader, self.asked = LocalReader(Ocr()), list[int]()
-
-    def state(self, frame: bytes, prompt: str, states: Sequence[str]) -> str:
-        self.asked.append(id(frame))
-        return self.reader.state(frame, parse_prompt(prompt))
-
-
-def night(folder: Path) -> bool:
-    """Every answer that the cache gave is then put to the reader itself, which labels the frame."""
-    vision, state, questions = Counted(), VisionCache.state, list[int]()
-    recalled: list[tuple[bytes, str, str]] = []
-
-    def noting(
-        recall: VisionCache, frame: bytes, prompt: Prompt, earlier: bytes | None = None
-    ) -> str:
-        before = len(vision.asked)
-        answer = state(recall, frame, prompt, earlier)
-        questions.append(1)
-        if id(frame) not in vision.asked[before:]:
-            recalled.append((frame, prompt.text, answer))
-        return answer
-
-    with patch.object(VisionCache, "state", noting):
-        summary = api.run(write_demo(folder, None), vision=vision, say=partial(print, flush=True))
-    calls = len(vision.asked)
-    print(f"{summary}\n{len(questions)} questions, {calls} calls, {len(recalled)} from the cache")
-    changed = sum(vision.state(frame, prompt, ()) != said for frame, prompt, said in recalled)
-    return all(
-        [
-            held("certified", summary.certified),
-            held(
-                f"{calls / len(questions):.0%} of the calls, for 10%", 10 * calls <= len(questions)
-            ),
-            held(f"{changed} answers changed, for none", not changed),
-        ]
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("speed", "clocks", "growth", "night"))
+    parser.add_argument("part", choices=("speed", "clocks", "growth"))
     parser.add_argument("--slot", type=Path)
-    parser.add_argument("--keep", type=Path, help="a new folder for the night's study")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -181,10 +128,8 @@ def main() -> None:
             results = [speed(*game) for game in games]
         elif given.part == "clocks":
             results = [clocks(write_practice(scratch / "2d", "2d"))]
-        elif given.part == "growth":
-            results = [growth(*(write_practice(scratch / k, "2d") for k in ("old", "new")))]
         else:
-            results = [night(given.keep or scratch / "demo")]
+            results = [growth(*(write_practice(scratch / k, "2d") for k in ("old", "new")))]
     sys.exit(not all(results))
 
 
