@@ -9,7 +9,7 @@ from pathlib import Path
 from loop.tasks.browser.runner import run_test
 study = Path.cwd()
 sys.path.append(str(study / ".venv/lib/site-packages"))
-print("errors:", [run_test(study, "test_a.py", object(), [study]).error for _ in range(2)])
+print("errors:", [run_test(study, "test_a.py", {}, [study]).error for _ in range(2)])
 """
 
 

@@ -110,7 +110,9 @@ class ModelCoder:
                 else Peek.of(seen, context.read_frame, _PEEK_PICTURES)
             )
             text = context.study.privacy.scrub_source(shown.text)
-            pictures = _labelled((str(n), s) for n, s in enumerate(shown.shots, 1))
+            pictures = _labelled(
+                (f"Picture {n} of this peek", s) for n, s in enumerate(shown.shots, 1)
+            )
             told = Message("user", (text, *pictures, render("after-peek", peeks=peeks)))
             ask = replace(ask, turns=(*ask.turns, _said(replies[-1]), told))
 

@@ -119,7 +119,7 @@ def _shot(look: SeenFrame, after: SeenFrame | None) -> Shot:
     if after:
         change = pixels.difference(look.frame, after.frame)
         caption += f". By the next frame {change:.0%} of it had changed"
-        if look.answer == after.answer != "" and change < _UNMOVED:
+        if look.inputs and look.answer == after.answer != "" and change < _UNMOVED:
             caption += ", and its state had not: that input seems to have done nothing"
     return Shot(clip(caption, 500), pixels.jpeg(_marked(look)), look.frame)
 

@@ -1,13 +1,16 @@
 """The whole story of one attempt, for a peek: its frames, states, numbers and replies."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 
 from playwright.sync_api import Error
 
+from loop.kit import pixels
 from loop.kit.game import Input
 from loop.kit.page_errors import place_of
-from loop.records import Evidence
+from loop.records import Evidence, Still
 from loop.system.text import one_line
 from loop.tasks.browser.evidence import gather, shots_of
 from loop.tasks.browser.survey import is_a_file
@@ -15,6 +18,7 @@ from loop.tasks.browser.visit import SeenFrame, Visit
 
 _TAIL_MS = 2000  # a draft often ends with the press whose effect its author wants to see
 _MOST_REPLIES = 16
+_SAME_SCREEN = 0.02
 
 
 def whole_story(visit: Visit) -> Evidence:
@@ -30,7 +34,7 @@ def whole_story(visit: Visit) -> Evidence:
             still.answer,
             [(mark.number, Input(mark.label, mark.points)) for mark in still.marks],
         )
-        for still in visit.stills()
+        for still in _without_repeats(visit.stills())
     ]
     notes = {"Meters": _meters(visit), "Replies": _replies(visit)}
     return replace(
@@ -38,6 +42,18 @@ def whole_story(visit: Visit) -> Evidence:
         notes=(*evidence.notes, *((title, text) for title, text in notes.items() if text)),
         shots=(*shots_of(frames), *(shot for shot in evidence.shots if not shot.frame)),
     )
+
+
+def _without_repeats(stills: Sequence[Still]) -> list[Still]:
+    """A frame that no input followed is left out, if the next shows the same."""
+    return [
+        still
+        for still, after in zip_longest(stills, stills[1:])
+        if still.marks
+        or not after
+        or still.answer != after.answer
+        or pixels.difference(still.frame, after.frame) > _SAME_SCREEN
+    ]
 
 
 def _meters(visit: Visit) -> str:
@@ -53,6 +69,6 @@ def _replies(visit: Visit) -> str:
     return "\n".join(
         f"after input {one.after_input}, {place_of(one.url)}"
         + (f" was sent {one_line(one.sent, 120)}, and" if one.sent else "")
-        + f" answered {one_line(one.text, 300)}"
+        + f" answered {one_line(one.text, 600)}"
         for one in said[-_MOST_REPLIES:]
     )
