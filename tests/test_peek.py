@@ -12,6 +12,9 @@ from scripted import records
 from studies import git, make_study, nightloop, nightloop_json, write
 from test_model_coder import backend
 
+from loop.coders.peek import Peek
+from loop.records import Outcome
+
 IDLE = "def test_game(game, vision):\n    vision.wait_for('ready')\n"
 
 
@@ -79,3 +82,9 @@ def test_an_interrupted_check_reports_what_it_had_finished(tmp_path):
         stuck.read_text()
         process.send_signal(signal.SIGTERM)
         assert "Score: 2/2" in process.stdout.read()
+
+
+def test_a_peek_opens_with_a_game_bug_and_calls_the_failed_test_no_pass():
+    outcome = Outcome(7, "pass", error="AssertionError", breaches=("balance should be 515",))
+    text = Peek.of(outcome, lambda frame: "").text
+    assert "balance should be 515" in text and "passed" not in text

@@ -50,7 +50,7 @@ class Progress(Listener):
             self.say(f"{what} ({counted(attempts, 'attempt')})" if attempts else what)
 
     def attempted(self, outcome: Outcome, rival: bool) -> None:
-        side = "control" if outcome.dead_from else "beside it" if rival else "attempts"
+        side = "control" if outcome.dead_from else "champion's attempts" if rival else "attempts"
         side = "mutants" if outcome.mutant else side
         self._outcomes.setdefault(side, []).append(outcome)
         if outcome.status == "void":
