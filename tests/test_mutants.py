@@ -50,17 +50,16 @@ def test_mutate_plants_nothing_under_a_test_that_fails_anyway(tmp_path, slot):
 
 
 def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tmp_path, slot):
-    looks = {"before": ["before = game.look()"], "during": ["game.wait_for_motion(REELS)"]}
-    plain, changes = rounds_test(1), ["assert game.changed(before, REELS)"]
-    seeing = rounds_test(1, **looks, after=changes)
-    goal = {"pass_rate": 0.3, "catch_rate": 0.7}
+    plain = rounds_test(1)
+    same = "assert vision.number(BALANCE) == replies.last('**/service')['balance']"
+    seeing, goal = rounds_test(1, after=[same]), {"pass_rate": 0.3, "catch_rate": 0.86}
     browser = {"errors": "fail", **MONEY}
     study = slot.study(tmp_path, plain, browser=browser, goal=goal, referee="adaptive", attempts=2)
     coder = Edits("test_game.py", seeing)
     assert night(study, coder, workers=2).certified
     assert verdicts(study) == ["baseline", "keep"]
     assert "the main picture" in coder.briefs[0] and "the canvas with that bug" in coder.briefs[0]
-    assert "it now catches: the main picture" in records(study)[1]["reason"]
+    assert "it now catches: the screen shows another `balance`" in records(study)[1]["reason"]
     (certificate,) = certificates(study)
     assert any(result.get("fresh") for result in certificate["mutants"])
     assert {"a win", "a loss"} <= certificate["pinned"].keys()
@@ -70,7 +69,7 @@ def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tm
     notebook, page = git(study, "log", "nightloop/s"), (study / "report.html").read_text()
     for said in (nightloop(study, "log").stdout, notebook, git(study, "log", "-1", "pr"), page):
         words = " ".join(said.split()).lower()
-        assert "not caught" in words and "than the server sent" in words, done.stdout
+        assert "not caught" in words and "second round is ignored" in words, done.stdout
 
     git(study, "switch", "-q", "pr")
     printed = run_pytest(study, "tests/slot")

@@ -96,7 +96,9 @@ def _parts(shot: VisitResult) -> tuple[str | Picture, ...]:
     parts: list[str | Picture] = ["\n".join(filter(None, lines))]
     parts += ["The first visit, once it had loaded:", Picture(shot.before)]
     if shot.after:
-        parts += ["After one tap on a control:", Picture(shot.after)]
+        parts += ["After one tap on a control, which may not have landed:", Picture(shot.after)]
+    else:
+        parts.append("There is no second screenshot: nothing was tapped, or the page then hung.")
     return (*parts, f"<elements>\n{shot.outline}\n</elements>")
 
 
