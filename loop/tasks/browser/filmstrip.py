@@ -7,7 +7,7 @@ from loop.kit.game import Input
 from loop.records import Mark, Still
 
 _MOST = 16
-_SAME_SCREEN = 0.02
+SAME_SCREEN = 0.02  # two frames that differ by less show one screen
 
 
 class Filmstrip:
@@ -27,7 +27,7 @@ class Filmstrip:
         self._add(Still(round(seconds, 2), frame, answer))
 
     def sent(self, seconds: float, frame: bytes, number: int, action: Input) -> None:
-        if not self._stills or pixels.difference(self._stills[-1].frame, frame) > _SAME_SCREEN:
+        if not self._stills or pixels.difference(self._stills[-1].frame, frame) > SAME_SCREEN:
             self._add(Still(round(seconds, 2), frame))
         last, mark = self._stills[-1], Mark(number, action.label, action.points)
         self._stills[-1] = replace(last, marks=(*last.marks, mark))

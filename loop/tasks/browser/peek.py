@@ -13,12 +13,12 @@ from loop.kit.page_errors import place_of
 from loop.records import Evidence, Still
 from loop.system.text import one_line
 from loop.tasks.browser.evidence import gather, shots_of
+from loop.tasks.browser.filmstrip import SAME_SCREEN
 from loop.tasks.browser.survey import is_a_file
 from loop.tasks.browser.visit import SeenFrame, Visit
 
 _TAIL_MS = 2000  # a draft often ends with the press whose effect its author wants to see
 _MOST_REPLIES = 16
-_SAME_SCREEN = 0.02
 
 
 def whole_story(visit: Visit) -> Evidence:
@@ -52,7 +52,7 @@ def _without_repeats(stills: Sequence[Still]) -> list[Still]:
         if still.marks
         or not after
         or still.answer != after.answer
-        or pixels.difference(still.frame, after.frame) > _SAME_SCREEN
+        or pixels.difference(still.frame, after.frame) > SAME_SCREEN
     ]
 
 

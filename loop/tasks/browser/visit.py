@@ -20,15 +20,13 @@ from loop.kit.session import JudgedSession
 from loop.records import Landmarks, Outcome, Still
 from loop.study.settings import Browser
 from loop.tasks.browser.endpoints import Listening
-from loop.tasks.browser.filmstrip import Filmstrip
+from loop.tasks.browser.filmstrip import SAME_SCREEN, Filmstrip
 from loop.tasks.browser.ladder import Reached
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import SignInReport, SignInWatcher, asks_for_password
 from loop.tasks.browser.survey import is_a_file
 from loop.tasks.browser.suspicions import Reaction
 from loop.tasks.browser.variations import NO_VARIATION, HarmlessChange
-
-_SAME_SCREEN = 0.02  # with no input between them, frames this close share vision's answer
 
 
 @dataclass
@@ -105,7 +103,7 @@ class Visit(JudgedSession):
         self._canvas_seen = True
         self.sign_in.reached_the_game()
         look, last = SeenFrame(self.seconds, frame), self.looks[-1] if self.looks else None
-        if last and not last.inputs and pixels.difference(last.frame, frame) < _SAME_SCREEN:
+        if last and not last.inputs and pixels.difference(last.frame, frame) < SAME_SCREEN:
             look.answer = last.answer
         self.looks = [earlier for earlier in self.looks if earlier.inputs] + [look]
         if self.film is not None:
