@@ -30,7 +30,7 @@ from loop.tasks.browser.version import read_prompt, test_paths
 _PACKAGE = Path(__file__).parents[1]
 _NEEDED = (
     *("numpy", "onnxruntime", "pillow", "playwright", "pydantic"),
-    *("pytest", "pytest-base-url", "pytest-playwright", "python-dotenv", "rapidocr", "scipy"),
+    *("pytest", "pytest-base-url", "pytest-playwright", "python-dotenv", "rapidocr"),
 )
 _FOR_A_MODEL = "filelock", "genai-prices", "httpx2", "pathspec", "socksio", "tzdata"
 _SDKS = {"anthropic": "anthropic", "gemini": "google-genai", "openai": "openai"}

@@ -197,7 +197,7 @@ def open_vision(
         with _model(study, backend, "vision", ledger, listener) as model:
             yield ModelVision(model)
     else:
-        from loop.kit.vision.reader import LocalReader  # scipy is slow to import
+        from loop.kit.vision.reader import LocalReader  # OpenCV is slow to import
 
         yield LocalReader(ocr)
 

@@ -151,7 +151,7 @@ def nightloop_ocr(nightloop_prompt: Prompt, nightloop_settings: ExportSettings) 
 
 @pytest.fixture(scope="session")
 def nightloop_reader(nightloop_ocr: Ocr) -> VisionBackend:
-    from ..vision.reader import LocalReader  # scipy is slow to import
+    from ..vision.reader import LocalReader  # OpenCV is slow to import
 
     return LocalReader(nightloop_ocr)
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import ndimage
 
 from .. import pixels
 from ..pixels import Grid, Mask, unlike
+from . import masks
 from .ocr import Line, Ocr
 from .prompt import Prompt, State
 
@@ -19,15 +19,15 @@ _BRIDGE = 9  # cells; random content agrees by chance in patches narrower than t
 
 def solid(mask: Mask) -> Mask:
     """Without specks and hairlines, which come from resampling and glitter."""
-    return np.asarray(ndimage.binary_opening(mask, np.ones((2, 2), bool)))
+    return masks.holding(mask, 2, 2)
 
 
 class Appearance:
     def __init__(self, grids: Sequence[Grid]) -> None:
         self.grids = np.stack(grids)
         varies = unlike(self.grids.max(axis=0), self.grids.min(axis=0))
-        closed = ndimage.minimum_filter(ndimage.maximum_filter(solid(varies), _BRIDGE), _BRIDGE)
-        self.steady: Mask = ~(ndimage.maximum_filter(closed, 3) | varies)
+        closed = masks.smallest(masks.largest(solid(varies), _BRIDGE, _BRIDGE), _BRIDGE, _BRIDGE)
+        self.steady: Mask = ~(masks.largest(closed, 3, 3) | varies)
 
     def new(self, grid: Grid) -> Mask:
         """The cells that are as in none of the examples."""
@@ -54,7 +54,7 @@ class Appearance:
     def _palette(self) -> Mask:
         counts = np.zeros((256 // _SHADE,) * 3, int)
         np.add.at(counts, tuple((self.grids // _SHADE).reshape(-1, 3).T), 1)
-        return np.asarray(ndimage.maximum_filter(counts > len(self.grids), 3))
+        return masks.with_neighbours((counts > len(self.grids)).astype(int)) > 0
 
 
 _FEWEST = 12  # cells; fewer may be a digit of a score
@@ -96,7 +96,7 @@ class TieBreak:
         a, b = (~look.new(grid) for look in (self._a, self._b))
         # Random content slips the mask where examples agree by chance, but more of it is near.
         chaos = ~(self._a.steady & self._b.steady & (a | b))
-        weight = (1 - ndimage.uniform_filter(chaos.astype(float), _NEAR)) ** _DISTRUST
+        weight = (1 - masks.share_nearby(chaos, _NEAR)) ** _DISTRUST
         total = weight[self._telling].sum()
         for_a, for_b = (weight[self._telling & cells].sum() for cells in (a & ~b, b & ~a))
         if for_a + for_b < total / 4:

@@ -84,15 +84,15 @@ def _recognise(engine: Any, colours: NDArray[np.uint8], box: _Box, times: int = 
 
 def _lone_glyphs(colours: NDArray[np.uint8], words: Collection[_Box]) -> list[_Box]:
     """Blots of ink in the shape of a digit, which are no part of a word or of the meter's frame."""
-    from scipy import ndimage  # slow to import
+    from . import masks  # an export that reads nothing has no OpenCV
 
     contrast = np.abs(colours - np.median(colours, axis=(0, 1))).max(axis=2)
     unread = contrast.copy()
     for left, top, right, bottom in words:
         unread[top:bottom, left:right] = 0
-    blots, _ = ndimage.label(contrast > max(_LEAST_CONTRAST, unread.max() / 2), np.ones((3, 3)))
+    _, blots = masks.patches(contrast > max(_LEAST_CONTRAST, unread.max() / 2), by_corners=True)
     boxes = []
-    for rows, columns in ndimage.find_objects(blots):
+    for rows, columns in blots:
         height, width = rows.stop - rows.start, columns.stop - columns.start
         x, y = columns.start + width / 2, rows.start + height / 2
         is_inside = rows.start > 0 and rows.stop < len(colours)

@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from ..pixels import SIZE, Grid, Mask, peak
 from ..regions import Edges
+from . import masks
 from .examples import Appearance
 
 _STEP = 14  # of 255, across an edge
@@ -75,18 +75,16 @@ def _commonness(cells: Grid, among: Grid) -> NDArray[np.int_]:
     """For each cell, how many of `among` have about its colour."""
     counts = np.zeros((32, 32, 32), int)
     np.add.at(counts, tuple((among // 8).reshape(-1, 3).T), 1)
-    for axis in range(3):
-        counts = ndimage.convolve1d(counts, [1, 1, 1], axis, mode="constant")
-    return np.asarray(counts[tuple(np.moveaxis(cells // 8, -1, 0))])
+    return np.asarray(masks.with_neighbours(counts)[tuple(np.moveaxis(cells // 8, -1, 0))])
 
 
 def _filled(grid: Grid, look: Appearance) -> list[Edges]:
     """Found by an even fill, when the outline is faint or lies along the game's own lines."""
     height, width = grid.shape[:2]
-    spread = ndimage.maximum_filter(grid, (2, 2, 1)) - ndimage.minimum_filter(grid, (2, 2, 1))
-    fills, _ = ndimage.label(peak(spread) <= _FLAT)
+    spread = masks.largest(grid, 2, 2) - masks.smallest(grid, 2, 2)
+    fills, boxes = masks.patches(peak(spread) <= _FLAT)
     found = []
-    for number, (rows, columns) in enumerate(ndimage.find_objects(fills), 1):
+    for number, (rows, columns) in enumerate(boxes, 1):
         box = (columns.start / width, rows.start / height, columns.stop / width, rows.stop / height)
         if box[2] - box[0] < _NARROWEST or box[3] - box[1] < _LOWEST:
             continue
@@ -147,7 +145,7 @@ def _edges(grid: Grid) -> Mask:
 def _spans(edges: Mask, least: float) -> NDArray[np.int_]:
     """Pairs of the columns that hold the longest straight edges."""
     size = edges.shape[1]
-    scores = ndimage.binary_opening(edges, np.ones((7, 1), bool)).sum(axis=0)
+    scores = masks.holding(edges, 7, 1).sum(axis=0)
     lines = {0, size - 1}
     for _ in range(_CANDIDATES):
         if scores[best := int(scores.argmax())]:

@@ -98,15 +98,15 @@ def _clash(a: Box, b: Box) -> bool:
 
 def regions(new: Mask, known: Sequence[Label], size: tuple[int, int]) -> list[Box]:
     """Boxes around the new tiles. They take in the labels beside them, which may have grown."""
-    from scipy import ndimage  # slow to import
+    from . import masks  # an export that reads nothing has no OpenCV
 
-    beside = ndimage.maximum_filter(new, (1, 3))
+    beside = masks.largest(new, 1, 3)
     wanted = new.copy()
     for label in known:
         wanted[cells(label.box)] |= beside[cells(label.box)].any()
-    wanted = ndimage.maximum_filter(wanted, 3)
+    wanted = masks.largest(wanted, 3, 3)
     while True:  # until no two boxes overlap
-        parts = ndimage.find_objects(ndimage.label(wanted)[0])
+        _, parts = masks.patches(wanted)
         if all(wanted[part].all() for part in parts):
             break
         for part in parts:

@@ -52,7 +52,7 @@ class _OpenStudy:
             self._study, paths = bundle.unpack(folder)
             eyes: tuple[VisionBackend, Ocr] | None = None
             if bundle.settings.browser:
-                from loop.kit.vision.reader import LocalReader  # scipy is slow to import
+                from loop.kit.vision.reader import LocalReader  # OpenCV is slow to import
 
                 ocr = Ocr()
                 eyes = self._eyes if bundle.settings.vision.is_model else LocalReader(ocr), ocr
