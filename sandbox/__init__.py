@@ -2,6 +2,14 @@
 
 from .layout import meter_regions
 from .server import FAULTS, RENDERERS, make_server
-from .switches import BUGS, HARMLESS_CHANGES
+from .switches import BUGS, HARMLESS_CHANGES, REDESIGNS
 
-__all__ = ["BUGS", "FAULTS", "HARMLESS_CHANGES", "RENDERERS", "make_server", "meter_regions"]
+__all__ = [
+    "BUGS",
+    "FAULTS",
+    "HARMLESS_CHANGES",
+    "REDESIGNS",
+    "RENDERERS",
+    "make_server",
+    "meter_regions",
+]

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from .layout import Layout
 from .slot import BETS, PAYS, Table
+from .stage import Box
 from .switches import BUGS, switched_table
 from .tokens import TokenStore
 from .web import Refusal, Request, Response, Routes, as_json, render
@@ -16,6 +17,7 @@ class GameApi:
         self._layout = layout
         self._renderer = renderer
         self._frozen = "frozen-game" in faults
+        self._has_notice = "new-notice" in faults
         self._bugs = [bug for bug in BUGS if bug in faults]
         self._new_table = switched_table(faults)
         self._tables: TokenStore[Table] = TokenStore()
@@ -59,8 +61,14 @@ class GameApi:
                     "words": asdict(self._layout.game_words),
                     "renderer": self._renderer,
                     "frozen": self._frozen,
+                    "notice": self._notice() if self._has_notice else None,
                 }
             )
+
+    def _notice(self) -> dict[str, float]:
+        """Its button."""
+        stage = self._layout.stage
+        return asdict(Box(stage.width / 2, stage.height / 2 + 62, 170, 52))
 
     def _spin(self, request: Request) -> Response:
         table = self._table(request.bearer)

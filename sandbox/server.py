@@ -11,7 +11,7 @@ from . import arcade
 from .api import GameApi
 from .casino import Site
 from .layout import make_layout
-from .switches import BUGS, HARMLESS_CHANGES, switched_layout, switched_routes
+from .switches import BUGS, HARMLESS_CHANGES, REDESIGNS, switched_layout, switched_routes
 from .web import Refusal, Request, Response, Routes, asset_routes, dispatch
 
 FAULTS = ("login-outage", "frozen-game")
@@ -26,7 +26,7 @@ def make_server(
     if renderer not in RENDERERS:
         raise ValueError(f'unknown renderer "{renderer}". Choose from: {", ".join(RENDERERS)}.')
     arcade_faults = [fault for fault in faults if fault.partition(":")[0] in arcade.FAULTS]
-    known = (*FAULTS, *BUGS, *HARMLESS_CHANGES, *arcade.FAULTS)
+    known = (*FAULTS, *BUGS, *HARMLESS_CHANGES, *REDESIGNS, *arcade.FAULTS)
     for fault in faults:
         if fault not in (*known, *arcade_faults):
             raise ValueError(f'unknown fault "{fault}". Choose from: {", ".join(known)}.')

@@ -1,6 +1,6 @@
-"""The slot's switches: bugs that a test should catch, and changes that it should not mind.
+"""The slot's switches: bugs to catch, changes that a test should not mind, and ones to repair.
 
-The server's are made here, and the client's in static/bugs.js.
+The server's are made here, and the client's in static/bugs.js and static/game.js.
 """
 
 import time
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from .layout import Layout
 from .slot import Round, Table
+from .stage import Box
 from .web import Request, Response, Routes, View
 
 BUGS = (
@@ -26,6 +27,8 @@ BUGS = (
     "no-result",
 )
 HARMLESS_CHANGES = ("slow-spin", "large-canvas", "other-colours", "slow-network")
+# No bugs, and yet a test that was written before them fails.
+REDESIGNS = ("moved-button", "reworded-label", "new-notice")
 
 CANVAS_GROWTH = 1.18  # the widest canvas still fits the page
 HUE_TURN = 120
@@ -60,7 +63,7 @@ def switched_table(switches: Collection[str]) -> type[Table]:
 
 
 def switched_layout(layout: Layout, switches: Collection[str]) -> Layout:
-    stage, theme = layout.stage, layout.theme
+    stage, theme, words = layout.stage, layout.theme, layout.game_words
     if "large-canvas" in switches:
         width, height = (round(side * CANVAS_GROWTH) for side in stage.pixels)
         stage = replace(stage, pixels=(width, height))
@@ -72,7 +75,20 @@ def switched_layout(layout: Layout, switches: Collection[str]) -> Layout:
             max_bet_hue=theme.max_bet_hue + HUE_TURN,
             site_hue=theme.site_hue + HUE_TURN,
         )
-    return replace(layout, stage=stage, theme=theme)
+    if "moved-button" in switches:
+        stage = replace(stage, boxes=_with_spin_moved(stage.boxes))
+    if "reworded-label" in switches:
+        words = replace(words, ready="SPIN WHEN READY", no_win="NOT THIS ROUND")
+    return replace(layout, stage=stage, theme=theme, game_words=words)
+
+
+def _with_spin_moved(boxes: dict[str, Box]) -> dict[str, Box]:
+    """In the deck it changes places with "max bet". In a column it moves away from that."""
+    spin, most = boxes["spin"], boxes["max"]
+    if spin.y == most.y:
+        return boxes | {"spin": replace(spin, x=most.x), "max": replace(most, x=spin.x)}
+    y = spin.y + (1 if spin.y > most.y else -1) * (spin.h / 2 + 24)
+    return boxes | {"spin": replace(spin, y=y)}
 
 
 def switched_routes(routes: Routes, switches: Collection[str]) -> Routes:

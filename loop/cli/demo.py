@@ -48,8 +48,8 @@ def sandbox(
         list[str] | None,
         Option(
             help="login-outage or frozen-game; a bug of the slot, such as double-stake; a harmless "
-            "change, such as slow-spin; or one of the arcade's, such as install-prompt "
-            "(install-prompt:3 for game 3 alone). May be repeated."
+            "change, such as slow-spin; a redesign, such as moved-button; or one of the arcade's, "
+            "such as install-prompt (install-prompt:3 for game 3 alone). May be repeated."
         ),
     ] = None,
 ) -> None:

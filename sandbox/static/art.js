@@ -199,6 +199,13 @@ export function makeArt({ stage, theme, words, grid, pays }) {
     spin: (busy, bright) =>
       paint(`spin ${busy} ${bright}`, grown(boxes.spin, 14), (c) => spin(c, busy, bright)),
     paytable: () => paint("paytable", whole, paytable),
+    notice: () =>
+      paint("notice", whole, (c) => {
+        slab(c, whole, 0, "#000a");
+        panel(c, { w: 500, h: 230 });
+        text(c, "WEEKEND TOURNAMENT", { y: -62, size: 34, colour: GOLD });
+        text(c, "Every round counts towards the table", { y: -10, size: 20 });
+      }),
     disconnected: () =>
       paint("disconnected", whole, (c) => {
         slab(c, whole, 0, "#000a");

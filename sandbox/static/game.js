@@ -68,8 +68,11 @@ export class Game {
 
   press(press, now) {
     const { boxes, picks, start_anywhere } = this.#config.stage;
+    const { notice } = this.#config;
     if (this.screen === "intro") {
-      if (start_anywhere || press.hits(boxes.start)) this.screen = "ready";
+      if (start_anywhere || press.hits(boxes.start)) this.screen = notice ? "notice" : "ready";
+    } else if (this.screen === "notice") {
+      if (press.hits(notice)) this.screen = "ready";
     } else if (this.screen === "paytable") {
       this.screen = "ready";
     } else if (this.screen === "bonus") {

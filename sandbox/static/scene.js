@@ -28,6 +28,10 @@ export function compose(game, art, config, now) {
     ...controls(game, art, config, now),
   ];
   if (game.screen === "paytable") sprites.push(at(art.paytable(), centre));
+  if (game.screen === "notice") {
+    const button = art.button(config.notice, "GOT IT", config.theme.spin_hue);
+    sprites.push(at(art.notice(), centre), at(button, config.notice));
+  }
   if (game.screen === "disconnected") sprites.push(at(art.disconnected(), centre));
   return sprites;
 }
