@@ -1,6 +1,7 @@
 """A run's notebook, open for writing. The tip of its branch is always the champion."""
 
 import math
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -20,6 +21,7 @@ from loop.notebook.worktree import Worktree
 from loop.records import Certificate, Files, Outcome, Record, Stop, digest
 from loop.referee.history import History
 from loop.study.program import PROGRAM, Study
+from loop.system.files import write_whole
 from loop.system.text import listed
 
 _LATELY = 100  # experiments
@@ -105,6 +107,29 @@ class Notebook:
         else:
             self._branch.commit(changes, messages.stop_message(stop, answer))
         self.history = replace(self.history, stops=(*self.history.stops, stop))
+
+    @contextmanager
+    def draft(self) -> Iterator["Notebook"]:
+        """Goes on from here, on a branch that is thrown away unless `adopt` takes its entries."""
+        name, state = (
+            f"nightloop-draft/{self._study.name}",
+            StateFolder(self.state.folder / "draft"),
+        )
+        branch = RunBranch(self._repository, name, self._branch.tip, self.state.worktree)
+        shutil.rmtree(state.folder, ignore_errors=True)  # of one that was killed
+        state.folder.mkdir()
+        try:
+            yield Notebook(self._repository, state, branch, self.copy, self.history)
+        finally:
+            branch.delete()
+            shutil.rmtree(state.folder, ignore_errors=True)
+
+    def adopt(self, draft: "Notebook") -> None:
+        assert draft._branch.tip
+        self._branch.move_to(draft._branch.tip)
+        self.history = draft.history
+        for file in draft.state.folder.glob("evidence/*"):
+            write_whole(self.state.folder / "evidence" / file.name, file.read_bytes())
 
     @property
     def has_grown(self) -> bool:

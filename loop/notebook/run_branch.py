@@ -35,7 +35,7 @@ class RunBranch:
         self._last_changes: TreeChanges = {}
         self._unpacked = 0
         if tip and not self._ref_at:
-            self._move_to(tip)
+            self.move_to(tip)
 
     def any_commit(self) -> str:
         return self.tip or make_commit(self._git, None, {}, "empty")
@@ -43,7 +43,7 @@ class RunBranch:
     def commit(self, changes: TreeChanges, message: str) -> None:
         """The branch moves in one step, so a crash leaves the whole commit or none of it."""
         parent = self.tip
-        self._move_to(make_commit(self._git, parent, changes, message))
+        self.move_to(make_commit(self._git, parent, changes, message))
         self._before_tip, self._last_changes = parent, changes
         self._unpacked += 1
         if self._unpacked > _PACK_EVERY:
@@ -52,9 +52,12 @@ class RunBranch:
     def amend(self, changes: TreeChanges, message: str) -> None:
         """Adds to the commit that `commit` has just made."""
         changes = {**self._last_changes, **changes}
-        self._move_to(make_commit(self._git, self._before_tip, changes, message))
+        self.move_to(make_commit(self._git, self._before_tip, changes, message))
 
-    def _move_to(self, commit: str) -> None:
+    def delete(self) -> None:
+        self._git("update-ref", "--no-deref", "-d", self.ref)
+
+    def move_to(self, commit: str) -> None:
         if place := self._checked_out_elsewhere():
             raise EnvironmentFailure(f"{self._name} has been checked out in {place}")
         try:

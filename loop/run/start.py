@@ -63,7 +63,7 @@ class RunOptions:
 
 
 @contextmanager
-def _open_loop(
+def open_loop(
     study: Study, notebook: Notebook, ledger: Ledger, options: RunOptions, unattended: bool = False
 ) -> Iterator[Loop]:
     history, listener = notebook.history, StatusWriter(options.listener, notebook.state)
@@ -147,7 +147,7 @@ def _ledger(study: Study, notebook: Notebook) -> Ledger:
     return Ledger(notebook.state.ledger, study.settings.limits.usd)
 
 
-def _try_models(loop: Loop, coder: Backend, ledger: Ledger, options: RunOptions) -> None:
+def ask_trial_questions(loop: Loop, coder: Backend, ledger: Ledger, options: RunOptions) -> None:
     """Unless the night is over before it begins."""
     night, study = loop.night, loop.night.study
     history = night.history
@@ -172,7 +172,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
         backend = Backend() if given else choose(study, "coder", notebook.history)
         try:
             with (
-                _open_loop(study, notebook, ledger, options, unattended=True) as loop,
+                open_loop(study, notebook, ledger, options, unattended=True) as loop,
                 nullcontext(given)
                 if given
                 else open_coder(
@@ -182,7 +182,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
                 vision = f", vision {loop.night.vision}" if loop.night.vision else ""
                 options.listener.say(f"{notebook.branch}: coder {coder.name}{vision}")
                 if options.trial:
-                    _try_models(loop, backend, ledger, options)
+                    ask_trial_questions(loop, backend, ledger, options)
                 try:
                     _start(loop, coder.name, options)
                     if reached := loop.run(coder):
@@ -230,7 +230,7 @@ def give_brief(
     """A certificate that is due comes after the brief, since it can take many minutes."""
     with (
         open_notebook(study, options.listener.say) as notebook,
-        _open_loop(study, notebook, _ledger(study, notebook), options) as loop,
+        open_loop(study, notebook, _ledger(study, notebook), options) as loop,
     ):
         _start(loop, outside.NAME, options)
         draft = outside.open_draft(notebook.state)
@@ -249,7 +249,7 @@ def try_edit(study: Study, options: RunOptions, summary: str, why: str) -> tuple
     with open_notebook(study, options.listener.say) as notebook:
         draft = outside.open_draft(notebook.state)
         proposal = outside.take_in(draft, notebook.champion, summary, why)
-        with _open_loop(study, notebook, _ledger(study, notebook), options) as loop:
+        with open_loop(study, notebook, _ledger(study, notebook), options) as loop:
             _start(loop, outside.NAME, options)
             if limit := loop.limit_reached():
                 raise limit
