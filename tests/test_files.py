@@ -7,7 +7,7 @@ import pytest
 from loop.errors import BadInput
 from loop.kit.conditions import url_matches
 from loop.preflight.frame_store import StoredFrame, write_labels
-from loop.study.front_matter import read_program
+from loop.study.extends import read_chain, settings_of
 from loop.study.text_file import read_env
 from loop.tasks.browser.version import flaw, prompt_flaw, read_prompt
 
@@ -44,7 +44,7 @@ def curled(text, pair):
 def program(tmp_path):
     def read(text):
         (tmp_path / "program.md").write_text(text, "utf-8")
-        return read_program(tmp_path / "program.md")[0]
+        return settings_of(read_chain(tmp_path / "program.md"))
 
     return read
 

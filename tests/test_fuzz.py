@@ -16,7 +16,7 @@ from loop.kit.conditions import url_matches
 from loop.kit.vision.prompt import parse_prompt
 from loop.models import Ask, Ledger, Message, open_model
 from loop.preflight.frame_store import StoredFrame, write_labels
-from loop.study.front_matter import read_program
+from loop.study.extends import read_chain, settings_of
 from loop.study.settings import Backend
 from loop.study.text_file import read_env
 from loop.tasks.browser.version import prompt_flaw, read_prompt
@@ -69,7 +69,7 @@ def names_a_line(error, name, data):
 def test_any_program_is_read_or_refused_with_a_line(tmp_path, data):
     (tmp_path / "program.md").write_bytes(data)
     try:
-        read_program(tmp_path / "program.md")[0].model_dump_json()
+        settings_of(read_chain(tmp_path / "program.md")).model_dump_json()
     except BadInput as error:
         assert names_a_line(error, "program.md", data)
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx2
 from publicsuffixlist import PublicSuffixList
 
-from loop.errors import EnvironmentFailure, SiteRefused
+from loop.errors import BadInput, EnvironmentFailure, SiteRefused
 from loop.kit.server import ServeCommand, is_down
 from loop.study.settings import Browser
 from loop.system.processes import Process, Shell, size_of
@@ -130,6 +130,8 @@ class Server(ServeCommand):
 
 def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContextManager[Server]:
     site = Site(browser.url, needs_care(browser))
+    if browser.serve and not (folder := folder / browser.serve_in).is_dir():
+        raise BadInput(f"browser.serve_in: there is no folder {folder}")
     return serving(site, browser.serve or "", folder, shell, "browser.serve")
 
 

@@ -46,6 +46,7 @@ class SessionSettings(BaseModel):
     url: Text
     judge: Annotated[tuple[Condition, ...], BeforeValidator(listed), Field(min_length=1)]
     serve: str | None = None
+    serve_in: Text = "."  # the folder in which it runs, from the study's
     secrets: dict[str, str] = {}
     timeout: float = Field(default=60, gt=0)
     device: str | None = None

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from loop.errors import BadInput
 from loop.records import FORMAT, Certificate, Entry, Record, Stop
+from loop.study.settings import Settings
 
 E = TypeVar("E", bound=Entry)
 S = TypeVar("S", Record, Certificate, Stop)
@@ -47,6 +48,21 @@ def stop_path(folder: str, number: int) -> str:
 
 def conditions_path(folder: str) -> str:
     return f"{folder}/conditions.json"
+
+
+def settings_path(folder: str) -> str:
+    return f"{folder}/settings.json"
+
+
+def dump_settings(settings: Settings) -> bytes:
+    """What `extends` came to. A parent may be kept out of git for what its other settings hold."""
+    private: Any = {"coder": True, "vision": True, "notify": True, "browser": {"secrets"}}
+    values = settings.model_dump(mode="json", exclude=private, exclude_defaults=True)
+    return json.dumps({"format": 1, "settings": values}, indent=2).encode() + b"\n"
+
+
+def load_settings(data: bytes) -> Settings:
+    return Settings.model_validate(json.loads(data)["settings"])
 
 
 def kind_of(folder: str, path: str) -> type | None:

@@ -101,6 +101,7 @@ class Notebook:
         """The last commit that an open notebook can take."""
         path = self._repository.prefix + formats.stop_path(self._study.records_folder, stop.number)
         changes, (message, made) = {path: formats.dump_stop(stop)}, self._latest or ("", -math.inf)
+        changes |= self._inherited()
         # A stop that the last entry brought on joins its commit, which nobody has had time to take.
         if stop.reason != "interrupted" and time.monotonic() - made < _A_MOMENT:
             self._branch.amend(changes, messages.with_stop(message, answer))
@@ -139,10 +140,18 @@ class Notebook:
     def _commit_entry(self, files: Files, message: str) -> None:
         self._latest, prefix = None, self._repository.prefix
         changes = self.copy.take_uncommitted() | {prefix + p: data for p, data in files.items()}
+        changes |= self._inherited()
         before = self._record_bytes
         self._branch.commit(changes, message)
         self._record_bytes = before + sum(map(len, files.values()))
         self._latest = message, time.monotonic()
+
+    def _inherited(self) -> dict[str, bytes]:
+        """A parent may be in no commit, so the notebook keeps the settings themselves."""
+        study = self._study
+        path = self._repository.prefix + formats.settings_path(study.records_folder)
+        text = formats.dump_settings(study.settings).decode() if study.parents else ""
+        return {path: study.privacy.scrub(text).encode()} if text else {}
 
     def _refuse_changes_by_others(self, scan: bool = False) -> None:
         if changed := self.copy.changed_by_others(scan):

@@ -39,7 +39,12 @@ class StoredRun:
     @cached_property
     def settings(self) -> Settings:
         """As the run last took them in, which the checkout's program.md may not be."""
-        with suppress(KeyError, BadInput, UnicodeDecodeError):
+        inherited = formats.settings_path(self.study.records_folder)
+        with suppress(KeyError, BadInput, ValueError):
+            if self.study.parents:
+                return formats.load_settings(
+                    self.repository.read_at(self.tip, [inherited])[inherited]
+                )
             text = decode(self.repository.read_at(self.tip, [PROGRAM])[PROGRAM])
             return parse_program(text.lstrip("\ufeff"), Path(PROGRAM))[0]
         return self.study.settings

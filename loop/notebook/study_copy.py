@@ -156,7 +156,8 @@ class StudyCopy:
         wins, stale = self._wins(tip, self._snapshot), []
         for name, path in self._snapshot.sources.items():
             ours, theirs = self.folder / name, self._study.folder / name
-            if name in wins or path in working.absent or ours.is_symlink():
+            is_settings = name in self._study.parent_paths  # which are always read afresh
+            if name in wins or is_settings or path in working.absent or ours.is_symlink():
                 continue
             if not (theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)):
                 stale.append(name)

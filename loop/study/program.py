@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,11 +17,12 @@ from loop.errors import BadInput
 from loop.kit.text_file import decode
 from loop.kit.variables import defaults, expand, variables
 from loop.records import Files
-from loop.study.front_matter import line_of, read_program
+from loop.study.extends import read_chain, settings_of
+from loop.study.front_matter import Document
 from loop.study.mistakes import reason
 from loop.study.secrets import Privacy
 from loop.study.settings import Settings
-from loop.study.text_file import read_env, shown_path
+from loop.study.text_file import saved_env, shown_path
 from loop.system.files import leads_out, parents_of
 from loop.system.text import printable
 
@@ -52,6 +53,21 @@ class Study:
     env: Mapping[str, str] = field(repr=False)  # the process's, over the study's .env
     # What `_belongs_elsewhere` has found, so that a run gets one answer all night.
     borrowed: dict[str, bool] = field(default_factory=dict, repr=False, compare=False)
+    parents: Sequence[Document] = field(default=(), repr=False)  # that it extends, nearest first
+
+    @property
+    def env_folders(self) -> list[Path]:
+        """Each may have a .env, and a later one wins."""
+        return _env_folders(self.folder, self.parents)
+
+    def saved_env(self) -> dict[str, str]:
+        return _saved_env(self.env_folders)
+
+    @cached_property
+    def parent_paths(self) -> set[str]:
+        """From the study's folder."""
+        files = (file for parent in self.parents for file in (parent.path, parent.path.resolve()))
+        return {os.path.relpath(file, self.folder) for file in files}
 
     @property
     def records_folder(self) -> str:
@@ -132,9 +148,12 @@ class Study:
         return Privacy.of(self.secret_variables(), keys, env, self.session())
 
     def error(self, setting: str, message: str) -> BadInput:
-        """An error at that setting's line of program.md."""
-        line = line_of(decode(self.source), setting.removesuffix(":"))
-        return BadInput(f"{shown_path(self.folder / PROGRAM)}:{line}: {message}")
+        """An error at that setting's line of program.md, or of the file that it comes from."""
+        program = self.folder / PROGRAM
+        for document in (Document.of(decode(self.source).lstrip("\ufeff"), program), *self.parents):
+            if (index := document.find(setting.removesuffix(":"))) is not None:
+                return document.error(index, message)
+        return BadInput(f"{shown_path(program)}:1: {message}")
 
     def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
         """Applies command-line flags: `coder`, `vision`, or a limit's name."""
@@ -160,7 +179,9 @@ class Study:
         return replace(self, settings=settings, name=_valid_name(name or self.name, "--name"))
 
     def _belongs_elsewhere(self, path: str) -> bool:
-        """To a submodule or a linked folder, or it is a second name for a file of the study."""
+        """To a submodule, a linked folder or the settings, or it is a second name for a file."""
+        if path in self.parent_paths:
+            return True
         if path not in self.borrowed:
             file, ways = self.folder / path, [self.folder / way for way in parents_of(path)]
             is_alias = file.is_symlink() and not leads_out(self.folder, file)
@@ -187,10 +208,37 @@ def load_study(place: Path) -> Study:
     path = folder / PROGRAM
     if not path.is_file():
         raise BadInput(f"{shown_path(path)}: not found. `nightloop init --url URL` writes one")
-    settings, strategy = read_program(path)
+    program, *parents = chain = read_chain(path)
+    settings = settings_of(chain)
     name = settings.name or "-".join(re.findall(r"\w+", folder.name)) or "study"
     name = _valid_name(name, f"{shown_path(path)}: name")
-    return Study(folder, name, settings, strategy, path.read_bytes(), read_env(folder))
+    env = _saved_env(_env_folders(folder, parents)) | dict(os.environ)
+    return Study(folder, name, settings, program.prose, path.read_bytes(), env, parents=parents)
+
+
+def load_studies(places: Sequence[Path], name: str | None = None) -> list[Study]:
+    """Each once. Among several, the plain files that a shell's `games/*` gives are passed over."""
+    wanted = [p for p in places if p.name == PROGRAM or not p.is_file()] or places
+    studies = list({study.folder: study for study in map(load_study, wanted)}.values())
+    if name and studies[1:]:
+        raise BadInput("--name is for one study. Give each of several a `name` in its program.md")
+    by_name: dict[str, Study] = {}
+    for study in studies:
+        if (other := by_name.setdefault(study.name.casefold(), study)) is not study:
+            raise study.error(
+                "name",
+                f'the study in {shown_path(other.folder)} is also named "{other.name}". '
+                "Give one of them another `name`",
+            )
+    return [study.overridden(name) for study in studies]
+
+
+def _env_folders(folder: Path, parents: Sequence[Document]) -> list[Path]:
+    return [*dict.fromkeys([folder, *(parent.path.parent for parent in parents)])][::-1]
+
+
+def _saved_env(folders: Sequence[Path]) -> dict[str, str]:
+    return {name: value for folder in folders for name, value in saved_env(folder).items()}
 
 
 def _valid_name(name: str, where: str) -> str:

@@ -250,6 +250,7 @@ class Confine(_Settings):
 
 
 class Settings(_Settings):
+    extends: Text | None = None
     edit: Annotated[Paths, Field(min_length=1)]
     read: Paths = ()
     hide: Paths = ()

@@ -63,7 +63,8 @@ def of_a_coder(study: Study) -> Confinement | None:
 
 def private_places(study: Study) -> list[Path]:
     """Those that stay closed even where the checkout is opened."""
-    places = [study.folder / ".env", study.folder / study.records_folder]
+    places = [folder / ".env" for folder in study.env_folders]
+    places.append(study.folder / study.records_folder)
     if (browser := study.settings.browser) and browser.storage_state:
         places.append(study.folder / Path(browser.storage_state).expanduser())
     with suppress(BadInput):  # a cluster's worker has no repository
@@ -74,8 +75,8 @@ def private_places(study: Study) -> list[Path]:
 
 
 def _users_folders(study: Study) -> list[Path]:
-    """The checkout, its git folder and the state folder. None of them lies in another."""
-    folders = {study.folder}
+    """The checkout, git's folder, the state folder and the study's parents. None is in another."""
+    folders = {study.folder, *(parent.path for parent in study.parents)}
     with suppress(BadInput):
         repository = Repository(study)
         git_dir = repository.git_dir

@@ -85,7 +85,7 @@ def nightloop_settings(base_url: str | None) -> Iterator[ExportSettings]:
             if base_url:
                 settings = settings.moved_to(base_url)
             elif settings.serve:
-                folder, env = Path(settings.study), settings.environment()
+                folder, env = Path(settings.study, settings.serve_in), settings.environment()
                 server = ServeCommand(settings.serve, settings.url, folder, env)
                 if reason := stack.enter_context(closing(server)).start():
                     raise OSError(f"{reason}\nMend it, or start the site and give --base-url.")

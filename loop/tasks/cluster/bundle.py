@@ -13,7 +13,6 @@ from loop.records import Files, digest
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Backend, Settings
-from loop.study.text_file import saved_env
 from loop.system.files import list_files, read_files, write_files
 
 _LARGEST = 500_000_000  # bytes
@@ -64,12 +63,14 @@ class StudyBundle:
                 f"{_LARGEST // 10**6} MB go to a worker. Have `setup` fetch the large ones"
             )
         keyless = without(key_variables(settings.coder, settings.vision), study.env)
-        env = {name: keyless[name] for name in saved_env(study.folder) if name in keyless}
+        env = {name: keyless[name] for name in study.saved_env() if name in keyless}
         env |= study.secret_variables()
         session = None
         if browser and browser.storage_state:
             session = (study.folder / Path(browser.storage_state).expanduser()).read_bytes()
             browser = browser.model_copy(update={"storage_state": _SESSION})
+        if browser and os.path.relpath(study.folder / browser.serve_in, study.folder)[:2] == "..":
+            browser = browser.model_copy(update={"serve_in": "."})  # a worker has no other folder
         return cls(
             study.name,
             settings.model_copy(update={"browser": browser, "vision": vision}),

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from loop.study.practice import practice_folder
 from loop.study.program import Study
-from loop.study.text_file import saved_env
 from loop.system import installed, reaper
 from loop.system.confinement import STAND_IN_HOME
 from loop.system.processes import Finished, Shell
@@ -35,7 +34,7 @@ class StudyShell:
             games = practice_folder() / "sandbox/games"  # for `nightloop play`
             self._confinement = self._confinement.reading(*links.values(), games)
             named = {*re.findall(r"\$\{?(\w+)", lines), *os.environ}
-            self._withheld = sorted(saved_env(study.folder).keys() - named)
+            self._withheld = sorted(study.saved_env().keys() - named)
 
     def run(self, command: str, folders: Sequence[Path], timeout: float, **env: str) -> Finished:
         """In the first of `folders`, which are all that a confined command may write."""

@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from loop.records import Files
 from loop.study.program import Study
-from loop.study.text_file import saved_env
 from loop.system.files import changes_between
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
@@ -55,7 +54,7 @@ class HiddenFiles:
 
     @cached_property
     def _lines(self) -> list[str]:
-        values = saved_env(self._study.folder).values()
+        values = self._study.saved_env().values()
         lines, room = {value for value in values if len(value) >= _SHORTEST_VALUE}, _MOST_BYTES
         for file in (self._folder / path for path in self.paths):
             if room > 0 and file.is_file():
