@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
 
+_OVERLAYS = Path(__file__).with_name("overlays.js").read_text()
 _PLACE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)(?::(\d+))?")
 
 
@@ -95,6 +96,6 @@ def launch(
 def new_page(context: BrowserContext, scripts: Sequence[str], timeout_ms: float) -> Page:
     """`scripts` run in each of its frames, before the frame's own."""
     context.set_default_timeout(timeout_ms)
-    for script in scripts:
+    for script in (_OVERLAYS, *scripts):
         context.add_init_script(f"{script}\n")
     return context.new_page()
