@@ -10,6 +10,7 @@ from pathlib import Path
 from loop.errors import BadInput, EnvironmentFailure, NightloopError, Outage
 from loop.players.values import Decision, Observation, Option
 from loop.records import Certificate, Record, Summary
+from loop.referee.wording import certificate_line
 from loop.run.python_parts import (
     Coder,
     Edit,
@@ -22,7 +23,6 @@ from loop.run.python_parts import (
     Vision,
 )
 from loop.run.start import RunOptions, run_night
-from loop.run.summary import certificate_line
 from loop.run.wiring import Parts
 from loop.study.program import load_study
 from loop.system.listener import Listener
@@ -95,6 +95,6 @@ def run(
         cluster=cluster,
     )
     options = RunOptions(_Teller(say), workers, seed, parts=parts, trial=trial)
-    summary, words = run_night(loaded, options)
+    summary, words, _ = run_night(loaded, options)
     say(one_line(f"Stopped: {words}.", 2000))
     return summary

@@ -66,7 +66,12 @@ def test_an_edit_that_only_the_virtual_clock_fails_moves_the_night_to_the_real_o
     assert night(study, edits(HONEST)).experiments == 1
     assert verdicts(study) == ["baseline", "baseline", "keep"]
     assert [clocks(record) for record in records(study)] == [{"virtual"}, {"real"}, {"real"}]
-    assert "The real clock is used" in records(study)[1]["clocks_differ"]
+    differ, reason = (records(study)[1][key] for key in ("clocks_differ", "reason"))
+    assert "The real clock is used" in differ and 'with the edit "Edit 1"' in differ
+    assert (
+        "clock" not in reason
+        and f"From experiment 1 on: {differ[:22]}" in nightloop(study, "log").stdout
+    )
 
 
 def test_an_attempt_that_hangs_fails_and_the_night_goes_on(tmp_path, site):

@@ -219,4 +219,4 @@ def test_one_failure_is_not_enough_and_a_path_that_never_comes_again_is_named():
     assert controlled([1], lambda seed, dead_from: next(endings)).flaw == "cannot fail"
     assert controlled([1], lambda seed, dead_from: "missed").flaw == "unproven"
     partly = controlled([1, 2], lambda seed, dead_from: "missed" if seed == 1 else "failed")
-    assert (partly.flaw, "path of 1 input did not come again" in partly.words) == ("", True)
+    assert (partly.flaw, "on only 1 of the 2 routes" in partly.words) == ("", True)

@@ -1,7 +1,9 @@
 """What a release stored must open in every later one."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from studies import ROOT, game_test, git, nightloop, nightloop_json, page_study, write
@@ -28,6 +30,8 @@ def test_a_format_1_notebook_opens_whole(sample):
     shown = nightloop(sample, "show", 8, "--name", "sample").stdout
     assert "Certificate granted: 59/59" in shown
     assert "+++ b/sandbox/test_spin.py" in shown
+    page = Path(nightloop_json(sample, "report", "--name", "sample")["path"]).read_text()
+    assert "tie, used in 6" in page and "game responded" in page and "judge met" not in page
 
 
 def test_a_format_2_notebook_opens_whole(sample):
@@ -37,7 +41,14 @@ def test_a_format_2_notebook_opens_whole(sample):
     log = nightloop_json(sample, "log", "--name", "practice")
     assert [row["number"] for row in log] == list(range(9))
     assert (log[-1]["certificate"]["granted"], log[-1]["suspicions"]) == (True, [])
-    assert "fails when the game ignores" in nightloop(sample, "log", "--name", "practice").stdout
+    said = nightloop(sample, "log", "--name", "practice").stdout
+    assert "fails when the game ignores the player" in said and "paths of" not in said
+    assert "94 of 94 attempts: 10 of 10 when it became the best, 84 of 84 for the certif" in said
+    assert re.findall(r"^(\d) +revert \(tie, (.*?)\)", said, re.MULTILINE) == [
+        *(("2", "used in 3"), ("4", "partly used in 6"), ("5", "used in 6"))
+    ]
+    # Today's program.md has invariants, which that night never checked.
+    assert "program.md has changed since" in said and "before.balance" not in said
 
 
 def test_a_run_goes_on_from_format_1_and_takes_no_pass_on_trust(tmp_path):

@@ -51,4 +51,4 @@ def test_the_explorer_finds_a_second_round_that_starts_elsewhere(tmp_path, slot)
     study = slot.study(tmp_path, idle, query="again", browser={"rounds": 2})
     nightloop(study, "run", "--experiments", 1, "--workers", 2, "--seed", 1)
     assert "if played:" in git(study, "show", "nightloop/s:test_game.py")
-    assert "Champion: experiment 1, 1/1." in nightloop(study, "log").stdout
+    assert "experiment 1, passed 1 of 1 attempt." in nightloop(study, "log").stdout

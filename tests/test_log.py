@@ -2,10 +2,16 @@
 
 import csv
 import json
+import re
+import shlex
 import signal
+import subprocess
 
 import pytest
+from checkouts import command
+from scripted import Attempts, Edits, answer_study, night
 from studies import (
+    NIGHTLOOP,
     git,
     nightloop,
     nightloop_json,
@@ -16,22 +22,27 @@ from studies import (
     write,
 )
 
+from loop import api
+
 TURNS = "echo 4 >n.txt; echo '=SUM(1)'", "echo 2 >n.txt; echo 7/10", "exit 75", "exit 1"
 
 
 def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     study = number_study(tmp_path / "s", goal={"value": 9}, notify="cat >../told")
     coder = scripted_coder(tmp_path / "c", *TURNS)
-    nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1)
+    ran = nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1).stdout
     told = (tmp_path / "told").read_text()
     nightloop(study, "run", "--coder", coder, "--experiments", 3, status=1)
     log = nightloop(study, "log").stdout
     goal, ending, change, cost = log.splitlines()[:4]
     assert goal == "Goal not reached: a median of 9 or higher is not certified."
     assert ending == "Stopped: limits.experiments (3) is reached."
-    assert change.startswith("From 1 (2/2) to 4 (") and "+300.0%, with 1 of 3" in change
+    assert change == "The median of `n` went from 1 to 4 (+300.0%), with 1 of 3 edits kept."
     assert "s of it in outages" in cost and "without the coder's own spend" in cost
-    assert told.splitlines()[:4] == [goal, ending, change, cost]
+    opening = log.partition("\n\n#")[0]
+    assert told.startswith(opening) and opening in ran
+    assert "Its median is 4, and the goal is a median of 9" in opening and "No `guard`" in opening
+    assert opening.endswith("give it again.\n  nightloop run --experiments 13")
     subjects = git(study, "log", "--format=%s", "main..nightloop/s").splitlines()
     assert [s.split()[0] for s in subjects] == ["invalid", "revert", "keep", "baseline"]
     assert ending in git(study, "log", "-1", "nightloop/s")
@@ -52,7 +63,59 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert f"seed {seed}" in shown and "\n+2\n" in shown
 
     nightloop(study, "run", "--coder", coder, "--experiments", 3)
-    assert nightloop(study, "log").stdout.startswith("Goal reached: a median of 3 or higher")
+    log = command("log", study).stdout
+    assert log.startswith("Goal reached: a median of 3 or higher")
+    (typed,) = (line for line in log.splitlines() if line.startswith("  cd "))
+    subprocess.run(
+        typed.replace("&& nightloop", f"&& {shlex.join(NIGHTLOOP)}"), shell=True, check=True
+    )
+    assert git(study, "show", "s-winner:n.txt") == "4"
+
+
+def test_a_tie_gets_credit_only_for_lines_that_a_keep_took_in(tmp_path):
+    study = answer_study(tmp_path, attempts=1, referee="simple")
+    edits = "a\nb\n", "a\nb\nwrong\n", "x\ny\nc\n", "a\nb  # why\nc\nwin\n"
+    night(study, Edits("answer", *edits), Attempts(lambda text, _: "win" in text))
+    verdicts = re.findall(r"^\d +(.+?)  ", command("log", study).stdout, re.MULTILINE)
+    assert verdicts == ["baseline", "revert (tie, used in 4)", *["revert (tie)"] * 2, "keep"]
+
+
+def test_an_interrupted_certificate_is_unfinished_and_the_log_says_what_is_left(tmp_path):
+    def play(text, count):
+        if count == 7:
+            raise KeyboardInterrupt
+        return True
+
+    study = answer_study(tmp_path, attempts=2, goal={"pass_rate": 0.9})
+    night(study, Edits("answer"), Attempts(play))
+    log = command("log", study).stdout
+    assert "Certificate unfinished: 4/4" in log and "refused" not in log
+    assert "it needs 37 more attempts in a row to pass" in log
+    assert "certificate unfinished" in git(study, "log", "--format=%s", "nightloop/s")
+
+
+def test_several_studies_are_read_together_with_the_weakest_first(tmp_path):
+    won, lost, idle = (answer_study(tmp_path / n, goal={"pass_rate": 0.3}) for n in ("a", "b", "c"))
+    night(won, Edits("answer"), Attempts(lambda *_: True))
+    night(lost, Edits("answer"), Attempts(lambda *_: False))
+    log = command("log", won, lost, idle, won).stdout
+    assert log.startswith("Goal reached in 1 of 3 studies.")
+    assert re.findall(r"^(\w) +(\D+?)(?:  |$)", log, re.MULTILINE)[:3] == [
+        *(("b", "not reached"), ("c", "not run yet"), ("a", "reached"))
+    ]
+    assert all(command("log", study).stdout in log for study in (won, lost))
+    rows = json.loads(command("log", won, lost, "--json").stdout)
+    assert [(row["study"], row["passes"]) for row in rows] == [("b", 0), ("a", 10)]
+    assert command("log", won, lost, "--tsv").stdout.startswith("study\tnumber")
+    with pytest.raises(api.BadInput, match="--name is for one study"):
+        command("log", won, lost, "--name", "x")
+
+    write(out := tmp_path / "out", {"night-b.html": "mine"})
+    with pytest.raises(api.BadInput, match="is not a report"):
+        command("report", won, lost, idle, "--out", out / "night.html")
+    command("report", won, lost, idle, "--out", out / "all.html")
+    links = re.findall(r'<a href="(.+?)"', (out / "all.html").read_text())
+    assert ["Goal reached" in (out / link).read_text() for link in links] == [False, True]
 
 
 @pytest.mark.slow

@@ -71,6 +71,8 @@ def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tm
         words = " ".join(said.split()).lower()
         assert "not caught" in words and "second round is ignored" in words, done.stdout
 
+    assert "wrong numbers on screen (" in page and 'id="chart-catches"' in page
+
     git(study, "switch", "-q", "pr")
     printed = run_pytest(study, "tests/slot")
     assert "3 passed" in printed and "After round 1: balance 515, bet 5, win 20" in printed
@@ -84,7 +86,9 @@ def test_the_log_opens_with_a_game_bug_and_the_night_is_still_certified(tmp_path
     slot.bug = "unpaid"
     study = slot.study(tmp_path, money_test("json"), browser=MONEY, goal={"pass_rate": 0.3})
     assert night(study, Edits("test_game.py"), workers=2).certified
-    first, frames, *_ = nightloop(study, "log").stdout.splitlines()
+    log = nightloop(study, "log").stdout
+    verdict, first, frames, *_ = log.splitlines()
+    assert verdict.endswith("is certified. The game has 1 bug.") and "It will fail there" in log
     assert first.startswith("Game bug: after round 1") and "should be 515" in first
     assert frames.count(".jpg") == 2
     promoted = nightloop(study, "promote", "--to", "tests/slot", "--seed", 1).stdout

@@ -41,7 +41,7 @@ def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, sit
     nightloop(study, "run", "--coder", scripted_coder(tmp_path / "c", turn), "--experiments", 1)
 
     page = opened(study)
-    assert page.locator("#discoveries a").inner_text() == HOSTILE
+    assert page.locator("#discoveries li a").inner_text() == HOSTILE
     assert HOSTILE in page.locator("#causes").inner_text()
     assert HOSTILE in page.locator("#e1 .removed").last.inner_text()
     assert "<script>alert(1)" in page.locator("#bugs").inner_text()
@@ -53,8 +53,26 @@ def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, sit
         sides = ("x", "width"), ("y", "height")
         at = [(ring[a] + ring[side] / 2 - frame[a]) / frame[side] for a, side in sides]
         assert at == pytest.approx(aim, abs=0.01)
-    low, high = (page.locator(f"svg .{v} circle").bounding_box()["y"] for v in ("baseline", "keep"))
+    low, high = (
+        page.locator(f"#chart-passes .{v} circle").bounding_box()["y"] for v in ("baseline", "keep")
+    )
     assert low - high > 150
+    assert page.locator("#chart-ladder .level").all_inner_texts() == [
+        "canvas visible",
+        "test passed",
+    ]
+    assert [text.split() for text in page.locator("#final pre").all_inner_texts()] == [
+        better.split(),
+        PROMPT.split(),
+    ]
+    counts = [*map(int, page.locator("#attempts td.figure").all_inner_texts())]
+    assert min(counts) > 0 and f" {counts[-1]} attempts" in page.locator(".lead").inner_text()
+
+    frame, widths = page.locator(".pass .frame").first, []
+    for _ in range(3):
+        widths.append(frame.bounding_box()["width"])
+        frame.click()
+    assert widths[0] == widths[2] < widths[1] / 2
 
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")

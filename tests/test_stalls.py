@@ -13,7 +13,7 @@ METRIC = {"metric": "n", "direction": "higher"}
 def test_a_coder_that_edits_nothing_is_stopped_and_quoted(tmp_path):
     number_study(tmp_path)
     said = nightloop(tmp_path, "run", "--coder", "command:echo May I edit it", status=3).stdout
-    assert "5 experiments" in said
+    assert "0 of 5 edits kept" in said
     assert 'nothing 5 times in a row. It said "May I edit it"' in nightloop(tmp_path, "log").stdout
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TextIO
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
@@ -16,14 +16,16 @@ from typer import Argument, Option
 
 from loop.cli import options as o
 from loop.errors import BadInput
-from loop.notebook.pictures import Pictures
 from loop.notebook.reading import StoredRun, read_run
-from loop.notebook.state import StateFolder, state_folder
 from loop.records import Certificate, MutantResult, Outcome, Record
-from loop.referee.catches import Catches, catch_notes
-from loop.referee.game_bugs import GameBug, breaches, suspected_bugs, suspicions
+from loop.referee.catches import Catches
+from loop.referee.game_bugs import breaches, suspected_bugs, suspicions
 from loop.referee.score import Score, by_cause
-from loop.run.summary import RunSummary, certificate_line
+from loop.referee.wording import certificate_line, control_in_words, plain, reason_in_words
+from loop.run.opening import Opening
+from loop.run.overview import COLUMNS, headline, read_overview
+from loop.run.summary import RunSummary
+from loop.run.ties import ties_taken_in
 from loop.study.program import load_study
 from loop.system.text import one_line, printable, span
 
@@ -78,7 +80,7 @@ def failure_lines(outcomes: Sequence[Outcome]) -> list[str]:
     for first, *rest in by_cause(outcomes):
         where = f' after reaching "{first.stage}"' if first.stage != "failed" else ""
         what = "void" if first.status == "void" else f"failed{where}"
-        lines.append(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}")
+        lines.append(plain(f"{1 + len(rest)} {what}: {one_line(first.error, 300)}"))
         lines += [f"  {one_line(first.line)}"] if first.line else []
     return lines
 
@@ -107,6 +109,7 @@ def _console() -> Console:
 
 def log(
     study: o.StudyPath = o.HERE,
+    more: o.MoreStudies = None,
     name: o.Name = None,
     kept: Annotated[bool, Option("--kept", help="Only the baseline and what was kept.")] = False,
     tsv: Annotated[bool, Option("--tsv", help="Tab-separated, for a spreadsheet.")] = False,
@@ -115,49 +118,69 @@ def log(
     """Say what a run came to, and list its experiments."""
     if tsv and json:
         raise BadInput("give either --tsv or --json")
-    run = read_run(load_study(study).overridden(name), o.warn)
-    history, summary = run.history, RunSummary(run.history, run.settings)
-    records = [r for r in history.records if not kept or r.verdict in ("baseline", "keep")]
-    if json:
-        o.print_json([row(run, record) for record in records])
+    studies = o.load_studies(study, more, name)
+    overview = read_overview(studies, o.warn) if more else []
+    runs = (
+        {n.label: n.run for n in overview if n.run} if more else {"": read_run(studies[0], o.warn)}
+    )
+
+    def records(run: StoredRun) -> list[Record]:
+        return [r for r in run.history.records if not kept or r.verdict in ("baseline", "keep")]
+
+    if json or tsv:
+        extra = ("coder", "finished", "seconds", "usd") if tsv else ()
+        rows = [
+            ({"study": label} if more else {}) | row(run, r) | {k: getattr(r, k) for k in extra}
+            for label, run in runs.items()
+            for r in records(run)
+        ]
+        if json:
+            o.print_json(rows)
+        else:
+            write_tsv((*["study"] * bool(more), *_COLUMNS, *extra), rows, sys.stdout)
         return
-    if tsv:
-        more = "coder", "finished", "seconds", "usd"
-        rows = (row(run, r) | {key: getattr(r, key) for key in more} for r in records)
-        write_tsv((*_COLUMNS, *more), rows, sys.stdout)
-        return
+    if more:
+        print(headline(overview), end="\n\n")
+        _print_table(COLUMNS, (night.cells for night in overview))
+    for label, run in runs.items():
+        print(f"\n== {label} ==\n" if more else "", end="")
+        opening = Opening.of(run)
+        print_opening(opening.lines(), opening.summary.is_certified)
+        print()
+        _print_experiments(run, opening.summary, records(run))
+        for note in opening.summary.notes():
+            print(note)
+
+
+def print_opening(lines: Sequence[str], is_certified: bool) -> None:
+    verdict, *rest = map(printable, lines)
+    _console().print(Text(verdict, "bold green" if is_certified else "bold"), soft_wrap=True)
+    for line in rest:
+        print(line)
+
+
+def _print_experiments(run: StoredRun, summary: RunSummary, records: Sequence[Record]) -> None:
+    history, ties = run.history, ties_taken_in(run)
+    rows: list[list[RenderableType]] = []
     others = list(Score(history.champion.outcomes).metrics)[:_MOST_OTHERS]
-    table = Table("#", "verdict", "score", *others, "summary", box=None, pad_edge=False)
     for record in records:
-        verdict = Text("revert (tie)" if record.tied else record.verdict)
+        used = f", {ties[record.number]}" if record.number in ties else ""
+        verdict = Text(f"revert (tie{used})" if record.tied else record.verdict)
         verdict.stylize(COLOURS.get(record.verdict, "blue"))
-        score = Text(one_line(summary.score(record)))
-        if (catches := Catches(record.mutants)).rate is not None:
-            score.append(
-                f", catches {len(catches.caught)}/{len(catches.caught) + len(catches.missed)}"
-            )
-        found = Score(record.outcomes).metrics
+        caught, found = Catches(history.mutants(record)).share, Score(record.outcomes).metrics
+        score = one_line(summary.score(record)) + (f", catches {caught}" if caught else "")
         also = (f"{found[name]:.6g}" if name in found else "" for name in others)
-        table.add_row(str(record.number), verdict, score, *also, one_line(record.summary))
-    pictures = StateFolder(state_folder(run.repository, run.study.name)).pictures
-    for bug in (broken := breaches(history.played)):
-        print(_with_frames("Game bug", bug, pictures))
-    console, (goal, *rest) = _console(), summary.answer()[len(broken) :]
-    console.print(Text(goal, "bold green" if summary.is_certified else "bold"), soft_wrap=True)
-    print(*rest, sep="\n", end="\n\n")
+        rows.append([str(record.number), verdict, score, *also, one_line(record.summary)])
+    _print_table(("#", "verdict", "score", *others, "summary"), rows)
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[RenderableType]]) -> None:
+    table, console = Table(*columns, box=None, pad_edge=False), _console()
+    for cells in rows:
+        table.add_row(*cells)
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-    print(f"\nChampion: experiment {history.champion.number}, {Score(history.champion_outcomes)}.")
-    for note in (*summary.champion_notes(), *summary.catch_lines()):
-        print(one_line(note, 3000))
-    for bug in suspicions(history.played):
-        print(_with_frames("Suspected game bug", bug, pictures))
-
-
-def _with_frames(label: str, bug: GameBug, pictures: Pictures) -> str:
-    frames = " ".join(map(str, pictures.bug_frames(bug)))
-    return f"{label}: {one_line(bug.words, 500)}" + (f"\n  Frames: {frames}" if frames else "")
 
 
 def _attempt_lines(record: Record) -> list[str]:
@@ -202,18 +225,21 @@ def show(
         more |= {"control": record.control.words, "remark": record.remark}
         o.print_json(row(run, record) | more)
         return
-    control = record.control.news(record.reason)
+    control = record.control.news(record.reason) and control_in_words(record.control)
+    catches = Catches(run.history.mutants(record))
     lines = [
         f"{record.verdict} {record.number:03}: {record.summary}",
         f"commit {run.commit(record.number)[:12]}, coder {record.coder}, {record.finished}, "
         f"{record.seconds:.0f} s, ${record.usd:.2f}",
         "",
         *([f"Why: {record.why}"] if record.why else []),
-        f"Result: {record.reason}",
+        f"Result: {reason_in_words(record)}",
+        *([f"Clock: {plain(record.clocks_differ)}"] if record.clocks_differ else []),
         *([f"Also: {also}"] if (also := Score(record.outcomes).also) else []),
         *([f"Control: {control}"] if control else []),
         *([f"Note: {record.remark}"] if record.remark else []),
-        *(f"{label}: {text}" for label, text in catch_notes(record.mutants)),
+        *(f"Caught: {result.mutant.description}" for result in catches.caught),
+        *(f"Not caught: {result.mutant.description}" for result in catches.missed),
         *failure_lines(record.outcomes),
         *bug_lines(record.played),
         *(f"Outage of {span(wait.seconds)}: {wait.why}" for wait in record.waits),

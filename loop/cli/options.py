@@ -7,9 +7,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from loop.errors import BadInput
+from loop.study.program import Study, load_study
 from loop.system.text import one_line, printable
 
 StudyPath = Annotated[Path, Argument(metavar="[STUDY]", help="The folder that holds program.md.")]
+MoreStudies = Annotated[
+    list[Path] | None, Argument(metavar="[MORE]...", help="More studies.", show_default=False)
+]
 Name = Annotated[str | None, Option(help="The run's name; its branch is nightloop/NAME.")]
 CoderFlag = Annotated[
     str | None,
@@ -32,6 +37,14 @@ Cluster = Annotated[
 NoTrial = Annotated[bool, Option("--no-trial", help="Ask the models no trial question.")]
 Json = Annotated[bool, Option("--json", help="One JSON document on standard output.")]
 HERE = Path()
+
+
+def load_studies(first: Path, more: list[Path] | None, name: str | None) -> list[Study]:
+    """Each once, however often it is named."""
+    if more and name:
+        raise BadInput("--name is for one study. With several, each has its `name` in program.md")
+    loaded = (load_study(place).overridden(name) for place in (first, *(more or ())))
+    return list({study.folder: study for study in loaded}.values())
 
 
 def print_json(value: object) -> None:

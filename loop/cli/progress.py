@@ -13,6 +13,7 @@ from loop.cli.log import COLOURS
 from loop.records import Certificate, Outcome, Record
 from loop.referee.history import History
 from loop.referee.score import Score
+from loop.referee.wording import certificate_status, plain
 from loop.system.listener import Listener
 from loop.system.text import counted, one_line
 
@@ -63,7 +64,7 @@ class Progress(Listener):
         if isinstance(entry, Record) and entry.verdict == "baseline" and entry.why:
             self.say(entry.why)
         if isinstance(entry, Certificate):
-            word, colour = ("granted", "green") if entry.granted else ("refused", "red")
+            word, colour = certificate_status(entry), "green" if entry.granted else "red"
             head = Text(f"certificate {word} for {entry.champion:03}", f"bold {colour}")
         else:
             style = f"bold {COLOURS.get(entry.verdict, 'blue')}"
@@ -73,7 +74,7 @@ class Progress(Listener):
         usd = self._standing()[1]
         spend = f" ${usd:.2f} so far." if usd else ""
         control = entry.control.news(entry.reason) if isinstance(entry, Record) else ""
-        result = one_line(f"{entry.reason} {control}", 2000)
+        result = one_line(plain(f"{entry.reason} {control}"), 2000)
         self._print(head + Text(f" | {result}{spend}", "dim"))
         if isinstance(entry, Record) and entry.remark:
             self.say(entry.remark)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from loop.cli import options as o
-from loop.cli.log import bug_lines, failure_lines, row
+from loop.cli.log import bug_lines, failure_lines, print_opening, row
 from loop.errors import EnvironmentFailure
 from loop.referee.score import Score
 from loop.study.program import Study, load_study
@@ -61,17 +61,19 @@ def run(
     from loop.run.start import run_night
 
     with _options(json, workers, seed, cluster) as options:
-        summary, words = run_night(loaded, replace(options, trial=not no_trial))
+        summary, words, opening = run_night(loaded, replace(options, trial=not no_trial))
     failed = summary.stop_reason == "environment"
-    o.print_lines(f"Stopped: {words}.", stderr=json or failed)
+    if json or failed:
+        o.print_lines(f"Stopped: {words}.", stderr=True)
     if json:
         o.print_json(asdict(summary))
     elif summary.attempts:
-        print(
-            f"{summary.experiments} experiments, {summary.kept} kept, {summary.attempts} attempts, "
-            f"${summary.usd:.2f}. The champion is the tip of {summary.branch}.\n"
-            f"Read the night with: {_command('log', loaded, name)}"
-        )
+        print()
+        print_opening(opening, summary.certified)
+        print(f"\nThe night is on the branch {summary.branch}.", end=" ")
+        print(f"To see it as one page: {_command('report', loaded, name)}")
+    elif not failed:
+        o.print_lines(f"Stopped: {words}.", stderr=False)
     if failed:
         raise Exit(EnvironmentFailure.exit_status)
     raise Exit(0 if summary.certified or loaded.settings.goal is None else 1)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from loop.cli import options as o
 from loop.notebook.finding import branch_name
-from loop.referee.score import Score
 from loop.study.program import load_study
 from loop.system.text import counted, one_line, span
 
@@ -39,15 +38,15 @@ def status(study: o.StudyPath = o.HERE, name: o.Name = None, json: o.Json = Fals
         )
         return
     if not found.pid:
-        print(f"{branch} is not running.", *summary.answer(), sep="\n")
+        print(f"{branch} is not running.", *summary.answer(), *summary.bug_lines(), sep="\n")
         return
     lines = [f"{branch} is running, as process {found.pid}."]
     lines += _activity_lines(activity) if activity else []
     if history.records:
-        last, best = history.records[-1], Score(history.champion_outcomes)
+        last = history.records[-1]
         lines += [
             f"Last: {last.verdict} {last.number:03}: {last.summary}",
-            f"Champion: experiment {history.champion.number}, {best}. {summary.change}",
+            f"Best version: experiment {history.champion.number}. {summary.change}",
         ]
     used = counted(found.attempts, "attempt")
     lines.append(f"So far: {span(found.seconds)}, {used} and ${found.usd:.2f}.")

@@ -64,5 +64,5 @@ def measure_baseline(night: Night, stale: StaleBaseline, coder: str) -> None:
     cause = one_line(score.cause, 300) if night.study.settings.command else ""
     parts = f"{score}: {cause}" if cause else f"{score}.", measurement.control.flaw_words
     record = night.new_record(Proposal(stale.summary, stale.why), coder)
-    reason = " ".join(filter(None, (*parts, stale.mismatch)))
+    reason = " ".join(filter(None, parts))
     night.commit(record.as_baseline(reason, stale.mismatch), measurement)

@@ -47,6 +47,7 @@ class Experiment:
         matters = ruling.keep or ruling.tied
         if matters and (mismatch := measurement.cross_check(seeds, spare, lost=not ruling.keep)):
             self._ruling = None
+            mismatch += f' That was seen with the edit "{self.record.summary}", not the champion.'
             return StaleBaseline(fast_mode.baseline_summary, mismatch=mismatch)
         return None
 

@@ -9,6 +9,7 @@ from loop.referee.catches import catch_notes
 from loop.referee.events import events_in_words
 from loop.referee.game_bugs import breaches, suspected_bugs
 from loop.referee.score import Score, by_cause
+from loop.referee.wording import certificate_status
 from loop.system.text import one_line, span
 
 
@@ -46,6 +47,7 @@ def record_message(record: Record) -> str:
     why = _paragraph("Why", record.why) if record.why else []
     also = _paragraph("Also", words) if (words := Score(record.outcomes).also) else []
     remark = _paragraph("Note", record.remark) if record.remark else []
+    remark += _paragraph("Clock", record.clocks_differ) if record.clocks_differ else []
     return _message(
         f"{record.verdict} {record.number:03}: {one_line(record.summary, 100)}",
         [*why, *_result(record, record.reason), *also, *remark, *_failures(record.outcomes)],
@@ -57,7 +59,7 @@ def certificate_message(certificate: Certificate) -> str:
     seen = _paragraph("Seen", events_in_words(certificate.seen)) if certificate.seen else []
     word = "granted" if certificate.granted else "refused"
     return _message(
-        f"certificate {word} for {certificate.champion:03}",
+        f"certificate {certificate_status(certificate)} for {certificate.champion:03}",
         [*_result(certificate, certificate.reason), *seen, *_failures(certificate.outcomes)],
         {"Certificate": word},
     )

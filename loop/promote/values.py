@@ -8,6 +8,7 @@ from pathlib import Path
 from loop.notebook.reading import StoredRun
 from loop.records import Certificate
 from loop.referee.events import events_in_words
+from loop.referee.wording import control_in_words
 from loop.run.summary import RunSummary
 from loop.system.text import one_line
 
@@ -35,7 +36,7 @@ class Promotion:
 def evidence_lines(run: StoredRun, certificate: Certificate | None) -> list[str]:
     """What the night showed of its champion."""
     history, summary = run.history, RunSummary(run.history, run.settings)
-    control = history.control(history.champion).words
+    control = control_in_words(history.control(history.champion))
     return [
         f"Night: {summary.change}",
         *([f"Not measured: the later change to {history.altered}."] if history.altered else []),

@@ -22,6 +22,10 @@ class Catches:
         count = len(self.caught) + len(self.missed)
         return len(self.caught) / count if count else None
 
+    @property
+    def share(self) -> str:
+        return "" if self.rate is None else f"{len(self.caught)}/{len(self.caught + self.missed)}"
+
     def meets(self, goal: float) -> bool:
         return self.rate is not None and self.rate >= goal
 

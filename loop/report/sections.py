@@ -1,24 +1,27 @@
-"""The report's tables and filmstrips, from a run's records and its state folder."""
+"""The report's tables and listings, from a run's records."""
 
-import base64
-import io
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from loop.kit import pixels
+from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.text_file import decode
 from loop.kit.vision.prompt import NO_STATE, parse_prompt
-from loop.notebook.pictures import Pictures
 from loop.notebook.reading import StoredRun
-from loop.records import Entry, Evidence, Mark, Outcome, Record
-from loop.referee.game_bugs import GameBug
+from loop.records import Entry, Outcome, Record
 from loop.referee.history import History
-from loop.referee.score import by_cause
+from loop.referee.score import Score, by_cause
+from loop.run.opening.proof import scored_attempts
 from loop.study.program import PROMPT
 from loop.system.text import clip
 
-_MOST_CAUSES, _MOST_LINES, _LONGEST_LINE = 12, 400, 500
+_MOST_CAUSES, _MOST_FILES, _MOST_LINES, _LONGEST_LINE = 12, 12, 400, 500
+_SHORT_NIGHT = 10  # experiments
+_SPENT_ON = {
+    "baseline": "measuring without an edit",
+    "keep": "kept edits",
+    "certificate": "certificates",
+}
 _KINDS = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
 
 
@@ -28,12 +31,6 @@ class Cause:
     count: int
     versions: list[int]  # the experiments whose versions met it
     is_the_champions: bool
-
-
-@dataclass(frozen=True)
-class States:
-    counts: dict[str, int]  # for each state of the champion's prompt, the attempts that saw it
-    attempts: int
 
 
 def causes(history: History) -> list[Cause]:
@@ -53,31 +50,71 @@ def causes(history: History) -> list[Cause]:
     return sorted(found, key=lambda cause: not cause.is_the_champions)[:_MOST_CAUSES]
 
 
-def states(run: StoredRun) -> States | None:
-    """None when the records hold none of vision's answers."""
-    runs = [outcome for outcome in run.history.champion_runs if outcome.status != "void"]
+def steps(history: History, credited: Container[int]) -> list[Record]:
+    """The edits that tell the story: all of a short night's, else those that led somewhere."""
+    edits = [record for record in history.records if record.verdict != "baseline"]
+    if len(edits) <= _SHORT_NIGHT:
+        return edits
+    return [record for record in edits if record.verdict == "keep" or record.number in credited]
+
+
+def final_files(run: StoredRun, patches: Mapping[int, str]) -> dict[str, list[tuple[str, str]]]:
+    """All of a test. A metric's files may be a whole project, so only those that changed."""
+    changes = "".join(patches[r.number] for r in run.history.records if r.verdict == "keep")
+    with suppress(BadInput, EnvironmentFailure):  # git no longer has them
+        shown = [
+            (path, data.decode(errors="replace"))
+            for path, data in sorted(run.champion.items())
+            if b"\0" not in data and (run.settings.browser or f"+++ b/{path}" in changes)
+        ]
+        return {
+            path: _shortened([("", line) for line in text.splitlines()])
+            for path, text in shown[:_MOST_FILES]
+        }
+    return {}
+
+
+def unseen_states(run: StoredRun) -> list[str]:
+    """Those of the champion's prompt, if the records hold vision's answers."""
     if not any(outcome.states for outcome in run.history.played):
-        return None
+        return []
     prompt = run.repository.read_at(run.tip, [PROMPT]).get(PROMPT, b"")
-    seen = Counter(state for outcome in runs for state in outcome.states)
-    names = parse_prompt(decode(prompt)).names
-    return States({name: seen[name] for name in names if name != NO_STATE}, len(runs))
+    seen = {NO_STATE, *(state for outcome in run.history.champion_runs for state in outcome.states)}
+    return [name for name in parse_prompt(decode(prompt)).names if name not in seen]
 
 
-def spend(history: History) -> list[tuple[str, int, int, float, float]]:
-    """By kind of entry: how many, and their attempts, seconds and dollars."""
+def attempts(history: History) -> dict[str, int]:
+    """All of the night's, by what they were for."""
+    entries = history.entries
+    scored, own = Score(history.champion_outcomes).attempts, Score(history.champion_runs).attempts
+    counts = {
+        f"The best version's score: {score.passes} passed {when}": score.attempts
+        for when, score in scored_attempts(history).items()
+    }
+    counts |= {
+        "The best version, while it was chosen or replayed, which would bias its score": own
+        - scored,
+        "Other versions": Score(history.played).attempts - own,
+        "With the game ignoring the player on purpose": sum(len(e.controls) for e in entries),
+        "With a planted bug, or to compare with one": sum(len(e.mutated) for e in entries),
+        "Checking the virtual clock against the real one": sum(
+            len(entry.checks) + len(entry.rival_checks) for entry in entries
+        ),
+        "The best version and the first, side by side": sum(c.paired for c in history.certificates),
+    }
+    rest = (history.stop or history).attempts - sum(counts.values())
+    counts["The coder's own looks, and attempts lost to a stop or an outage"] = rest
+    return {purpose: count for purpose, count in counts.items() if count}
+
+
+def spend(history: History) -> list[tuple[str, int, float, float]]:
+    """By kind of entry: how many, and their seconds and dollars."""
     kinds: dict[str, list[Entry]] = {}
     for entry in history.entries:
         kind = entry.verdict if isinstance(entry, Record) else "certificate"
-        kinds.setdefault(kind, []).append(entry)
+        kinds.setdefault(_SPENT_ON.get(kind, "other edits"), []).append(entry)
     return [
-        (
-            kind,
-            len(entries),
-            sum(entry.attempts for entry in entries),
-            sum(entry.seconds for entry in entries),
-            sum(entry.usd for entry in entries),
-        )
+        (kind, len(entries), sum(e.seconds for e in entries), sum(e.usd for e in entries))
         for kind, entries in kinds.items()
     ]
 
@@ -85,70 +122,11 @@ def spend(history: History) -> list[tuple[str, int, int, float, float]]:
 def diff(patch: str) -> list[tuple[str, str]]:
     """Each line with its kind."""
     lines = patch.removesuffix("\n").split("\n") if patch else []
-    shown = [
-        (
-            next((k for lead, k in _KINDS.items() if line.startswith(lead)), ""),
-            clip(line, _LONGEST_LINE),
-        )
-        for line in lines[:_MOST_LINES]
-    ]
+    kinds = (next((k for lead, k in _KINDS.items() if line.startswith(lead)), "") for line in lines)
+    return _shortened(list(zip(kinds, lines, strict=True)))
+
+
+def _shortened(lines: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    shown = [(kind, clip(line, _LONGEST_LINE)) for kind, line in lines[:_MOST_LINES]]
     more = len(lines) - len(shown)
-    return shown + ([("hunk", f"{more} more lines: see `nightloop show`")] if more else [])
-
-
-_LARGEST = (560, 560)
-
-
-@dataclass(frozen=True)
-class Cell:
-    source: str
-    caption: str
-    answer: str = ""
-    marks: tuple[Mark, ...] = ()
-
-
-@dataclass(frozen=True)
-class ShownFilmstrip:
-    number: int  # of the experiment whose version it shows
-    outcome: Outcome
-    cells: list[Cell]
-
-
-def films(history: History, pictures: Pictures) -> list[ShownFilmstrip]:
-    """The latest of each that a champion had. A clone has none."""
-    found: dict[str, ShownFilmstrip] = {}
-    for record in reversed([r for r in history.records if r.verdict in ("baseline", "keep")]):
-        keys = [f"certificate-{c.number:04}" for c in reversed(history.certificates_of(record))]
-        for key in (*keys, f"{record.number:04}"):
-            for outcome in pictures.load_films(key):
-                if outcome.status not in found:
-                    cells = _cells(outcome.evidence or Evidence())
-                    found[outcome.status] = ShownFilmstrip(record.number, outcome, cells)
-    return [found[status] for status in ("fail", "pass") if status in found]
-
-
-def bug_films(bugs: Sequence[GameBug], pictures: Pictures) -> list[tuple[GameBug, list[Cell]]]:
-    frames = (
-        (bug, zip(pictures.bug_frames(bug), ("earlier", "later"), strict=False)) for bug in bugs
-    )
-    return [
-        (bug, [Cell(_source(f.read_bytes()), when) for f, when in files]) for bug, files in frames
-    ]
-
-
-def survivor_cells(history: History, pictures: Pictures) -> dict[str, list[Cell]]:
-    """By the id of a mutant that the champion passed on."""
-    shown = pictures.load_survivors(f"{history.champion.number:04}")
-    return {name: _cells(Evidence(shots=shots)) for name, shots in shown.items()}
-
-
-def _cells(seen: Evidence) -> list[Cell]:
-    cells = [Cell(_source(s.frame), f"{s.seconds:.1f} s", s.answer, s.marks) for s in seen.stills]
-    return cells + [Cell(_source(shot.image), shot.caption) for shot in seen.shots]
-
-
-def _source(frame: bytes) -> str:
-    image, smaller = pixels.picture(frame), io.BytesIO()
-    image.thumbnail(_LARGEST)
-    image.save(smaller, "JPEG", quality=72)
-    return f"data:image/jpeg;base64,{base64.b64encode(smaller.getvalue()).decode()}"
+    return shown + ([("hunk", f"{more} more lines are on the run's branch")] if more else [])

@@ -164,8 +164,8 @@ def ask_trial_questions(loop: Loop, coder: Backend, ledger: Ledger, options: Run
         try_models(study, backends, ledger, night.listener.say)
 
 
-def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
-    """The summary, and why the run stopped, in words."""
+def run_night(study: Study, options: RunOptions) -> tuple[Summary, str, list[str]]:
+    """The summary, why the run stopped in words, and the log's opening."""
     with open_notebook(study, options.listener.say) as notebook:
         ledger, reason, words = _ledger(study, notebook), "goal", "the goal is certified"
         given, settled, mistake = options.parts.coder, False, None
@@ -221,7 +221,7 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str]:
         options.listener.say(problem)
     if mistake:
         raise mistake
-    return summary, words
+    return summary, words, answer
 
 
 def give_brief(

@@ -3,18 +3,18 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from loop.records import Certificate, Record, Wait
+from loop.coders.outside import NAME as BY_HAND
+from loop.records import Record, Wait
 from loop.referee.catches import Catches, catch_notes
 from loop.referee.certificate import GoalTarget
-from loop.referee.events import events_in_words
 from loop.referee.game_bugs import breaches
-from loop.referee.history import WITHDRAWN, History
+from loop.referee.history import History
 from loop.referee.score import Score
+from loop.referee.wording import certificate_status, plain
 from loop.study.settings import Settings
 from loop.system.text import counted, one_line, span
-from loop.tasks.command.shortcuts import FLAG
 
-_UNMETERED = "command:", "python:", "outside"  # coders
+_UNMETERED = "command:", "python:", BY_HAND  # coders
 _FLAWS = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
 
 
@@ -22,6 +22,8 @@ _FLAWS = {"cannot fail": "cannot fail", "unproven": "not shown to fail"}
 class RunSummary:
     history: History
     settings: Settings
+    is_running: bool = False
+    task_has_changed: bool = False  # so `settings` are not those that the night had
 
     @property
     def is_certified(self) -> bool:
@@ -46,8 +48,13 @@ class RunSummary:
         return found + ([(stop.finished, wait) for wait in stop.waits] if stop else [])
 
     def answer(self) -> list[str]:
-        lines = *self.bug_lines(), self.goal, self.ending, self.change, self.cost
-        return [one_line(line, 600) for line in lines]
+        lines = self.verdict, self.ending, self.change, self.cost
+        return [one_line(line, 600) for line in lines if line]
+
+    @property
+    def verdict(self) -> str:
+        bugs = len(breaches(self.history.played))
+        return self.goal + f" The game has {counted(bugs, 'bug')}." * bool(bugs)
 
     @property
     def goal(self) -> str:
@@ -55,10 +62,7 @@ class RunSummary:
             return f"No goal was set.{self.alteration}"
         if self.is_certified:
             return f"Goal reached: {target} is certified."
-        caught = self.history.mutants(self.history.champion) if self.history.records else ()
-        is_short = caught and not target.catches_enough(caught)
-        short = f" The test catches {Catches(caught)}." if is_short else ""
-        return f"Goal not reached: {target} is not certified.{short}{self.alteration}"
+        return f"Goal not reached: {target} is not certified.{self.alteration}"
 
     @property
     def alteration(self) -> str:
@@ -67,29 +71,50 @@ class RunSummary:
 
     @property
     def ending(self) -> str:
+        """Empty for a certified goal, which is its own reason to stop."""
+        history = self.history
         if self.is_certified:
-            return "Stopped: the goal is certified."
-        if stop := self.history.stop:
-            return f"Stopped: {stop.words.rstrip('.')}."
-        if any(c.reason.startswith(WITHDRAWN) for c in self.history.champion_certificates):
-            return "Stopped: the goal was certified for the files as they were then."
-        return "No stop is on record: the run is under way, was killed, or goes by `nightloop try`."
+            return ""
+        if self.is_running:
+            return "The night is still running."
+        if history.stop:
+            return f"Stopped: {history.stop.words.rstrip('.')}."
+        for certificate in history.champion_certificates[-1:]:
+            status, last = certificate_status(certificate), len(history.records) - 1
+            if status == "granted":
+                return "Stopped: the goal that the night had then was certified."
+            if status == "withdrawn":
+                return "Stopped: the goal was certified for the files as they were then."
+            if status == "unfinished" and certificate.after == last:
+                return "Stopped: the certificate was cut short, and can be carried on."
+        if history.records and history.records[-1].coder == BY_HAND:
+            return "The run goes one edit at a time, and waits for the next."
+        return "The night is not running here, and did not record why it ended."
 
     @property
     def change(self) -> str:
-        history = self.history
+        history, command = self.history, self.settings.command
         start, best = history.start, Score(history.champion_outcomes)
-        tally = f"{len(self.kept)} of {counted(history.experiment_count, 'experiment')} kept"
-        if not any(record.number > start.number for record in self.kept):
-            return f"Unchanged at {best}, with {tally}."
-        since = f" since the task changed at experiment {start.number}" if start.number else ""
         before = Score(history.honest(start, start.fair_outcomes))
+        count = history.experiment_count
+        tally = f"{len(self.kept)} of {counted(count, 'edit')} kept" if count else "no edit tried"
+        metric = command.metric if command and best.value is not None else None
+        now = f"{best.value:.6g}" if metric else f"{best.passes} of {best.attempts}"
+        what = f"The median of `{metric}`" if metric else "Passing attempts"
+        if not any(record.number > start.number for record in self.kept):
+            return f"{what} stayed at {now}, with {tally}."
+        was = f"{before.passes} of {before.attempts}"
+        if metric:
+            was = "no value" if before.value is None else f"{before.value:.6g}"
+        since = f" since the task changed at experiment {start.number}" if start.number else ""
         gain, paired = "", next((c.gain for c in history.champion_certificates if c.gain), None)
         if paired and paired.relative:
-            gain = f", a gain of {paired.median:.1%} in fresh pairs"
+            gain = f" ({paired.median:.1%} better, when both were run again side by side)"
         elif before.value and best.value is not None:
-            gain = f", {(best.value - before.value) / abs(before.value):+.1%}"
-        return f"From {self.score(start)} to {best}{gain}{since}, with {tally}."
+            gain = f" ({(best.value - before.value) / abs(before.value):+.1%})"
+        elif self.settings.browser and not best.passes and best.stage != before.stage:
+            gain = plain(f", though the test got on from “{before.stage}” to “{best.stage}”")
+        return f"{what} went from {was} to {now}{gain}{since}, with {tally}."
 
     @property
     def cost(self) -> str:
@@ -107,19 +132,29 @@ class RunSummary:
         if words := _FLAWS.get(self.history.control(record).flaw):
             return f"0/{len(fair or record.outcomes)} ({words})"
         if fair:
-            return str(Score(fair))
-        return f"{Score(record.outcomes)} replayed" if record.outcomes else "-"
+            return plain(str(Score(fair)))
+        return plain(f"{Score(record.outcomes)} replayed") if record.outcomes else "-"
 
-    def champion_notes(self) -> list[str]:
-        history = self.history
-        notes = [history.control(history.champion).words, history.champion.remark]
-        if self.settings.command and (cause := Score(history.champion_outcomes).cause):
-            notes.append(f"No attempt of the champion passed: {one_line(cause, 300)}")
-        flagged = (r for r in self.kept if r.remark.startswith(FLAG) and r is not history.champion)
-        notes += [f"Experiment {record.number}: {record.remark}" for record in flagged]
-        for certificate in history.champion_certificates[-1:]:
-            notes += [certificate_line(certificate), events_in_words(certificate.seen)]
-        return list(filter(None, [*notes, self.who_answered]))
+    def outcome(self, record: Record) -> str:
+        """What `score` says, and the catches, as a sentence."""
+        score = Score(self.history.honest(record, record.fair_outcomes))
+        parts = [f"It passed {score.passes} of {counted(score.attempts, 'attempt')} when kept"]
+        if score.value is not None:
+            parts.append(f"with a median of {score.value:.6g}")
+        elif self.settings.browser and not score.passes:
+            parts.append(f"and got as far as “{plain(score.stage)}”")
+        if (catches := Catches(self.history.mutants(record))).results:
+            parts.append(f"and caught {catches}")
+        return ", ".join(parts) + "."
+
+    def notes(self) -> list[str]:
+        """On how the night was run."""
+        clocks = (
+            f"From experiment {record.number} on: {plain(record.clocks_differ)}"
+            for record in self.history.records
+            if record.clocks_differ
+        )
+        return [one_line(note, 1000) for note in (*clocks, self.who_answered) if note]
 
     @property
     def who_answered(self) -> str:
@@ -137,9 +172,3 @@ class RunSummary:
 
     def bug_lines(self) -> list[str]:
         return [one_line(f"Game bug: {bug}", 600) for bug in breaches(self.history.played)]
-
-
-def certificate_line(certificate: Certificate) -> str:
-    is_withdrawn = certificate.reason.startswith(WITHDRAWN)
-    word = "granted" if certificate.granted else "withdrawn" if is_withdrawn else "refused"
-    return f"Certificate {word}: {certificate.reason}"

@@ -7,6 +7,7 @@ from itertools import cycle
 from loop.records import Control, Evidence, Outcome, PlantedFault, Shot
 from loop.referee.history import History
 from loop.referee.score import Score
+from loop.referee.wording import control_in_words
 from loop.tasks import Confirmation, RunWithFaults
 
 _FAILURES = 2  # once could be a stray failure
@@ -138,15 +139,4 @@ def _cannot_fail(run: Outcome) -> str:
 
 
 def _with_words(control: Control) -> Control:
-    if not control.survived:
-        return control
-    words = (
-        f"The test fails when the game ignores its input (paths of {_inputs(control.survived)})."
-    )
-    if control.unreached:
-        words += f" The path of {_inputs(control.unreached)} did not come again, and is unchecked."
-    return replace(control, words=words)
-
-
-def _inputs(paths: Sequence[int]) -> str:
-    return " and ".join(map(str, sorted(paths))) + (" input" if max(paths) == 1 else " inputs")
+    return replace(control, words=control_in_words(control))
