@@ -119,37 +119,39 @@ def log(
     if tsv and json:
         raise BadInput("give either --tsv or --json")
     studies = o.load_studies(study, more, name)
-    overview = read_overview(studies, o.warn) if more else []
-    runs = (
-        {n.label: n.run for n in overview if n.run} if more else {"": read_run(studies[0], o.warn)}
-    )
-
-    def records(run: StoredRun) -> list[Record]:
-        return [r for r in run.history.records if not kept or r.verdict in ("baseline", "keep")]
-
-    if json or tsv:
-        extra = ("coder", "finished", "seconds", "usd") if tsv else ()
-        rows = [
-            ({"study": label} if more else {}) | row(run, r) | {k: getattr(r, k) for k in extra}
-            for label, run in runs.items()
-            for r in records(run)
-        ]
-        if json:
-            o.print_json(rows)
-        else:
-            write_tsv((*["study"] * bool(more), *_COLUMNS, *extra), rows, sys.stdout)
-        return
     if more:
+        overview = read_overview(studies, o.warn)
+        runs = [({"study": night.label}, night.run) for night in overview if night.run]
+    else:
+        runs = [({}, read_run(studies[0], o.warn))]
+    listed = [(where, run, r) for where, run in runs for r in _records(run, kept)]
+    if json:
+        o.print_json([where | row(run, r) for where, run, r in listed])
+    elif tsv:
+        extra = "coder", "finished", "seconds", "usd"
+        rows = (at | row(run, r) | {key: getattr(r, key) for key in extra} for at, run, r in listed)
+        write_tsv((*["study"] * bool(more), *_COLUMNS, *extra), rows, sys.stdout)
+    elif more:
         print(headline(overview), end="\n\n")
         _print_table(COLUMNS, (night.cells for night in overview))
-    for label, run in runs.items():
-        print(f"\n== {label} ==\n" if more else "", end="")
-        opening = Opening.of(run)
-        print_opening(opening.lines(), opening.summary.is_certified)
-        print()
-        _print_experiments(run, opening.summary, records(run))
-        for note in opening.summary.notes():
-            print(note)
+        for where, run in runs:
+            print(f"\n== {where['study']} ==")
+            _print_night(run, kept)
+    else:
+        _print_night(runs[0][1], kept)
+
+
+def _records(run: StoredRun, only_kept: bool) -> list[Record]:
+    return [r for r in run.history.records if not only_kept or r.verdict in ("baseline", "keep")]
+
+
+def _print_night(run: StoredRun, only_kept: bool) -> None:
+    opening = Opening.of(run)
+    print_opening(opening.lines(), opening.summary.is_certified)
+    print()
+    _print_experiments(run, opening.summary, _records(run, only_kept))
+    for note in opening.summary.notes():
+        print(note)
 
 
 def print_opening(lines: Sequence[str], is_certified: bool) -> None:

@@ -134,10 +134,11 @@ def _resumption(summary: RunSummary) -> NextStep:
 
 
 def _more_room(stop: Stop, experiments: int) -> NextStep:
+    """A night stops short of its hours and dollars, so twice what it used may not be more."""
     flags = {
         "experiments": experiments + max(experiments, _MORE_EXPERIMENTS),
-        "hours": math.ceil(2 * stop.seconds / 3600) or 1,
-        "usd": math.ceil(2 * stop.usd) or 1,
+        "hours": math.ceil(2 * stop.seconds / 3600) + 1,
+        "usd": math.ceil(2 * stop.usd) + 1,
     }
     if stop.reason not in flags:
         return NextStep(f"Raise `limits.{stop.reason}` in program.md, and carry on.", ("run",))
