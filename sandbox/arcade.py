@@ -12,9 +12,24 @@ FAULTS = (
     *("small-board", "blank-webgl", "lost-context"),
     *("console-error", "tap-error", "missing-asset", "hung-page"),
     *("stuck-mode", "no-3d", "bad-label"),
+    *("stuck-loader", "disabled-dock"),
 )
+_SHOWS_ONLY = {
+    "install-prompt": "on an iPhone's first visit",
+    **dict.fromkeys(("blank-webgl", "lost-context", "stuck-mode", "no-3d"), "with ?mode=3d"),
+}
 # Harmless, though each looks like a fault to a careless check.
 _QUIRKS = ("", "splash", "badge", "frame", "banner")
+
+
+def fault_notes(switches: Collection[str]) -> list[str]:
+    """Where each of the arcade's faults shows, since it does nothing anywhere else."""
+    notes = []
+    for name, _, game in (switch.partition(":") for switch in switches):
+        if name in FAULTS:
+            place = f"at /arcade/{game}" if game else "in the games at /arcade"
+            notes.append(f"{name} shows only {place} {_SHOWS_ONLY.get(name, '')}".strip())
+    return notes
 
 
 class Arcade:

@@ -13,10 +13,18 @@ from arcade import BOARD, FLAT, HASTY, SOLID, arcade, failures, pages, write_ora
 from PIL import Image
 from staging import Staging
 from studies import PYTHON, alive, nightloop, nightloop_json, start_nightloop, wait_until, write
+from test_release import unpack
 
-from sandbox.arcade import FAULTS
+from sandbox.arcade import FAULTS, fault_notes
 
+BAD_LABEL = (
+    r"^expected nothing visible to match `text=/NaN\|undefined/`, "
+    r'but found span#score "Score NaN", at http://127.0.0.1:\d+/arcade/\d+\?mode=2d$'
+)
+STUCK = {"timeout": 4}  # which is waited out
 CAUGHT = {
+    "stuck-loader": (FLAT | STUCK, "board", 'stuck on its loader: .* div.splash "Loading'),
+    "disabled-dock": (FLAT | STUCK, "dock", "every control is disabled"),
     "hung-page": (FLAT | {"timeout": 4}, "errors", "stopped answering"),
     "install-prompt": (FLAT, "dock", "goes to div.sheet .Add this game"),
     "clear-overlay": (FLAT, "dock", "goes to div.glass"),
@@ -31,15 +39,15 @@ CAUGHT = {
     "missing-asset": (FLAT, "errors", "/static/gems.png answered 404"),
     "stuck-mode": ({"modes": ["3d"]}, "modes", "one flat colour"),
     "no-3d": (SOLID, "webgl", "no canvas on screen uses WebGL"),
-    "bad-label": (FLAT, "real numbers", "NaN"),
+    "bad-label": (FLAT, "real numbers", BAD_LABEL),
 }
 HEALTHY = {"splash": (2, "", FLAT), "badge": (3, "", FLAT), "framed": (4, "", SOLID)}
 
 
 def test_the_gate_catches_every_fault_and_passes_the_healthy_games(tmp_path):
     assert set(CAUGHT) == set(FAULTS)
-    numbers = (n for n in range(6, 41) if n % 5 != 2)  # a splash would outlast a hasty grace
-    games = {fault: (next(numbers), fault, own | HASTY) for fault, (own, *_) in CAUGHT.items()}
+    games = {f: (n, f, own | HASTY) for n, (f, (own, *_)) in enumerate(CAUGHT.items(), 7)}
+    assert games["install-prompt"][0] % 5 == 0  # a game that has a harmless banner too
     # The prompt that the first game shows to new iPhones is not shown to this one.
     games["android"] = (games["install-prompt"][0], "", FLAT | {"device": "Pixel 7"})
     games["again"] = (games["install-prompt"][0], "", FLAT | HASTY)
@@ -54,7 +62,7 @@ def test_the_gate_catches_every_fault_and_passes_the_healthy_games(tmp_path):
     for fault in ("install-prompt", "again", "clear-overlay", "console-error", "small-board"):
         assert len(found[fault].keys() - {"a turn scores"}) == 1, found[fault]
 
-    assert "[20/20] " in ran.stderr
+    assert "[22/22] " in ran.stderr
     assert "Not covered:" in ran.stderr and "real Safari" in ran.stderr
     shown = re.search(r"FAILED install-prompt, mode 2d, dock: .*\n  screenshot: (.*)", ran.stderr)
     with Image.open(tmp_path / shown[1]) as picture:
@@ -66,20 +74,68 @@ def test_the_gate_catches_every_fault_and_passes_the_healthy_games(tmp_path):
     assert suites.find(".//testcase[@classname='badge.2d'][@name='webgl']/skipped") is not None
 
 
-def test_a_site_that_is_down_is_no_games_fault(tmp_path):
+@pytest.mark.slow
+def test_every_fault_shows_in_every_kind_of_game(tmp_path):
+    for first in range(0, len(CAUGHT), 8):  # the arcade has eight games of each kind
+        faults = list(CAUGHT)[first : first + 8]
+        games = {
+            f"{fault} {kind}": (5 * row + kind, fault, CAUGHT[fault][0] | HASTY)
+            for row, fault in enumerate(faults)
+            for kind in range(1, 6)
+        }
+        write_oracle(tmp_path, arcade(games))
+        found = failures(nightloop_json(tmp_path, "playtest", "gate", status=1))
+        for name, (_, fault, _) in games.items():
+            _, check, words = CAUGHT[fault]
+            assert re.search(words, found[name].get(check, "")), (name, found[name])
+
+
+def test_a_fault_says_where_it_shows():
+    assert fault_notes(["no-3d:2", "double-stake", "install-prompt", "tap-error"]) == [
+        "no-3d shows only at /arcade/2 with ?mode=3d",
+        "install-prompt shows only in the games at /arcade on an iPhone's first visit",
+        "tap-error shows only in the games at /arcade",
+    ]
+
+
+@pytest.fixture
+def last_results(tmp_path):
+    """The release's, which the test must leave as they are."""
+    folder = unpack("playtest", tmp_path) / "playtest-results"
+    before = {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
+    yield
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_site_that_is_down_is_no_games_fault(tmp_path, last_results):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}/"
         write_oracle(tmp_path, {"games": [{"name": "slot", "url": url}]})
-        rows = nightloop_json(tmp_path, "playtest", "gate", status=3)
-    assert not any(row["ok"] for row in rows)
+        ran = nightloop(tmp_path, "playtest", "gate", "--json", status=3)
+    assert not any(row["ok"] for row in json.loads(ran.stdout))
+    assert "still has the last run's results" in ran.stderr
 
 
-def test_a_server_that_does_not_start_is_quoted_and_gets_no_key(tmp_path, monkeypatch):
+@pytest.mark.parametrize("rung", ["gate", "review"])
+def test_a_server_that_does_not_start_is_quoted_and_gets_no_key(
+    tmp_path, monkeypatch, last_results, rung
+):
     monkeypatch.setenv("GITHUB_TOKEN", "dummy-github-token")
-    pages(tmp_path, {"a": ("", {})}, serve='echo "token: ${GITHUB_TOKEN:-none}"; exit 9')
-    said = nightloop(tmp_path, "playtest", "gate", status=3).stderr
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    vision = {"provider": "anthropic", "base_url": "http://127.0.0.1:1"}  # it is never asked
+    serve = 'echo "token: ${GITHUB_TOKEN:-none}"; exit 9'
+    pages(tmp_path, {"a": ("", {})}, serve=serve, vision=vision)
+    said = nightloop(tmp_path, "playtest", rung, status=3).stderr
     assert "status 9" in said and "token: none" in said
+
+
+def test_a_bad_selector_is_refused_before_any_game_is_visited(tmp_path, last_results):
+    pages(tmp_path, {"a": ("", {}), "b": ("", {"dock": "#dock["})})
+    write(tmp_path, {"old.xml": "<testsuites/>"})
+    flags = "--junit", "old.xml", "--workers", 1
+    said = nightloop(tmp_path, "playtest", "gate", *flags, status=2).stderr
+    assert "b: dock: `#dock[` is not a selector" in said and not (tmp_path / "old.xml").exists()
 
 
 def test_results_never_replace_files_of_the_users(tmp_path):
@@ -145,13 +201,6 @@ def test_odd_pages(tmp_path):
     found = failures(nightloop_json(pages(tmp_path, games), "playtest", "gate", status=1))
     first = {name: next(iter(checks), None) for name, checks in found.items()}
     assert first == {name: check for name, (*_, check) in ODD.items()}, found
-
-
-@pytest.mark.slow
-def test_a_bad_selector_is_the_oracles_fault_and_old_results_go(tmp_path):
-    write(pages(tmp_path, {"a": ("", {"dock": "#dock["})}), {"old.xml": "<testsuites/>"})
-    said = nightloop(tmp_path, "playtest", "gate", "--junit", "old.xml", status=2).stderr
-    assert "dock: `#dock[` is not a selector" in said and not (tmp_path / "old.xml").exists()
 
 
 @pytest.mark.slow

@@ -62,5 +62,7 @@ def sandbox(
     except OSError as error:
         raise EnvironmentFailure(f"port {port}: {error.strerror}. Choose another --port") from None
     print(f"The practice site is at http://127.0.0.1:{server.server_address[1]}/", flush=True)
+    for note in site.fault_notes(fault or ()):
+        o.warn(note)
     with server, suppress(KeyboardInterrupt):
         server.serve_forever()

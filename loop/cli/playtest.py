@@ -118,7 +118,7 @@ def review(
                     filed.append(asdict(issue))
         finally:  # what was found is shown even if GitHub fails
             found = reviewed.write(issues=filed)
-            o.print_lines(*summary.of_review(found, reviewed.results.folder), stderr=json)
+            o.print_lines(*summary.of_review(found, reviewed.results), stderr=json)
             if json:
                 o.print_json(found)
     _refuse_a_dead_site(reviewed.shots)

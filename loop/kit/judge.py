@@ -72,6 +72,9 @@ class Judge:
         hits = self._hits[condition]
         return hits > 0 if condition.count is None else self.armed and hits == condition.count
 
+    def times_met(self, condition: Condition) -> int:
+        return self._hits[condition]
+
     @property
     def met(self) -> bool:
         return all(map(self.holds, self._conditions))

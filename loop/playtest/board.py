@@ -36,6 +36,10 @@ _NAME = "e => e.localName + (e.id ? `#${e.id}` : '')"
 
 def is_flat(page: Page, thing: Canvas) -> bool:
     """By its own pixels: a score laid over an empty canvas must not pass for a picture."""
+    return pixels.is_blank(own_picture(page, thing))
+
+
+def own_picture(page: Page, thing: Canvas) -> bytes:
     alone = thing.element.evaluate_handle("element => [element]")
     is_canvas = thing.element.evaluate("element => element.localName") == "canvas"
     if is_canvas:  # layers of canvas make one picture
@@ -44,7 +48,7 @@ def is_flat(page: Page, thing: Canvas) -> bool:
             "(c === e || !/webgl/.test(__nightloopCanvases.facts(e)?.context)))"
         )
     with screen.isolated(thing.frame, alone, _BACKDROP, bare=is_canvas):
-        return pixels.is_blank(pixels.jpeg(screen.part_of(page, thing)))
+        return pixels.jpeg(screen.part_of(page, thing))
 
 
 def check_board(page: Page, board: Canvas | None, rules: Rules) -> Check:

@@ -1,4 +1,4 @@
-// Hit tests within one frame. Returns the functions that dock.py calls.
+// Hit tests within one frame. Returns the functions that dock.py and start.js call.
 () => {
   const CONTROL =
     "button, a[href], input, select, textarea, summary, label, [onclick], [tabindex], [role=button]";
@@ -56,6 +56,11 @@
 
   return {
     name,
+    parentOf,
+    holds,
+    under,
+    isControl,
+    isShown,
 
     controls(dock) {
       if (dock.matches("button, a[href], canvas")) return [dock].filter(isShown);
@@ -78,7 +83,7 @@
 
     isLink: (e) => e.matches("a[href]:not([href^='#'], [href^='javascript:'])"),
 
-    isDisabled: (e) => e.matches(":disabled, [aria-disabled=true]"),
+    isDisabled: (e) => e.matches(":disabled, .disabled, [aria-disabled=true], [aria-disabled=true] *"),
 
     // For each point, what would take a tap that is meant for the control; the centre is first.
     takers(control, points, excused) {

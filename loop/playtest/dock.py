@@ -23,7 +23,7 @@ from loop.playtest.screen import Waiting
 from loop.playtest.values import Check
 from loop.system.text import counted
 
-_TOOLS = Path(__file__).with_name("dock.js").read_text()
+TOOLS = Path(__file__).with_name("dock.js").read_text()
 _SPOTS = sorted(product((0.5, 0.15, 0.85), repeat=2), key=lambda spot: spot != (0.5, 0.5))
 _FOOT = [(x, 0.96) for x in (0.5, 0.15, 0.85)]  # on a tall control, a banner fits below the others
 _TALL, _MOST_CONTROLS = 200, 60
@@ -36,6 +36,13 @@ _TOP_LAYER = """board => {
     return isLayer && JSON.stringify(top.getBoundingClientRect()) === place ? top : board;
 }"""
 _HIDES = 0.5  # the share of a control's light that a cover must stop
+
+
+@dataclass(frozen=True)
+class Cover:
+    frame: Frame
+    elements: JSHandle  # an array
+    name: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,10 @@ class DockControl:
         return bool(self._call(self.frame, "isLink", self.element))
 
     @property
+    def is_canvas(self) -> bool:
+        return bool(self.element.evaluate(_IS_CANVAS))
+
+    @property
     def needs_click(self) -> bool:
         return bool(self._call(self.frame, "needsClick", self.element, self.dock))
 
@@ -68,11 +79,15 @@ class DockControl:
     def centre(self) -> tuple[float, float]:
         return self.geometry.point(*self.spots[0])
 
+    def holds(self, point: tuple[float, float]) -> bool:
+        left, top, right, bottom = self.geometry.bounds
+        return bool(left <= point[0] <= right and top <= point[1] <= bottom)
+
     def obstacle(self, excused: "DockControl | None" = None) -> str:
         """What keeps a finger from it, or "". A cover that holds `excused` is a menu."""
         if not self.geometry.shows(*self.spots[0]):
             return f"{self.name} is off the screen"
-        for frame, element, points in self._layers():
+        for frame, element, points in self.layers():
             menu = excused.element if excused and excused.frame is frame else None
             centre, *others = takers = self._call(frame, "takers", element, points, menu)
             if centre or sum(map(bool, others)) >= 3:  # fewer may be a neighbour's badge
@@ -82,13 +97,16 @@ class DockControl:
         return ""
 
     def veil(self, share: float = _HIDES) -> str:
-        """What hides it, even while letting taps through, or ""."""
-        for frame, element, points in self._layers():
+        return f"{cover.name} hides {self.name}" if (cover := self.cover(share)) else ""
+
+    def cover(self, share: float) -> Cover | None:
+        """What hides it, even while letting taps through."""
+        for frame, element, points in self.layers():
             script = "(tools, given) => tools.ghosts(...given)"
             ghosts = self._tools_of(frame).evaluate_handle(script, [element, points])
             if ghosts.evaluate("ghosts => ghosts.length") and self._opacity(frame, ghosts) > share:
-                return f"{self._call(frame, 'name', ghosts.get_property('0'))} hides {self.name}"
-        return ""
+                return Cover(frame, ghosts, self._call(frame, "name", ghosts.get_property("0")))
+        return None
 
     def tap(self) -> None:
         script = "(control, dock) => (__nightloopPlaytest.aimAt(dock), control.localName)"
@@ -102,7 +120,7 @@ class DockControl:
         spots = [*_SPOTS, *(_FOOT if is_tall else ())]
         return [(left + x * (right - left), top + y * (bottom - top)) for x, y in spots]
 
-    def _layers(self) -> list[tuple[Frame, ElementHandle, list[list[float]]]]:
+    def layers(self) -> list[tuple[Frame, ElementHandle, list[list[float]]]]:
         """The control and each iframe around it, with the spots in that frame's own pixels."""
         spots = np.array([[*self.geometry.point(*spot), 1] for spot in self.spots]).T
         layers, frame, element, geometry = [], self.frame, self.element, self.geometry
@@ -129,7 +147,7 @@ class DockControl:
 
     def _tools_of(self, frame: Frame) -> JSHandle:
         if frame not in self._tools:
-            self._tools[frame] = frame.evaluate_handle(_TOOLS)
+            self._tools[frame] = frame.evaluate_handle(TOOLS)
         return self._tools[frame]
 
 
@@ -142,7 +160,7 @@ def find_controls(page: Page, place: Place, board: str) -> list[DockControl]:
     tools: dict[Frame, JSHandle] = {}
     for frame, dock in screen.matches(page, place):
         if frame not in tools:
-            tools[frame] = frame.evaluate_handle(_TOOLS)
+            tools[frame] = frame.evaluate_handle(TOOLS)
         inside = tools[frame].evaluate_handle("(tools, dock) => tools.controls(dock)", dock)
         elements = filter(None, (each.as_element() for each in inside.get_properties().values()))
         for element in list(elements)[: _MOST_CONTROLS - len(controls)]:
@@ -152,7 +170,7 @@ def find_controls(page: Page, place: Place, board: str) -> list[DockControl]:
                 element, geometry = dock, measure(frame, dock)
             if geometry.visible:
                 controls.append(DockControl(frame, element, dock, geometry, WHOLE, tools))
-    if len(controls) > 1 and all(c.element.evaluate(_IS_CANVAS) for c in controls):
+    if len(controls) > 1 and all(control.is_canvas for control in controls):
         found = screen.find(page, place)  # the others are its layers, or a preview
         return [_one_layer(found, WHOLE)] if found else []
     return controls
@@ -171,7 +189,7 @@ def was_taken(heard: set[str], needs_click: bool) -> bool:
     return not heard & {"pointerdown arrived", "touchstart arrived"}
 
 
-_NOTICEABLE = 2  # seconds
+NOTICEABLE = 2  # seconds
 
 
 class DockWatch:
@@ -185,7 +203,7 @@ class DockWatch:
         """While the `menu` of modes is open, the dock may be absent or lie behind it."""
         rules, began = self._rules, time.monotonic()
         if self._wait.until(lambda: self._is_clear(menu), rules.grace):
-            if self._was_covered and (waited := time.monotonic() - began) > _NOTICEABLE:
+            if self._was_covered and (waited := time.monotonic() - began) > NOTICEABLE:
                 self.gaps.append(f"the dock was covered for its first {waited:.0f} s")
             self._wait.until(lambda: not self._is_clear(menu), rules.watch)
         if not (self._trouble or menu):

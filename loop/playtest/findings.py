@@ -65,7 +65,7 @@ def _with(idea: Invariant, target: Target) -> Target:
 
 def _outcome(shot: VisitResult) -> str:
     check = shot.checks[-1]
-    if not check.covered or f": {RAISED} " in check.detail:
+    if not check.covered or f", but {RAISED} " in check.detail:
         return "unknown"
     return "holds" if check.ok else "fails"
 

@@ -46,7 +46,6 @@ def run_gate(options: GateOptions, junit_path: Path | None = None) -> GateResult
     games = options.oracle.library.chosen(options.games)
     shots: list[VisitResult] = []
     with open_results(options.folder("gate"), "gate") as results:
-        results.begin()
         if junit_path:
             junit_path.unlink(missing_ok=True)  # or CI could publish the last run's
         with open_visitor(options.oracle, options.env, options.workers) as visitor:
@@ -61,7 +60,8 @@ def run_gate(options: GateOptions, junit_path: Path | None = None) -> GateResult
                 results.write(
                     {"complete": len(shots) == len(targets), "visits": visits, "not_covered": gaps}
                 )
-        write_whole(junit_path or results.folder / JUNIT, junit(shots, results.screenshot))
+        if junit_path or results.has_begun:
+            write_whole(junit_path or results.folder / JUNIT, junit(shots, results.screenshot))
     return GateResult(shots, gaps, results)
 
 

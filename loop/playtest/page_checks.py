@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Dialog, Error, Page, Request, Response
 
-from loop.kit.canvas import find_canvas
+from loop.kit.canvas import find_canvas, live_frames
 from loop.kit.judge import FrameReader, Judge
 from loop.kit.page_errors import PageErrors, is_a_file, is_a_page
+from loop.playtest.dock import TOOLS
 from loop.playtest.oracle import Invariant
-from loop.playtest.values import Check
-from loop.system.text import one_line
+from loop.playtest.values import Check, Target
+from loop.system.text import counted, one_line
 
 _SHOWN, _KEPT = 3, 200
 
@@ -97,13 +98,27 @@ class ErrorsCheck(PageErrors):
 RAISED = "it raised"
 _EVENTS = ("response", "websocket", "changes")  # these are counted up to the visit's end
 
+_EXPECTED = {  # and with `never`
+    "visible": ("`{}` to be visible", "nothing visible to match `{}`"),
+    "js": ("`{}` to be true", "`{}` to be false"),
+    "url": ("an address that matches {}", "an address that does not match {}"),
+    "reads": ("text on the screen to match /{}/", "no text on the screen to match /{}/"),
+    "changes": ("the board's region {} to change", "the board's region {} not to change"),
+}
+
+
+def _expected(invariant: Invariant) -> str:
+    if wordings := _EXPECTED.get(invariant.kind):
+        value = list(invariant.changes) if invariant.changes else getattr(invariant, invariant.kind)
+        return wordings[invariant.never].format(value)
+    return f"{'it never to happen ' * invariant.never}that {invariant.describe()}"
+
 
 class Invariants:
     """Make it before the page loads."""
 
-    def __init__(
-        self, page: Page, invariants: Sequence[Invariant], eyes: FrameReader, board: str
-    ) -> None:
+    def __init__(self, page: Page, target: Target, eyes: FrameReader) -> None:
+        invariants, board, self._address = target.invariants, target.rules.board, target.address
         self._invariants, self._eyes, self._page, self._board = invariants, eyes, page, board
         self._watch = Judge(page, invariants, eyes, board)
         self._watch.arm()
@@ -137,17 +152,41 @@ class Invariants:
         return invariant.never or not after_tap
 
     def _check(self, invariant: Invariant, screen: bytes, after_tap: bool) -> Check:
-        words = invariant.describe().replace("on the canvas", "on the screen")
         try:
             holds = self._holds(invariant, screen)
+            ok, found = holds != invariant.never, self._found(invariant, holds, screen)
         except Error as error:
             reason = one_line(error.message.partition("\n")[0])
-            return Check(invariant.label, False, f"{words}: {RAISED} {reason}", after_tap=after_tap)
-        ok = holds != invariant.never
-        detail = (
-            f"{'true' if holds else 'not true'}{' after the tap' if after_tap else ''}: {words}"
-        )
+            ok, found = False, f"{RAISED} {reason}"
+        when = "after the tap, " if after_tap else ""
+        detail = f"{when}expected {_expected(invariant)}, {'and' if ok else 'but'} {found}"
+        detail += "" if ok else f", at {self._address}"
         return Check(invariant.label, ok, detail, after_tap=after_tap)
+
+    def _found(self, invariant: Invariant, holds: bool, screen: bytes) -> str:
+        if invariant.visible:
+            return f"found {self._matches(invariant.visible, holds)}"
+        if invariant.reads:
+            text = self._eyes.text(screen)
+            match = re.search(invariant.reads, text, re.IGNORECASE)
+            text = one_line(text[max(match.start() - 40, 0) :] if match else text, 120)
+            return f'read "{text}"' if text else "read no text"
+        if invariant.url:
+            return f"found {self._page.url.partition('?')[0]}"
+        if invariant.js:
+            return f"found it {'true' if holds else 'false'}"
+        if invariant.changes:
+            return f"found it {'changed' if holds else 'unchanged'}"
+        return f"found {self._watch.times_met(invariant) or 'none'}"
+
+    def _matches(self, selector: str, is_visible: bool) -> str:
+        every = [frame.locator(selector) for frame in live_frames(self._page)]
+        if is_visible:
+            script = f"found => found.slice(0, {_SHOWN}).map(({TOOLS})().name)"
+            names = [n for each in every for n in each.filter(visible=True).evaluate_all(script)]
+            return ", ".join(names) or "one, for a moment"
+        hidden = sum(each.count() for each in every)
+        return f"only {counted(hidden, 'hidden element')}" if hidden else "nothing that matches"
 
     def _holds(self, invariant: Invariant, screen: bytes) -> bool:
         if invariant.reads:

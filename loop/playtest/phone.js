@@ -16,8 +16,10 @@
 
   // Nothing else tells a div that is a button from one that is not.
   const listened = new WeakMap();
-  EventTarget.prototype.addEventListener = function addEventListener(type) {
-    if (this instanceof Element) listened.set(this, (listened.get(this) ?? new Set()).add(type));
+  EventTarget.prototype.addEventListener = function addEventListener(type, _, options) {
+    const target = this ?? window;
+    const isTheDrivers = target === window && options?.capture; // as Playwright's own are
+    if (!isTheDrivers) listened.set(target, (listened.get(target) ?? new Set()).add(type));
     return listen.apply(this, arguments);
   };
   const listensTo = (element, types) => {

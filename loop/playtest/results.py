@@ -22,11 +22,15 @@ _templates = templates("loop.playtest", HTML, counted=counted)
 
 
 class Results:
+    """The last run's stay as they are until a game has been reached."""
+
     def __init__(self, folder: Path, rung: str) -> None:
-        self.folder = folder
+        self.folder, self.has_begun = folder, False
         self._head = {"kind": _KIND, "format": FORMAT, "rung": rung, "started": now()}
 
     def keep(self, shot: VisitResult) -> None:
+        if not (self.has_begun or (shot.unreachable and (self.folder / _RESULTS).exists())):
+            self._begin()
         for after_tap, picture in enumerate((shot.before, shot.after)):
             if picture:
                 write_whole(self.folder / str(picture_name(shot, bool(after_tap))), picture)
@@ -35,8 +39,9 @@ class Results:
         name = picture_name(shot, after_tap)
         return self.folder / name if name else None
 
-    def begin(self) -> None:
+    def _begin(self) -> None:
         """An earlier run's files go first, so that none is taken for this run's."""
+        self.has_begun = True
         write_whole(self.folder / _RESULTS, _json(self._head | {"complete": False, "visits": []}))
         for old in (
             self.folder / SHEET,
@@ -47,9 +52,10 @@ class Results:
 
     def write(self, found: Mapping[str, Any]) -> dict[str, Any]:
         document = self._head | dict(found)
-        write_whole(self.folder / _RESULTS, _json(document))
-        sheet = _templates.get_template("sheet.html.jinja").render(document)
-        write_whole(self.folder / SHEET, sheet.encode(errors="replace"))
+        if self.has_begun:
+            write_whole(self.folder / _RESULTS, _json(document))
+            sheet = _templates.get_template("sheet.html.jinja").render(document)
+            write_whole(self.folder / SHEET, sheet.encode(errors="replace"))
         return document
 
 
@@ -76,6 +82,7 @@ def visit_json(shot: VisitResult) -> dict[str, Any]:
     return {
         "game": shot.target.game.name,
         "mode": shot.target.mode_name,
+        "url": shot.target.address,
         "seconds": round(shot.seconds, 2),
         "screenshot": picture_name(shot, False),
         "tapped": picture_name(shot, True) if shot.after else None,

@@ -55,7 +55,6 @@ class Review:
         return self.judgements.get(shot.target.stem, _STOPPED)
 
     def run(self, games: tuple[LibraryGame, ...]) -> None:
-        self.results.begin()
         with open_visitor(self.options.oracle, self.options.env, self.options.workers) as visitor:
             try:
                 self._judge(visitor, games)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from loop.playtest.gate import GateResult
-from loop.playtest.results import SHEET
+from loop.playtest.results import SHEET, Results
 from loop.playtest.values import VisitResult
 from loop.system.text import counted
 
@@ -27,14 +27,16 @@ def of_gate(gated: GateResult) -> list[str]:
         for check in shot.failures:
             lines.append(f"FAILED {where}, {check.name}: {check.detail}")
             lines.append(f"  screenshot: {_shown(gated.results.screenshot(shot, check.after_tap))}")
+            if shot.target.address not in check.detail:
+                lines.append(f"  address: {shot.target.address}")
     games = counted(len({shot.target.game.name for shot in shots}), "game")
     failed = {shot.target.game.name for shot in shots if shot.failures}
     lines.append(f"{len(failed)} of {games} failed, in {counted(len(shots), 'visit')}.")
-    return lines + _ending(gated.results.folder, gated.not_covered)
+    return lines + _ending(gated.results, gated.not_covered)
 
 
-def of_review(found: Mapping[str, Any], folder: Path) -> list[str]:
-    lines = []
+def of_review(found: Mapping[str, Any], results: Results) -> list[str]:
+    folder, lines = results.folder, []
     for finding in found["findings"]:
         lines.append(f"FAILED {finding['game']}")
         for problem in finding["problems"]:
@@ -52,12 +54,14 @@ def of_review(found: Mapping[str, Any], folder: Path) -> list[str]:
         f"{len(found['not_judged'])} of {counted(len(found['visits']), 'visit')} not judged. "
         f"{found['model']} cost ${found['usd']:.4f}."
     )
-    return lines + _ending(folder, found["not_covered"])
+    return lines + _ending(results, found["not_covered"])
 
 
-def _ending(folder: Path, not_covered: Sequence[str]) -> list[str]:
+def _ending(results: Results, not_covered: Sequence[str]) -> list[str]:
+    if not results.has_begun:
+        return [f"{_shown(results.folder)} still has the last run's results."]
     gaps = (f"- {gap}" for gap in not_covered)
-    return [f"Contact sheet: {_shown(folder / SHEET)}", "Not covered:", *gaps]
+    return [f"Contact sheet: {_shown(results.folder / SHEET)}", "Not covered:", *gaps]
 
 
 def _shown(path: Path | None) -> str:

@@ -27,6 +27,11 @@ class Target:
         return self.rules.invariants + (self.mode.expect if self.mode else ())
 
     @property
+    def address(self) -> str:
+        """To show: without a name and password."""
+        return re.sub(r"^(\w+://)[^/?#]*@", r"\1", self.url)
+
+    @property
     def stem(self) -> str:
         return f"{slug(self.game.name)}.{slug(self.mode_name)}"
 

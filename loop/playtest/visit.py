@@ -1,6 +1,7 @@
 """One cold visit to one game in one mode. It runs in a worker process."""
 
 import re
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -18,43 +19,57 @@ from loop.kit.clock import Loading
 from loop.kit.regions import WHOLE
 from loop.playtest import screen
 from loop.playtest.board import check_board, check_webgl, is_flat
-from loop.playtest.dock import DockControl, DockWatch, find_controls, missing, was_taken
+from loop.playtest.dock import NOTICEABLE, DockControl, DockWatch, find_controls, missing, was_taken
 from loop.playtest.oracle import BUILTINS, ORACLE
 from loop.playtest.page_checks import ErrorsCheck, Invariants
 from loop.playtest.screen import Waiting
+from loop.playtest.start import (
+    HIDES_THE_BOARD,
+    FirstScreen,
+    all_disabled,
+    first_screen,
+    ways_to_start,
+)
 from loop.playtest.values import Check, Target, VisitResult
 from loop.system.text import one_line
 
 _PHONE = Path(__file__).with_name("phone.js").read_text()
 _ANSWER_SECONDS = 0.25, 1  # the least and the most that a tap is given to go wrong in
+_DEVICE = f"{ORACLE}: device"
 _BAD_IMAGE = "bad image "
 _NOBODY_THERE = re.compile(r"ERR_(CONNECTION|NAME|ADDRESS|INTERNET|PROXY|TUNNEL)_")
 
 
 def visit(target: Target, hosts: Sequence[str] | None, worker: WorkerContext) -> VisitResult:
     rules = target.rules
-    phone = worker.device(rules.device, f"{ORACLE}: device") | {"has_touch": True}
+    phone = worker.device(rules.device, _DEVICE) | {"has_touch": True}
     with closing(new_context(worker.browser(hosts), rules.viewport, phone)) as context:
         worker.start_clock()
         prepare(context)
         page = new_page(context, [_PHONE], rules.timeout * 1000)
-        _refuse_bad_selectors(page, target)
         return _Visit(page, target, hosts, worker).run()
 
 
-def _refuse_bad_selectors(page: Page, target: Target) -> None:
-    """Or a slip in the oracle would be filed as a fault of every game."""
-    rules = target.rules
-    named = [("board", rules.board), ("dock", rules.dock), ("tap", rules.tap)]
-    named += [("enter", each) for each in (target.mode.enter if target.mode else ())]
-    for setting, selector in [*named, *(("visible", each.visible) for each in target.invariants)]:
-        try:
-            if isinstance(selector, str):
+def refuse_mistakes(
+    targets: Sequence[Target], hosts: Sequence[str] | None, worker: WorkerContext
+) -> None:
+    """Those that only a browser can find, which would else be filed as faults of the games."""
+    selectors: dict[str, str] = {}  # with where each is first set
+    for target in targets:
+        rules = target.rules
+        worker.device(rules.device, _DEVICE)
+        named = [("board", rules.board), ("dock", rules.dock), ("tap", rules.tap)]
+        named += [("enter", each) for each in (target.mode.enter if target.mode else ())]
+        for setting, place in [*named, *(("visible", e.visible) for e in target.invariants)]:
+            if isinstance(place, str):
+                selectors.setdefault(place, f"{ORACLE}: {target}: {setting}")
+    with closing(worker.browser(hosts).new_page()) as page:
+        for selector, where in selectors.items():
+            try:
                 page.locator(selector).count()
-        except Error as error:
-            raise BadInput(
-                f"{ORACLE}: {target}: {setting}: `{selector}` is not a selector. {_reason(error)}"
-            ) from None
+            except Error as error:
+                why = _reason(error)
+                raise BadInput(f"{where}: `{selector}` is not a selector. {why}") from None
 
 
 class _Visit:
@@ -65,10 +80,11 @@ class _Visit:
         self._expected = target.mode.expect if target.mode else ()
         self._wait, self._loading = Waiting(page, worker.start_clock), Loading(page)
         self._errors_check = ErrorsCheck(page, self._rules.ignore, hosts)
-        self._invariants = Invariants(page, target.invariants, worker, self._rules.board)
+        self._invariants = Invariants(page, target, worker)
         self._heard: set[str] = set()
         page.context.expose_function("__nightloopHeard", lambda news: self._hear(str(news)))
-        self._needs_click = False
+        self._needs_click = self._is_disabled = False
+        self._first_screen: FirstScreen | None = None
         self._shot, self._tapped, self._is_flat = VisitResult(target), "", False
         self._checks = {"dock": Check("dock", True, "no `dock` is set", covered=False)}
         self._gaps: list[str] = []
@@ -101,6 +117,7 @@ class _Visit:
         rules, enter = self._rules, self._target.mode.enter if self._target.mode else ()
         self._wait_for_files()
         self._wait.until(self._take_first_picture, 0)
+        self._wait_for_the_loader()
         problem = ""
         # The tap that enters a mode could dismiss a prompt, so the cold screen comes first.
         if enter and self._wait.until(lambda: self._controls(enter[0]), rules.grace):
@@ -108,11 +125,13 @@ class _Visit:
         for selector in enter:
             problem = problem or self._enter(selector)
         self._wait.until(lambda: screen.find(self._page, rules.board), rules.grace)
+        self._wait_for_a_control()
         self._watch_dock()
         self._wait.until(lambda: self._examine(problem), 0 if problem else rules.grace)
         self._wait.until(self._note_a_hidden_board, 0)
         self._keep(outline=screen.outline(self._page))
         self._tap()
+        self._check_the_start()
         self._wait.until(self._look_after_the_tap, rules.grace)
 
     def _wait_for_files(self) -> None:
@@ -122,6 +141,53 @@ class _Visit:
             self._errors_check.add(f"the page was still loading after {seconds:g} s")
         if not self._wait.until(self._is_quiet, self._rules.grace):
             self._gaps.append("files were still loading when it was checked")
+
+    def _wait_for_the_loader(self) -> None:
+        def has_gone() -> bool:
+            nonlocal last_seen
+            looked = time.monotonic()
+            self._first_screen = first_screen(self._page, self._rules.board, self._worker)
+            last_seen = looked if self._first_screen else last_seen
+            return not self._first_screen
+
+        began = last_seen = time.monotonic()
+        if "board" in self._rules.skip or not self._wait.until(has_gone, self._rules.timeout):
+            return
+        if last_seen - began > NOTICEABLE:
+            self._gaps.append(f"it showed a loader for {last_seen - began:.0f} s")
+
+    def _wait_for_a_control(self) -> None:
+        """A `tap` may be what enables the dock, so then it is the one to wait for."""
+        page, rules = self._page, self._rules
+        if "dock" not in rules.skip:
+            seconds = 0 if self._first_screen else rules.timeout
+            self._wait.until(
+                lambda: not all_disabled(page, rules.tap or rules.dock, rules), seconds
+            )
+            self._wait.until(self._has_a_control, 0)
+
+    def _has_a_control(self) -> bool:
+        self._is_disabled = all_disabled(self._page, self._rules.dock, self._rules)
+        return not self._is_disabled
+
+    def _check_the_start(self) -> None:
+        """After the tap, which may dismiss a title screen, and may bring up a loader."""
+        rules, checks, before = self._rules, self._checks, self._first_screen
+
+        def is_past_it() -> bool:
+            now = self._first_screen = first_screen(self._page, rules.board, self._worker)
+            return not (now and (now.is_loader or now == before))
+
+        seconds = rules.grace if before else rules.timeout
+        if "board" not in rules.skip and not self._wait.until(is_past_it, seconds):
+            assert self._first_screen
+            stuck = f"the game is stuck on its loader: after {rules.timeout:g} s"
+            stuck += f", {self._first_screen.words}. If it is only slow, raise `timeout`"
+            checks["board"] = Check("board", False, stuck, after_tap=not before)
+        is_due = self._is_disabled and checks["dock"].ok
+        if is_due and not self._wait.until(self._has_a_control, rules.grace):
+            tap = f", and a tap on {self._tapped} enabled none" if self._tapped else ""
+            checks["dock"] = Check("dock", False, f"every control is disabled{tap}")
 
     def _is_quiet(self) -> bool:
         return not self._loading.goes_on(self._page.main_frame)
@@ -159,6 +225,7 @@ class _Visit:
             return f"it cannot be entered: {problem}"
         self._wait.pause(_ANSWER_SECONDS[0])
         self._wait_for_files()
+        self._wait_for_the_loader()
         return ""
 
     def _examine(self, problem: str) -> bool:
@@ -184,9 +251,12 @@ class _Visit:
         return all_hold and all(checks[name].ok for name in due)
 
     def _note_a_hidden_board(self) -> bool:
-        """A title screen and a loader that is stuck are the same to a check."""
         for board in find_controls(self._page, WHOLE, self._rules.board):
-            if self._checks["board"].ok and (veil := board.veil(0.9)):
+            if (
+                self._checks["board"].ok
+                and not self._first_screen
+                and (veil := board.veil(HIDES_THE_BOARD))
+            ):
                 self._gaps.append(f"whether the game gets past its first screen: {veil}")
         return True
 
@@ -202,7 +272,8 @@ class _Visit:
         wait.pause(max(least, min(rules.watch, most)))
         wait.until(self._is_quiet, rules.grace)
         dock = self._checks["dock"]
-        if dock.ok and dock.covered and not wait.until(self._tap_arrived, rules.grace):
+        is_due = dock.ok and dock.covered and (rules.tap or not self._is_disabled)
+        if is_due and not wait.until(self._tap_arrived, rules.grace):
             self._checks["dock"] = Check(
                 "dock", False, f"a real tap never reached {self._tapped}", after_tap=True
             )
@@ -210,6 +281,8 @@ class _Visit:
     def _tap_a_control(self) -> bool:
         rules = self._rules
         controls = find_controls(self._page, rules.tap or rules.dock or WHOLE, rules.board)
+        if self._is_disabled and not rules.tap:
+            controls = ways_to_start(self._page, rules.board)
         for control in sorted(controls, key=lambda each: each.is_link):  # a link leaves the game
             if control.geometry.shows(*control.spots[0]) and not control.is_disabled:
                 self._tapped, self._errors_check.was_tapped = control.name, True

@@ -17,7 +17,7 @@ from loop.models import key_variables
 from loop.playtest.github import TOKEN_VARIABLES
 from loop.playtest.oracle import ORACLE, LibraryGame, Oracle
 from loop.playtest.values import Target, VisitResult, targets_of
-from loop.playtest.visit import visit
+from loop.playtest.visit import refuse_mistakes, visit
 from loop.study.secrets import Privacy, without
 from loop.system.cpu import cores
 from loop.system.processes import Shell
@@ -44,7 +44,11 @@ class LibraryVisitor:
         return [target for game in games for target in targets_of(self._library, game, port)]
 
     def shoot(self, targets: Sequence[Target]) -> Iterator[VisitResult]:
-        """In the order in which they end."""
+        """In the order in which they end. A mistake in any is raised before the first begins."""
+        try:
+            self._pool.run(partial(refuse_mistakes, targets, self._hosts), 0, {})
+        except WorkerLost as lost:
+            raise EnvironmentFailure(f"the browser's worker {lost}") from None
         for done in as_completed([self._threads.submit(self._shoot, each) for each in targets]):
             yield done.result()
 

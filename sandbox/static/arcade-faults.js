@@ -8,8 +8,9 @@ function add(className, words = "", parent = document.body) {
 
 // Once a visitor, and only in Safari on iOS, which has no install button of its own.
 function offerToInstall(className) {
-  if (!/iPhone|iPad/.test(navigator.userAgent) || localStorage.getItem("offered")) return;
-  localStorage.setItem("offered", "yes");
+  const offer = `offered ${className} at ${location.pathname}`;
+  if (!/iPhone|iPad/.test(navigator.userAgent) || localStorage.getItem(offer)) return;
+  localStorage.setItem(offer, "yes");
   setTimeout(() => {
     const sheet = add(className, "Add this game to your Home Screen");
     const close = Object.assign(document.createElement("button"), { textContent: "Later" });
@@ -28,6 +29,8 @@ export const QUIRKS = {
 
 export const FAULTS = {
   "install-prompt": () => offerToInstall("sheet"),
+  "stuck-loader": () => add("splash", "Loading…", document.querySelector("main")),
+  "disabled-dock": () => dock.querySelectorAll("button").forEach((button) => (button.disabled = true)),
   "clear-overlay": () => add("glass"),
   "ghost-cover": () => add("fog"),
   "swallowed-taps": () => document.addEventListener("click", (event) => event.stopPropagation(), true),
