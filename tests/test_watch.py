@@ -21,11 +21,14 @@ from providers import FakeProvider, HttpError
 from studies import NIGHTLOOP, nightloop, nightloop_json, wait_until, write
 
 from loop.errors import BadInput
+from loop.players.results import GameResult
+from loop.players.trace import Tick, Trace
 from loop.players.values import Decision
 from loop.players.watch.controller import COMMAND, Controller, DecisionThread, PendingAnswer
 from loop.players.watch.server import serving
 
 PATIENCE = 120  # seconds, for a machine that is busy
+IS_STYLED = "nav => getComputedStyle(nav).position === 'sticky'"
 REQUEST_USD = 100 * 0.042 / 1e6
 
 
@@ -77,10 +80,11 @@ class HeldJev(FakeProvider):
 class Command:
     process: subprocess.Popen
     url: str
+    said: str = ""
 
     def result(self):
-        out, errors = self.process.communicate(timeout=PATIENCE)
-        assert self.process.returncode == 0, errors
+        out, self.said = self.process.communicate(timeout=PATIENCE)
+        assert self.process.returncode == 0, self.said
         return json.loads(out)
 
 
@@ -137,7 +141,9 @@ def table(browser, tmp_path_factory):
 @pytest.fixture
 def race(table):
     page, _ = table
+    before = page.evaluate("shown.position.split('-')[0]")  # which numbers the game
     page.click("form button")
+    wait_until(lambda: page.evaluate("shown.position.split('-')[0]") != before)
     shows(page, "#status", "Started again.")
     shows(page, "#ticks", 0)
     allow(page)
@@ -261,6 +267,80 @@ def test_a_pick_from_an_earlier_board_is_not_played(race):
     page.evaluate("send", pick)
     shows(page, "#status", "your move was not played")
     assert number(page, "#ticks") == 1
+
+
+def test_the_running_seed_is_shown_and_no_game_key_changes_the_box(race):
+    page, _ = race
+    page.fill("[name=seed]", "7")
+    page.keyboard.press("ArrowUp")
+    shows(page, "#by-person", 1)
+    assert (number(page, "#seed"), page.input_value("[name=seed]")) == (1, "7")
+    page.press("[name=seed]", "Enter")
+    shows(page, "#seed", 7)
+    page.keyboard.press("5")
+    assert page.input_value("[name=seed]") == "7"
+    page.fill("[name=seed]", "1")  # for the next test
+
+
+@pytest.mark.parametrize("size", [(390, 664), (320, 568), (667, 331)], ids=str)
+def test_on_a_phone_the_board_and_its_buttons_fit_one_screen(race, size):
+    (page, _), (width, height), before = race, size, race[0].viewport_size
+    page.set_viewport_size({"width": width, "height": height})
+    try:
+        page.evaluate("scrollTo(0, 0)")
+        page.click("#pad button")
+        shows(page, "#by-person", 1)
+        assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, width]
+        for part in page.locator("#game, input, button:not(#options *):visible").all():
+            box = part.bounding_box()
+            assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= height, part
+        assert page.locator("#game").bounding_box()["height"] > height / 4
+    finally:
+        page.set_viewport_size(before)
+
+
+def replayed(page, name):
+    with page.context.expect_page() as opening:
+        page.click(f"#replays >> text={name}")
+    with opening.value as replay:
+        shows(replay, "#summary", "Score")
+        assert replay.is_visible("canvas") and replay.locator("nav").evaluate(IS_STYLED)
+        return replay.inner_text("header")
+
+
+def test_a_persons_moves_and_death_are_their_own_and_each_replay_is_linked(browser, tmp_path):
+    with watching(tmp_path, "cave") as command, opened(browser, command.url) as page:
+        press(page, "step")
+        shows(page, "#ticks", 1)
+        page.click("#game")
+        shows(page, "#status", "The game has ended")
+        page.fill("[name=seed]", "2")
+        page.click("form button")
+        shows(page, "#seed", 2)
+        assert "It ended: hit rock" in replayed(page, "seed-1.html")
+        page.evaluate("['Space', 'Space'].forEach(key => send({ do: 'key', key }))")
+        page.evaluate("send({ do: 'pause' })")
+        shows(page, "#by-person", 2)
+        press(page, "end")
+        result = command.result()
+        assert "A person made 2 moves" in replayed(page, "seed-2.html")
+    died, left = result["games"]
+    assert (died["by_person"], died["decisions"], died["stuck"]) == (1, 0, False)
+    assert (died["ended_by_person"], result["deaths"], result["by_person"]) == (True, 0, 3)
+    said = command.said
+    assert "2 moves by a person (unfinished)" in said and "in a person's hands" in said
+    assert "a person on cave" in said and "and 3 moves by a person" in said
+    assert "1 death" not in said
+    assert left["replay"] in said and died["replay"] in said
+
+
+@pytest.mark.parametrize(("handed_back", "death"), [(4500, None), (2000, "seen")])
+def test_a_death_is_the_bots_once_it_has_had_time_to_act(handed_back, death, tmp_path):
+    moves = [{"ms": 0, "choice": "key Space", "by": "person"}, {"ms": 5000}]
+    trace = Trace(game="cave", kind="frames", url="", player="bot", seed=1, finished=True)
+    trace.ticks = [Tick(state=None, score=0, **move) for move in moves]
+    trace.notes = {"death": "seen", "by_hand_until": handed_back}
+    assert GameResult.of(trace, tmp_path, tmp_path).death == death
 
 
 def command(controller, do, **more):

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import hashlib
 import html
 import json
 import re
@@ -107,6 +108,11 @@ def _refuse_another_plan(folder: Path, plan: Mapping[str, object]) -> None:
 
 _PAGE, _STYLE, _SCRIPT = (
     Path(__file__).with_name(f"replay.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+)
+# What a Content-Security-Policy must allow of a replay. The eval is of the game's painter.
+REPLAY_SOURCES = "'unsafe-eval' " + " ".join(
+    f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+    for inline in (f"\n{_STYLE}", f"\n{_SCRIPT}")
 )
 
 

@@ -24,7 +24,7 @@ function introduce() {
     trace.substitutions && `The baseline made ${counted(trace.substitutions, "move")} in place of invalid answers.`,
     byPerson && `A person made ${counted(byPerson, "move")}.`,
     taken.length && `${counted(taken.length, "tap")} landed on something that lay over the game.`,
-    trace.notes.death === "unseen" && "The player had never seen what it hit.",
+    trace.notes.death === "unseen" && !byPerson && "The player had never seen what it hit.",
     ...trace.errors.map((error) => `The page threw ${error}`),
   ];
   find("#warnings").textContent = warnings.filter(Boolean).join("\n");

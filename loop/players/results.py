@@ -54,9 +54,10 @@ class GameResult:
     decisions: int
     substitutions: int
     by_person: int
+    ended_by_person: bool
     usd: float
     errors: tuple[str, ...]
-    death: str | None  # in a frames game: on something "seen" or "unseen"
+    death: str | None  # the bot's, in a frames game: on something "seen" or "unseen"
     taps_taken: int  # in a frames game, by something that lay over it
     trace: Path
     replay: Path
@@ -74,9 +75,10 @@ class GameResult:
             decisions=trace.decisions,
             substitutions=trace.substitutions,
             by_person=trace.by_person,
+            ended_by_person=trace.ended_by_person,
             usd=trace.usd,
             errors=tuple(trace.errors),
-            death=trace.notes.get("death"),
+            death=None if trace.ended_by_person else trace.notes.get("death"),
             taps_taken=trace.notes.get("taken", 0),
             trace=trace_file,
             replay=replay,
@@ -134,7 +136,10 @@ class Series:
     def label(self) -> str:
         """A score that others helped to make is not the player's alone."""
         helpers = {"the baseline": "substitutions", "a person": "by_person"}
-        names = [name for name, moves in helpers.items() if self.total(moves)]
+        scored = Series(self.player, self.finished or self.games)
+        names = [name for name, moves in helpers.items() if scored.total(moves)]
+        if names == ["a person"] and not scored.total("decisions"):
+            return "a person"
         return f"{self.player} with {' and '.join(names)}" if names else self.player
 
     def total(self, name: str) -> Any:

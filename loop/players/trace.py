@@ -11,6 +11,7 @@ from loop.players.values import Option
 from loop.system.files import write_whole
 
 FORMAT = 1
+_TAKEOVER_MS = 1000  # in which a bot cannot undo what a person has handed it
 
 
 class Tick(BaseModel):
@@ -66,6 +67,15 @@ class Trace(BaseModel):
     @property
     def by_person(self) -> int:
         return sum(tick.by == "person" for tick in self.ticks)
+
+    @property
+    def ended_by_person(self) -> bool:
+        """It ended on a person's move or, in real time, while or just after a person played."""
+        if not (self.finished and self.by_person):
+            return False
+        if (until := self.notes.get("by_hand_until")) is not None:
+            return bool(self.ticks[-1].ms - until <= _TAKEOVER_MS)
+        return [tick.by for tick in self.ticks if tick.choice is not None][-1] == "person"
 
     @property
     def length(self) -> int:

@@ -94,7 +94,7 @@ def play(
                 with board.pausing(), open_runtime(playable, build) as runtime:
                     for each in seeds:
                         play_seed(runtime, chosen, each, folder, lambda r: board.add(series, r))
-    board.sum_up(playable.name, series)
+    board.sum_up(playable.name, series, was_watched=watch)
     if not watch:
         board.judge(series, is_a_gate=not metric)
     if metric and not board.status:

@@ -53,10 +53,12 @@ class Scoreboard:
     def add(self, series: Series, game: GameResult, prefix: str = "") -> None:
         series.games.append(game)
         helped = f", {game.substitutions:,} by the baseline" if game.substitutions else ""
-        end = game.end if game.finished else "unfinished"
+        helped += f", {counted(game.by_person, 'move')} by a person" if game.by_person else ""
+        end = one_line(game.end) if game.finished else "unfinished"
+        end += ", in a person's hands" * game.ended_by_person
         self.tell(
             f"{prefix}seed {game.seed}: score {amount(game.score)} after "
-            f"{counted(game.ticks, 'tick')}{helped} ({one_line(end)})"
+            f"{counted(game.ticks, 'tick')}{helped} ({end})"
         )
 
     @contextmanager
@@ -74,7 +76,7 @@ class Scoreboard:
             if isinstance(error, Paused):
                 self.advice = " (and --on-invalid baseline, to have the baseline make such moves)"
 
-    def sum_up(self, game: str, series: Series) -> None:
+    def sum_up(self, game: str, series: Series, was_watched: bool = False) -> None:
         if scores := series.scores:
             spread = (
                 f"mean {amount(series.mean)}, median {amount(series.median)}, from "
@@ -84,8 +86,14 @@ class Scoreboard:
             self.tell(f"{series.label} on {game}: {result}.")
         if series.games:
             decisions = counted(series.total("decisions"), "decision")
-            self.tell(f"{decisions} by {series.player}, ${series.total('usd'):.4f}.")
+            moves = series.total("by_person")
+            person = f" and {counted(moves, 'move')} by a person" if moves else ""
+            self.tell(f"{decisions} by {series.player}{person}, ${series.total('usd'):.4f}.")
             self._remark(series)
+        if was_watched:
+            for each in series.games:
+                self._link("Replay", each)
+        elif series.games:
             self._link("Worst replay" if len(scores) > 1 else "Replay", series.worst)
 
     def judge(self, series: Series, is_a_gate: bool) -> None:
@@ -143,7 +151,7 @@ class Scoreboard:
             self.tell(
                 f"The baseline made {stood_in} of {moves}, in place of invalid answers by {name}."
             )
-        if stuck := total("stuck"):
+        if stuck := sum(game.stuck and not game.ended_by_person for game in series.games):
             self.tell(f"{name} got stuck in {counted(stuck, 'game')}. A stuck game's score counts.")
         if series.deaths.total:
             self.tell(f"{name}: {series.deaths}.")

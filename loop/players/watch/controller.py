@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -81,6 +82,7 @@ class View:
     version: int
     panel: dict[str, Any]
     picture: str  # JPEG in base64
+    replays: tuple[Path, ...]
     farewell: str  # why there is no more to see
 
 
@@ -97,6 +99,7 @@ class Controller:
         self._note, self._is_trouble = "", False
         self._shown: dict[str, Any] = {}
         self._picture = self._farewell = ""
+        self._replays: tuple[Path, ...] = ()
 
     def command(self, command: Command) -> None:
         with self._changing():
@@ -172,6 +175,10 @@ class Controller:
             self._picture = picture or self._picture
             self._shown |= facts
 
+    def offer(self, replay: Path) -> None:
+        with self._changing():
+            self._replays += (replay,)
+
     def view(self, since: int, seconds: float) -> View:
         with self._changed:
             self._changed.wait_for(lambda: self._version != since, seconds)
@@ -185,15 +192,15 @@ class Controller:
                 "note": self._note,
                 "trouble": self._is_trouble,
             }
-            return View(self._version, panel, self._picture, self._farewell)
+            return View(self._version, panel, self._picture, self._replays, self._farewell)
 
     def close(self, farewell: str) -> None:
-        """Gives each open page a moment to hear why."""
+        """Gives each open page a moment to hear why, and to take the last replay."""
         with self._changing():
             self._farewell = farewell
             self._interrupt("")
         with self._changed:
-            self._changed.wait_for(lambda: not self._watchers, 1)
+            self._changed.wait_for(lambda: not self._watchers, 3)
 
     @property
     def _is_busy(self) -> bool:

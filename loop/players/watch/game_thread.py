@@ -146,3 +146,4 @@ class _GameThread:
         trace.notes["watched"] = True
         with uninterrupted():
             self._replay = self._keep(trace)
+        self._controller.offer(self._replay)

@@ -225,6 +225,7 @@ class WatchedFrameGame(WatchedGame):
             self._press(move, is_down=True)
             self._play(math.ceil(self.session.game.settings.hold * 1000 / FRAME_MS), by_hand=True)
             self._press(move, is_down=False)
+            self._play(1, by_hand=True)  # or the next move could take this one's tick
         except PageLost as error:
             self._match.finish(f"stuck: {error}", stuck=True)
 
@@ -235,7 +236,7 @@ class WatchedFrameGame(WatchedGame):
             "the bot's taps": len(notes["taps"]),
             "taken by something on top": notes["taken"],
         }
-        if notes["death"]:
+        if notes["death"] and not self.trace.ended_by_person:
             shown["what killed it was seen"] = notes["death"] == "seen"
         return {"position": f"{self.number}-{self.trace.length}", "notes": shown}
 
@@ -243,6 +244,8 @@ class WatchedFrameGame(WatchedGame):
         end = self.trace.length + frames
         while self.trace.length < end and not self.trace.finished:
             self._match.advance(end - self.trace.length, bot=not by_hand)
+            if by_hand:
+                self.trace.notes["by_hand_until"] = self.session.ms
 
     def _press(self, move: Key | Tap, is_down: bool) -> None:
         """Not the session's own press, whose frames the trace would lack."""

@@ -53,6 +53,7 @@ function showOptions({ options = [], position }) {
     row(["play", ...names.map((name) => name.replaceAll("_", " "))], "th"),
     ...options.map((option) => row([pick(option), ...names.map((name) => fact(option.facts[name]))])),
   );
+  $("#pad").replaceChildren(...options.map(pick));
   if (hadFocus) $("#options button")?.focus({ preventScroll: true });
 }
 
@@ -79,6 +80,14 @@ function showLast({ last, player }) {
   );
 }
 
+// The page holds each one, so that its link still works when Nightloop has ended.
+function linkReplay({ path, html }) {
+  const href = URL.createObjectURL(new Blob([html], { type: "text/html" }));
+  const name = path.split("/").at(-1);
+  $("#replays").firstChild.after(make("a", { href, target: "_blank", rel: "noreferrer", title: path }, name));
+  $("#replays").hidden = false;
+}
+
 function status({ end, replay, trouble, note, thinking, left, player, unit, provider, consent, by_hand }) {
   if (trouble) return note;
   if (end) return `The game has ended: ${end}.${replay ? ` Its replay is ${replay}` : ""}`;
@@ -96,6 +105,7 @@ function show(panel) {
   const isBusy = panel.thinking || panel.left > 0;
   const texts = {
     title: `${panel.game}, played by ${player}`,
+    seed: panel.seed,
     score: panel.score.toLocaleString("en"),
     ticks: panel.ticks.toLocaleString("en"),
     "by-person": panel.by_person,
@@ -139,26 +149,34 @@ function show(panel) {
 const events = new EventSource("events");
 events.addEventListener("panel", ({ data }) => show(JSON.parse(data)));
 events.addEventListener("picture", ({ data }) => ($("#game").src = `data:image/jpeg;base64,${data}`));
+events.addEventListener("replay", ({ data }) => linkReplay(JSON.parse(data)));
 events.addEventListener("end", ({ data }) => showEnd(JSON.parse(data)));
 events.onerror = lost;
 
 for (const control of document.querySelectorAll("[data-do]")) control.onclick = () => send({ do: control.dataset.do });
 // It takes the place of the button that withdraws, so a double click on that would end on it.
 button("consent").onclick = ({ detail }) => detail > 1 || send({ do: "consent" });
+$("[name=seed]").oninput = ({ target }) => target.setCustomValidity(target.value > 2 ** 52 ? "That is too large." : "");
 $("form").onsubmit = (event) => {
   event.preventDefault();
-  send({ do: "reset", seed: $("[name=seed]").valueAsNumber });
+  send({ do: "reset", seed: Number($("[name=seed]").value) });
+  $("#game").focus({ preventScroll: true }); // or the game's keys would be typed into the box
 };
 $("#game").onpointerdown = ({ button, offsetX, offsetY, target }) => {
-  const within = (fraction) => Math.min(Math.max(fraction, 0), 1);
+  // The picture keeps its shape, so it may not fill its box.
+  const { clientWidth, clientHeight, naturalWidth, naturalHeight } = target;
+  const scale = Math.min(clientWidth / naturalWidth, clientHeight / naturalHeight);
+  const x = 0.5 + (offsetX - clientWidth / 2) / (scale * naturalWidth);
+  const y = 0.5 + (offsetY - clientHeight / 2) / (scale * naturalHeight);
   // In a turn game, the first click only gives the game the keyboard.
   if (button !== 0 || (shown.kind === "turns" && document.activeElement !== target)) return;
-  send({ do: "tap", x: within(offsetX / target.clientWidth), y: within(offsetY / target.clientHeight) });
+  if ([x, y].every((part) => part >= 0 && part <= 1)) send({ do: "tap", x, y });
 };
 addEventListener("keydown", (event) => {
   const key = event.key === " " ? "Space" : event.key;
   if (key === "Escape") return send({ do: "pause" });
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, .scroll")) return;
+  const isEditing = event.target.matches("input") && !/^Arrow(Up|Down)$/.test(key);
+  if (event.ctrlKey || event.metaKey || event.altKey || isEditing || event.target.matches(".scroll")) return;
   const isForTheGame = event.target === $("#game") && /^(Space|Enter|[a-zA-Z0-9])$/.test(key);
   if (!isForTheGame && !key.startsWith("Arrow")) return;
   event.preventDefault();

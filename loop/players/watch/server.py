@@ -16,7 +16,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from loop.errors import BadInput, NightloopError
+from loop.players.folder import REPLAY_SOURCES
 from loop.players.watch.controller import COMMAND, Controller
+from loop.study.text_file import shown_path
 
 _FILES = {
     "": ("page.html", "text/html"),
@@ -25,7 +27,9 @@ _FILES = {
 }
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    # A replay that the page opens is held to the page's policy as well as its own.
+    "Content-Security-Policy": f"default-src 'self' {REPLAY_SOURCES}; img-src data:; "
+    "frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -86,11 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _stream(self) -> None:
-        controller, version, sent = (
-            self.server.controller,
-            -1,
-            {"picture": "", "panel": "", "end": '""'},
-        )
+        controller, version, replays = self.server.controller, -1, 0
+        sent = {"picture": "", "panel": "", "end": '""'}
         with controller.watched():
             self._reply(HTTPStatus.OK, kind="text/event-stream")
             # A page sends nothing more on this connection, so it is readable only at its end.
@@ -98,12 +99,22 @@ class _Handler(BaseHTTPRequestHandler):
                 view = controller.view(version, _GLANCE)
                 if view.version == version:
                     continue
-                version = view.version
+                for path in view.replays[replays:]:
+                    self._send_replay(path)
+                version, replays = view.version, len(view.replays)
                 panel, end = json.dumps(view.panel), json.dumps(view.farewell)
                 for event, data in ("picture", view.picture), ("panel", panel), ("end", end):
                     if data != sent[event]:
-                        self.wfile.write(f"event: {event}\ndata: {data}\n\n".encode())
+                        self._send(event, data)
                         sent[event] = data
+
+    def _send_replay(self, path: Path) -> None:
+        with suppress(FileNotFoundError):  # the person has moved it
+            replay = {"path": str(shown_path(path)), "html": path.read_text("utf-8")}
+            self._send("replay", json.dumps(replay))
+
+    def _send(self, event: str, data: str) -> None:
+        self.wfile.write(f"event: {event}\ndata: {data}\n\n".encode())
 
     def _reply(self, status: HTTPStatus, body: bytes = b"", kind: str = "text/plain") -> None:
         self.send_response(status)
