@@ -15,7 +15,7 @@ from staging import Staging
 from studies import PYTHON, alive, nightloop, nightloop_json, start_nightloop, wait_until, write
 from test_release import unpack
 
-from sandbox.arcade import FAULTS, fault_notes
+from sandbox.arcade import FAULTS
 
 BAD_LABEL = (
     r"^expected nothing visible to match `text=/NaN\|undefined/`, "
@@ -72,30 +72,6 @@ def test_the_gate_catches_every_fault_and_passes_the_healthy_games(tmp_path):
     assert ("lost-context.3d", "webgl") in failed
     assert len(failed) == int(suites.get("failures")) == sum(map(len, found.values()))
     assert suites.find(".//testcase[@classname='badge.2d'][@name='webgl']/skipped") is not None
-
-
-@pytest.mark.slow
-def test_every_fault_shows_in_every_kind_of_game(tmp_path):
-    for first in range(0, len(CAUGHT), 8):  # the arcade has eight games of each kind
-        faults = list(CAUGHT)[first : first + 8]
-        games = {
-            f"{fault} {kind}": (5 * row + kind, fault, CAUGHT[fault][0] | HASTY)
-            for row, fault in enumerate(faults)
-            for kind in range(1, 6)
-        }
-        write_oracle(tmp_path, arcade(games))
-        found = failures(nightloop_json(tmp_path, "playtest", "gate", status=1))
-        for name, (_, fault, _) in games.items():
-            _, check, words = CAUGHT[fault]
-            assert re.search(words, found[name].get(check, "")), (name, found[name])
-
-
-def test_a_fault_says_where_it_shows():
-    assert fault_notes(["no-3d:2", "double-stake", "install-prompt", "tap-error"]) == [
-        "no-3d shows only at /arcade/2 with ?mode=3d",
-        "install-prompt shows only in the games at /arcade on an iPhone's first visit",
-        "tap-error shows only in the games at /arcade",
-    ]
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_the_narrowest_setting_wins_and_lists_add_up(tmp_path):
         (f"{GAME}\ninvariants: [{{name: dock, js: a}}]", "built-in"),
         (f"{GAME}\ninvariants: [{{name: x, js: a}}, {{name: x, js: b}}]", 'named "x"'),
         (f"{GAME}\nmodes: {{x: 'http://[::1/x'}}", "IPv6"),
+        (f"{GAME}\nplay: {{tests: a}}", "test"),
         ("games: []", "games"),
         ("games: [{name: a, url: a.html}]", "must be an address"),
         ("games: [{name: a, url: 'http://localhost:{port}/'}]", "needs a `serve`"),

@@ -32,11 +32,16 @@ def not_covered(oracle: Oracle, shots: Sequence[VisitResult], by_model: bool) ->
     rules = [shot.target.rules for shot in shots] or [oracle.library]
     devices = ", ".join(dict.fromkeys(each.device for each in rules))
     watched = min(each.watch for each in rules)
+    unplayed = [str(shot.target) for shot in shots if not shot.target.rules.play]
+    beyond = "play beyond the second after one tap: rules, scoring, sound and speed"
+    if len(unplayed) < len(shots):
+        lines += [f"{beyond} [{_some(unplayed)}]"] if unplayed else []
+        beyond = "play that the promoted tests do not check"
     return [
         *lines,
         f"real Safari, a real GPU, and any screen but Chromium's emulation of {devices}",
         f"whatever appears after the first {watched:g} s, or on a later visit",
-        "play beyond the second after one tap: rules, scoring, sound and speed",
+        beyond,
     ]
 
 

@@ -12,7 +12,7 @@ import yaml
 from loop.errors import BadInput
 from loop.playtest.oracle import Invariant
 from loop.playtest.page_checks import RAISED
-from loop.playtest.results import picture_name
+from loop.playtest.results import picture_name, picture_of
 from loop.playtest.reviewer import Judgement
 from loop.playtest.values import Target, VisitResult
 from loop.playtest.visitor import LibraryVisitor
@@ -60,7 +60,9 @@ def try_out(
 
 
 def _with(idea: Invariant, target: Target) -> Target:
-    return replace(target, rules=target.rules.model_copy(update={"invariants": (idea,)}))
+    return replace(
+        target, rules=target.rules.model_copy(update={"invariants": (idea,), "play": None})
+    )
 
 
 def _outcome(shot: VisitResult) -> str:
@@ -102,9 +104,7 @@ def findings_of(
             picture = picture_name(shot, judged.after_tap)
             yield Problem(mode, MODEL, judged.rule, judged.words, picture, suggestions.get(stem))
         for check in shot.failures:
-            yield Problem(
-                mode, "check", check.name, check.detail, picture_name(shot, check.after_tap)
-            )
+            yield Problem(mode, "check", check.name, check.detail, picture_of(shot, check))
 
     games = groupby(shots, lambda shot: shot.target.game.name)
     every = (Finding(game, tuple(p for s in modes for p in problems(s))) for game, modes in games)

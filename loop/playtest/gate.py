@@ -88,7 +88,7 @@ def nobody_answered(shots: Sequence[VisitResult]) -> bool:
 
 
 def junit(
-    shots: Sequence[VisitResult], screenshot: Callable[[VisitResult, bool], Path | None]
+    shots: Sequence[VisitResult], screenshot: Callable[[VisitResult, Check], Path | None]
 ) -> bytes:
     root = Element("testsuites", _counts(shots), name="playtest")
     for game, group in groupby(shots, lambda shot: shot.target.game.name):
@@ -96,7 +96,7 @@ def junit(
         suite = SubElement(root, "testsuite", _counts(modes), name=_legal(game))
         for shot in modes:
             for check in shot.checks:
-                _add_case(suite, shot, check, screenshot(shot, check.after_tap))
+                _add_case(suite, shot, check, screenshot(shot, check))
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
 

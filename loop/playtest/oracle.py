@@ -30,6 +30,7 @@ from loop.study.text_file import shown_path
 ORACLE = "PLAYTEST.md"
 Builtin = Literal["dock", "board", "webgl", "errors", "modes"]
 BUILTINS: tuple[Builtin, ...] = ("dock", "board", "webgl", "errors", "modes")
+PLAY = "play"  # a check only of the games that name a test
 Place = str | Edges  # a selector, or a region of the board
 _COMMENTED = 'it is empty. A selector that starts with # needs quotes, as in "#dock"'
 
@@ -101,6 +102,22 @@ class Invariant(Condition):
 Invariants = Annotated[tuple[Invariant, ...], BeforeValidator(_listed)]
 
 
+class Play(_Settings):
+    test: Text  # a promoted test's folder, from the oracle's
+    url: str = ""  # where the test starts, relative to the game's address
+    timeout: float = Field(default=600, gt=0, le=86_400)
+
+    @field_validator("url")
+    @classmethod
+    def _parses(cls, url: str) -> str:
+        urlsplit(url)
+        return url
+
+
+def _play(value: Any) -> Any:
+    return {"test": value} if isinstance(value, str) else None if value is False else value
+
+
 class Rules(_Settings):
     """Set for the library, a game or a mode. The narrowest wins, and lists add up."""
 
@@ -109,6 +126,7 @@ class Rules(_Settings):
     drawn: bool = False
     dock: Annotated[Place | None, PlainValidator(_place)] = None
     tap: Annotated[Place | None, PlainValidator(_place)] = None
+    play: Annotated[Play | None, BeforeValidator(_play)] = None
     webgl: bool = False
     device: Text = "iPhone 15"
     viewport: Viewport | None = None

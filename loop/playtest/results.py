@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from loop.errors import BadInput
-from loop.playtest.values import VisitResult
+from loop.playtest.oracle import PLAY
+from loop.playtest.values import Check, VisitResult
 from loop.system.files import write_whole
 from loop.system.templates import HTML, templates
 from loop.system.text import counted, now
@@ -34,9 +35,16 @@ class Results:
         for after_tap, picture in enumerate((shot.before, shot.after)):
             if picture:
                 write_whole(self.folder / str(picture_name(shot, bool(after_tap))), picture)
+        if shot.played:
+            write_whole(self.folder / _played_name(shot, "jpg"), shot.played)
+        if shot.play_log:
+            write_whole(self.play_log(shot), shot.play_log.encode())
 
-    def screenshot(self, shot: VisitResult, after_tap: bool) -> Path | None:
-        name = picture_name(shot, after_tap)
+    def play_log(self, shot: VisitResult) -> Path:
+        return self.folder / _played_name(shot, "txt")
+
+    def screenshot(self, shot: VisitResult, check: Check) -> Path | None:
+        name = picture_of(shot, check)
         return self.folder / name if name else None
 
     def _begin(self) -> None:
@@ -47,6 +55,7 @@ class Results:
             self.folder / SHEET,
             self.folder / JUNIT,
             *self.folder.glob(f"{_SHOTS}/*.*.jpg"),
+            *self.folder.glob(f"{_SHOTS}/*.played.txt"),
         ):
             old.unlink(missing_ok=True)
 
@@ -78,6 +87,16 @@ def picture_name(shot: VisitResult, after_tap: bool) -> str | None:
     return f"{_SHOTS}/{shot.target.stem}.jpg" if shot.before else None
 
 
+def picture_of(shot: VisitResult, check: Check) -> str | None:
+    if check.name == PLAY and shot.played:
+        return _played_name(shot, "jpg")
+    return picture_name(shot, check.after_tap)
+
+
+def _played_name(shot: VisitResult, suffix: str) -> str:
+    return f"{_SHOTS}/{shot.target.stem}.played.{suffix}"
+
+
 def visit_json(shot: VisitResult) -> dict[str, Any]:
     return {
         "game": shot.target.game.name,
@@ -86,6 +105,7 @@ def visit_json(shot: VisitResult) -> dict[str, Any]:
         "seconds": round(shot.seconds, 2),
         "screenshot": picture_name(shot, False),
         "tapped": picture_name(shot, True) if shot.after else None,
+        "played": _played_name(shot, "jpg") if shot.played else None,
         "checks": [
             {"check": check.name, "ok": check.ok, "detail": check.detail, "covered": check.covered}
             for check in shot.checks

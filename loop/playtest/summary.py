@@ -26,9 +26,11 @@ def of_gate(gated: GateResult) -> list[str]:
         where = f"{shot.target.game.name}, mode {shot.target.mode_name}"
         for check in shot.failures:
             lines.append(f"FAILED {where}, {check.name}: {check.detail}")
-            lines.append(f"  screenshot: {_shown(gated.results.screenshot(shot, check.after_tap))}")
+            lines.append(f"  screenshot: {_shown(gated.results.screenshot(shot, check))}")
             if shot.target.address not in check.detail:
                 lines.append(f"  address: {shot.target.address}")
+        if shot.play_log:
+            lines.append(f"  pytest's output: {_shown(gated.results.play_log(shot))}")
     games = counted(len({shot.target.game.name for shot in shots}), "game")
     failed = {shot.target.game.name for shot in shots if shot.failures}
     lines.append(f"{len(failed)} of {games} failed, in {counted(len(shots), 'visit')}.")

@@ -54,6 +54,8 @@ class VisitResult:
     checks: tuple[Check, ...] = ()
     before: bytes = field(default=b"", repr=False)  # the screen, before and after the tap
     after: bytes = field(default=b"", repr=False)
+    played: bytes = field(default=b"", repr=False)  # where its promoted test failed
+    play_log: str = field(default="", repr=False)  # what pytest then said
     outline: str = ""  # the visible elements, for a model that suggests a selector
     gaps: tuple[str, ...] = ()  # what the checks that passed do not show
     unreachable: bool = False

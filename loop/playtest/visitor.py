@@ -16,6 +16,7 @@ from loop.kit.vision.ocr import Ocr
 from loop.models import key_variables
 from loop.playtest.github import TOKEN_VARIABLES
 from loop.playtest.oracle import ORACLE, LibraryGame, Oracle
+from loop.playtest.play import PromotedTests
 from loop.playtest.values import Target, VisitResult, targets_of
 from loop.playtest.visit import refuse_mistakes, visit
 from loop.study.secrets import Privacy, without
@@ -28,8 +29,14 @@ _TRIES = 3  # of a visit that the server or the worker spoiled. A game that fail
 
 class LibraryVisitor:
     def __init__(
-        self, oracle: Oracle, server: Server | None, privacy: Privacy, workers: int | None
+        self,
+        oracle: Oracle,
+        server: Server | None,
+        shell: Shell,
+        privacy: Privacy,
+        workers: int | None,
     ) -> None:
+        """It takes over the `shell`, for the games' promoted tests."""
         self._library, self._server, self.privacy = oracle.library, server, privacy
         self._pool, self._ocr, self._retrying = Pool(), Ocr(), threading.Lock()
         # A visit is mostly waiting, so even one core keeps two busy.
@@ -38,6 +45,7 @@ class LibraryVisitor:
         if (allowed := self._library.allow_hosts) is not None:
             own = {urlsplit(t.url).netloc for t in self.targets(self._library.games)}
             self._hosts = [*allowed, *sorted(_without_port(place) for place in own if place)]
+        self._tests = PromotedTests(oracle.path.parent, shell, self._hosts)
 
     def targets(self, games: Sequence[LibraryGame]) -> list[Target]:
         port = self._server.port if self._server else ""
@@ -45,6 +53,7 @@ class LibraryVisitor:
 
     def shoot(self, targets: Sequence[Target]) -> Iterator[VisitResult]:
         """In the order in which they end. A mistake in any is raised before the first begins."""
+        self._tests.refuse_mistakes(targets)
         try:
             self._pool.run(partial(refuse_mistakes, targets, self._hosts), 0, {})
         except WorkerLost as lost:
@@ -55,6 +64,7 @@ class LibraryVisitor:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._pool.close()
+        self._tests.close()
         self._threads.shutdown()
 
     def _shoot(self, target: Target) -> VisitResult:
@@ -64,7 +74,7 @@ class LibraryVisitor:
             with self._retrying if tries > 1 else nullcontext():
                 starts = self._server.starts if self._server else 0
                 try:
-                    shot = self._visit(target)
+                    shot = self._tests.played(self._visit(target))
                 except WorkerLost as lost:
                     if tries < _TRIES:
                         continue
@@ -110,14 +120,16 @@ def open_visitor(
     keys = key_variables(library.vision) | set(TOKEN_VARIABLES)
     privacy = Privacy.of({}, keys, env, None)
     with ExitStack() as stack:
-        server = None
+        server, new_shell = None, partial(Shell, without(keys, env), privacy.scrub)
         if library.serve:
-            shell = stack.enter_context(closing(Shell(without(keys, env), privacy.scrub)))
+            shell = stack.enter_context(closing(new_shell()))
             site, folder = Site(_front_door(library.games)), oracle.path.parent
             server = stack.enter_context(
                 serving(site, library.serve, folder, shell, f"{ORACLE}: serve")
             )
-        yield stack.enter_context(closing(LibraryVisitor(oracle, server, privacy, workers)))
+        yield stack.enter_context(
+            closing(LibraryVisitor(oracle, server, new_shell(), privacy, workers))
+        )
 
 
 def _front_door(games: Sequence[LibraryGame]) -> str:
