@@ -174,7 +174,8 @@ def test_odd_pages(tmp_path):
     games = {
         name: (html, own | (HASTY if check else {})) for name, (html, own, check) in ODD.items()
     }
-    found = failures(nightloop_json(pages(tmp_path, games), "playtest", "gate", status=1))
+    pages(tmp_path, games)
+    found = failures(nightloop_json(tmp_path, "playtest", "gate", "--workers", 3, status=1))
     first = {name: next(iter(checks), None) for name, checks in found.items()}
     assert first == {name: check for name, (*_, check) in ODD.items()}, found
 

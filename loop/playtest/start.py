@@ -1,11 +1,12 @@
 """Whether a game has started: its loader has gone, and some control is enabled."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Frame, Page
+from playwright.sync_api import ElementHandle, Frame, Page
 
 from loop.browser.context import WorkerContext
 from loop.kit.canvas import live_frames
@@ -37,8 +38,9 @@ class FirstScreen:
 def first_screen(page: Page, selector: str, eyes: WorkerContext) -> FirstScreen | None:
     """None for a game that has started, and for a title screen or a menu."""
     board = next(iter(find_controls(page, WHOLE, selector)), None)
-    places = [layer[:2] for layer in board.layers()] if board else []
-    for frame, element in places or [(frame, None) for frame in live_frames(page)]:
+    places: Sequence[tuple[Frame, ElementHandle | None, object]]
+    places = board.layers() if board else [(frame, None, None) for frame in live_frames(page)]
+    for frame, element, _ in places:
         if sign := _call(frame, "loader", element, LOADING):
             return FirstScreen(f"{sign} is shown", is_loader=True)
     if not board:

@@ -143,6 +143,8 @@ class _Visit:
             self._gaps.append("files were still loading when it was checked")
 
     def _wait_for_the_loader(self) -> None:
+        began = last_seen = time.monotonic()
+
         def has_gone() -> bool:
             nonlocal last_seen
             looked = time.monotonic()
@@ -150,7 +152,6 @@ class _Visit:
             last_seen = looked if self._first_screen else last_seen
             return not self._first_screen
 
-        began = last_seen = time.monotonic()
         if "board" in self._rules.skip or not self._wait.until(has_gone, self._rules.timeout):
             return
         if last_seen - began > NOTICEABLE:
@@ -160,10 +161,8 @@ class _Visit:
         """A `tap` may be what enables the dock, so then it is the one to wait for."""
         page, rules = self._page, self._rules
         if "dock" not in rules.skip:
-            seconds = 0 if self._first_screen else rules.timeout
-            self._wait.until(
-                lambda: not all_disabled(page, rules.tap or rules.dock, rules), seconds
-            )
+            place, seconds = rules.tap or rules.dock, 0 if self._first_screen else rules.timeout
+            self._wait.until(lambda: not all_disabled(page, place, rules), seconds)
             self._wait.until(self._has_a_control, 0)
 
     def _has_a_control(self) -> bool:
@@ -251,12 +250,10 @@ class _Visit:
         return all_hold and all(checks[name].ok for name in due)
 
     def _note_a_hidden_board(self) -> bool:
+        """Behind a title screen or a menu. A loader is for `_check_the_start`."""
+        is_due = self._checks["board"].ok and not self._first_screen
         for board in find_controls(self._page, WHOLE, self._rules.board):
-            if (
-                self._checks["board"].ok
-                and not self._first_screen
-                and (veil := board.veil(HIDES_THE_BOARD))
-            ):
+            if is_due and (veil := board.veil(HIDES_THE_BOARD)):
                 self._gaps.append(f"whether the game gets past its first screen: {veil}")
         return True
 
