@@ -15,6 +15,7 @@ from playwright.sync_api import Browser, BrowserContext, Error, Playwright
 from loop.browser.gpu import draws_on_hardware, may_have_a_gpu
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.browser import fence, launch
+from loop.kit.traces import redact_trace
 from loop.study.settings import Viewport
 from loop.system.confinement import STAND_IN_HOME
 
@@ -77,10 +78,13 @@ def start_trace(context: BrowserContext) -> None:
     context.tracing.start(screenshots=True, snapshots=True)
 
 
-def end_trace(context: BrowserContext, folder: Path, seed: int, keep: bool) -> None:
+def end_trace(
+    context: BrowserContext, folder: Path, seed: int, keep: bool, private: Sequence[str]
+) -> None:
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-seed-{seed}.zip"
     with suppress(Error):  # a browser that went down leaves none
         context.tracing.stop(path=folder / name if keep else None)
+    redact_trace(folder / name, private)
     shutil.rmtree(_trace_parts(folder), ignore_errors=True)
     for old in sorted(folder.glob("*.zip"))[:-_KEPT_TRACES]:
         old.unlink(missing_ok=True)

@@ -14,7 +14,9 @@ import httpx2
 from publicsuffixlist import PublicSuffixList
 
 from loop.errors import BadInput, EnvironmentFailure, SiteRefused
-from loop.kit.server import ServeCommand, is_down
+from loop.kit.access import Access
+from loop.kit.server import UNTRUSTED, ServeCommand, is_down, untrusted
+from loop.study.program import Study
 from loop.study.settings import Browser
 from loop.system.processes import Process, Shell, size_of
 
@@ -52,6 +54,7 @@ def too_many_requests(place: str) -> SiteRefused:
 class Site:
     template: str
     careful: bool = False
+    access: Access | None = None  # a study's; `playtest` and `play` have no such settings
 
     def url(self, seed: int) -> str:
         return self.template.replace("{seed}", str(seed))
@@ -72,19 +75,29 @@ class Site:
             return None
         # A timeout bounds each read, so headers that trickle would never trip it.
         answer: Future[int] = Future()
-        threading.Thread(target=_ask, args=(url, answer), daemon=True).start()
+        threading.Thread(
+            target=_ask, args=(url, self.access or Access(), answer), daemon=True
+        ).start()
         try:
             status = answer.result(_SECONDS + 1)
         except (httpx2.TransportError, httpx2.InvalidURL, TimeoutError) as error:
-            return f"the site at {url} {SILENT} ({str(error) or type(error).__name__})"
+            silent = f"the site at {url} {SILENT} ({str(error) or type(error).__name__})"
+            return (self.access and untrusted(url, error, self.access)) or silent
         if status == 429 and self.careful:
             raise too_many_requests(url)
         return f"the site at {url} answers {status}" if is_down(status) else None
 
 
-def _ask(url: str, answer: Future[int]) -> None:
+def _ask(url: str, access: Access, answer: Future[int]) -> None:
     try:
-        with httpx2.stream("GET", url, timeout=_SECONDS, trust_env=not is_loopback(url)) as reply:
+        with httpx2.stream(
+            "GET",
+            url,
+            headers=access.plain_headers(),
+            verify=access.tls() or True,
+            timeout=_SECONDS,
+            trust_env=not is_loopback(url),
+        ) as reply:
             answer.set_result(reply.status_code)
     except Exception as error:
         answer.set_exception(error)
@@ -128,8 +141,10 @@ class Server(ServeCommand):
         return self._shell.read(self._log)
 
 
-def open_server(browser: Browser, folder: Path, shell: Shell) -> AbstractContextManager[Server]:
-    site = Site(browser.url, needs_care(browser))
+def open_server(study: Study, shell: Shell) -> AbstractContextManager[Server]:
+    browser, folder = study.settings.browser, study.folder
+    assert browser is not None
+    site = Site(browser.url, needs_care(browser), study.access())
     if browser.serve and not (folder := folder / browser.serve_in).is_dir():
         raise BadInput(f"browser.serve_in: there is no folder {folder}")
     return serving(site, browser.serve or "", folder, shell, "browser.serve")
@@ -147,5 +162,7 @@ def serving(site: Site, command: str, folder: Path, shell: Shell, setting: str) 
         if command and (reason := server.start()):
             raise EnvironmentFailure(reason)
         if not command and (reason := server.outage_reason()):
-            raise EnvironmentFailure(f"{reason}. Start it, or set {setting}")
+            raise EnvironmentFailure(
+                reason if UNTRUSTED in reason else f"{reason}. Start it, or set {setting}"
+            )
         yield server

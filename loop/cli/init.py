@@ -21,6 +21,14 @@ def init(
     allow_host: Annotated[
         list[str] | None, Option(help="Block every host but the URL's and these. May be repeated.")
     ] = None,
+    header: Annotated[
+        list[str] | None,
+        Option(help="Send the site a header, as 'Name: ${VARIABLE}'. May be repeated."),
+    ] = None,
+    certificate: Annotated[
+        str | None, Option(help="Trust this certificate file, in the study's folder, or `any`.")
+    ] = None,
+    locale: Annotated[str | None, Option(help="The browser's language, such as pt-BR.")] = None,
     probe: Annotated[
         bool, Option("--probe", help="Press things even if the site is not on this machine.")
     ] = False,
@@ -47,7 +55,15 @@ def init(
         from loop.preflight import drafting
 
         draft = drafting.first_draft(
-            url=url, serve=serve, device=device, allow_hosts=allow_host or None, probe=probe
+            study,
+            header or [],
+            url=url,
+            serve=serve,
+            device=device,
+            allow_hosts=allow_host or None,
+            probe=probe,
+            certificate=certificate,
+            locale=locale,
         )
         if look:
             with showing(stderr=True) as progress:

@@ -1,6 +1,7 @@
 """Starts `serve` on a free port, waits for its site, and stops it."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -8,20 +9,29 @@ import sys
 import sysconfig
 import tempfile
 import time
-import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from .access import Access, without_credentials
+
 _START_SECONDS = 60
+UNTRUSTED = "makes no trusted connection"
 
 
 class ServeCommand:
-    def __init__(self, command: str, url: str, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        command: str,
+        url: str,
+        folder: Path,
+        env: Mapping[str, str],
+        access: Access | None = None,
+    ) -> None:
         self.port = _free_port() if command else ""  # the port that stands for {port}
         self.command, self.url = (text.replace("{port}", self.port) for text in (command, url))
-        self._folder, self._env = folder, env
+        self._folder, self._env, self._access = folder, env, access or Access()
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -37,6 +47,8 @@ class ServeCommand:
         self._process = process = self._spawn()
         deadline = time.monotonic() + _START_SECONDS
         while reason := self.outage_reason():
+            if UNTRUSTED in reason:
+                return f"`{self.command}`: {reason}"
             if self.has_crashed or time.monotonic() > deadline:
                 what = f"exited with status {process.poll()}" if self.has_crashed else reason
                 return f"`{self.command}`: {what}\n{self._output()[-1500:].strip()}".strip()
@@ -53,15 +65,19 @@ class ServeCommand:
         self._log.close()
 
     def outage_reason(self) -> str | None:
-        url = self.url.replace("{seed}", "1")
+        url = without_credentials(self.url).replace("{seed}", "1")
+        # With only these handlers, it uses no proxy and follows no redirect.
+        opener = urllib.request.OpenerDirector()
+        opener.add_handler(urllib.request.HTTPHandler())
+        opener.add_handler(urllib.request.HTTPSHandler(context=self._access.tls()))
+        opener.add_handler(urllib.request.FileHandler())
+        request = urllib.request.Request(url, headers=self._access.plain_headers())
         try:
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, None, 5).close()
-        except urllib.error.HTTPError as error:
-            error.close()
-            return f"the site at {url} answers {error.code}" if is_down(error.code) else None
-        except OSError:
-            return f"the site at {url} does not answer"
-        return None
+            with opener.open(request, None, 5) as reply:
+                status = reply.status or 200
+        except OSError as error:
+            return untrusted(url, error, self._access) or f"the site at {url} does not answer"
+        return f"the site at {url} answers {status}" if is_down(status) else None
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         path = os.pathsep.join([self._env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
@@ -91,6 +107,14 @@ class ServeCommand:
     def _output(self) -> str:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
+
+
+def untrusted(url: str, error: Exception, access: Access) -> str | None:
+    """Waiting would not mend this failure."""
+    if not (fix := access.distrust(error)):
+        return None
+    cause = re.search(r"certificate verify failed: ([^(]+)", str(error))
+    return f"the site at {url} {UNTRUSTED} ({cause[1].strip() if cause else error}). {fix}"
 
 
 def is_down(status: int) -> bool:

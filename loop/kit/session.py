@@ -14,6 +14,7 @@ from .judge import FrameReader, Judge
 from .meters import Meters
 from .page_errors import PageErrors, place_of
 from .redaction import redact
+from .refusals import Refusals
 from .replies import ExchangeRecorder, GameReplies
 from .server import is_down
 from .settings import SessionSettings
@@ -57,6 +58,7 @@ class JudgedSession(Observer):
         self.page_errors = PageErrors(
             page, settings.ignore_errors, settings.allow_hosts is not None
         )
+        self._refusals = Refusals(context, settings, self.page_errors.add)
         self.meters = Meters(settings, MeterReader(reader.meter_text), self.canvas, self.clock)
         self.round = 1  # the one that the judge is watching
         self.rounds_settled = 0
@@ -65,7 +67,7 @@ class JudgedSession(Observer):
         self.overrun: str | None = None
 
     def open(self, url: str) -> None:
-        response = self.page.goto(url)
+        response = self._refusals.open(self.page, url)
         if response and is_down(response.status):
             raise Error(f"{place_of(response.url)} answered {response.status}")
 

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -35,16 +35,35 @@ from loop.tasks.browser.probe.screens import idle_of, quiet_region, telling
 from loop.tasks.browser.task import open_browser_task
 
 _SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
+_GATE = {"username": "STAGING_USER", "password": "STAGING_PASSWORD"}
+_WAYS_IN = {
+    "http_credentials": "put STAGING_USER and STAGING_PASSWORD in .env, and run init again",
+    "headers": "and run init again with --header",
+    "certificate": "and run init again with --certificate",
+}
 _INPUTS, _SECONDS = 50, 150
 
 
-def first_draft(**settings: Any) -> StudyDraft:
-    """From the flags alone."""
+def first_draft(folder: Path, headers: Sequence[str], **settings: Any) -> StudyDraft:
+    """From the flags, and the variables that are set."""
+    settings["headers"] = {n.strip(): v.strip() for n, _, v in (h.partition(":") for h in headers)}
+    if not all(settings["headers"].values()):
+        raise BadInput("--header takes 'Name: ${VARIABLE}', in single quotes")
+    if all(map(read_env(folder).get, _GATE.values())):
+        settings["http_credentials"] = {name: f"${{{v}}}" for name, v in _GATE.items()}
     try:
         return StudyDraft(Browser.model_validate({**settings, "judge": {"changes": [0, 0, 1, 1]}}))
     except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise BadInput(f"--url {reason}".replace("a `serve` command", "--serve CMD")) from None
+        first = error.errors()[0]
+        flag = str(first["loc"][0] if first["loc"] else "url").removesuffix("s").replace("_", "-")
+        reason = first["msg"].removeprefix("Value error, ")
+        raise BadInput(f"--{flag} {reason}".replace("a `serve` command", "--serve CMD")) from None
+
+
+def _before_init(failure: str) -> str:
+    """A failure names settings, and there is no program.md to hold them yet."""
+    ways = (way for name, way in _WAYS_IN.items() if f"browser.{name}" in failure)
+    return "".join(f". For a draft that fits, remove program.md, {way}" for way in ways)
 
 
 def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDraft:
@@ -58,9 +77,8 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     try:
         way, found, watched = _visit(folder, browser, env, listener)
     except EnvironmentFailure as failure:
-        return replace(
-            draft, notes=(f"The site was not seen, so this draft is a guess: {failure}",)
-        )
+        why = f"{failure}{_before_init(str(failure))}"
+        return replace(draft, notes=(f"The site was not seen, so this draft is a guess: {why}",))
     route = way.route if way.arrived else way.sign_in or way.route
     needs_account = signs_in(route)
     judges = suggest(found)

@@ -78,7 +78,7 @@ def browser_files(draft: StudyDraft) -> dict[str, bytes]:
     }
     files[PROGRAM] = _confined(files[PROGRAM])
     files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
-    return files | ({".gitignore": b".env\n"} if draft.browser.secrets else {})
+    return files | ({".gitignore": b".env\n"} if "${" in draft.browser.secret_templates else {})
 
 
 def command_files(command: str) -> dict[str, bytes]:

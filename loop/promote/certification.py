@@ -64,7 +64,7 @@ def measuring(
         ThreadPoolExecutor(workers) as pool,
         closing(Shell(keyless, study.privacy.scrub)) as serves,
         closing(Shell(env, study.privacy.scrub)) as shell,
-        open_server(settings.browser, study.folder, serves) as server,
+        open_server(study, serves) as server,
     ):
         folder = Path(scratch, "exported_test")
         # The workers share one server, and the copy has no .env, which may hold a key.

@@ -104,7 +104,7 @@ def task_digest(study: Study, vision: str) -> str:
     task = settings.browser or settings.command
     assert task is not None
     aside = {"secrets", "probe", "clock", "allow", "careful", "trace", "setup_timeout"}
-    aside |= {"vision_cache", "control", "gpu"}
+    aside |= {"vision_cache", "control", "gpu", "http_credentials", "certificate"}
     values = task.model_dump(exclude=aside, exclude_defaults=True)
     values |= {"mutants": True} if settings.catch_goal else {}  # seeds then meet harmless changes
     if settings.confine:

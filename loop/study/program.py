@@ -4,11 +4,12 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
@@ -25,6 +26,9 @@ from loop.study.settings import Settings
 from loop.study.text_file import saved_env, shown_path
 from loop.system.files import leads_out, parents_of
 from loop.system.text import printable
+
+if TYPE_CHECKING:
+    from loop.kit.access import Access
 
 PROGRAM = "program.md"
 PROMPT = "vision-prompt.md"
@@ -105,8 +109,24 @@ class Study:
         return {path: data for path, data in files.items() if self.may_edit(path)}
 
     def secrets(self) -> dict[str, str]:
+        templates = self.settings.browser.secrets if self.settings.browser else {}
+        with self._naming_what_is_unset():
+            return {name: expand(text, self.env) for name, text in templates.items()}
+
+    def access(self) -> "Access":
+        from loop.kit.access import Access  # Playwright is slow to import
+
+        assert self.settings.browser is not None
         try:
-            return {name: expand(text, self.env) for name, text in self._templates().items()}
+            with self._naming_what_is_unset():
+                return Access.of(self.settings.browser, self.env, self.folder)
+        except ValueError as error:
+            raise self.error("headers", str(error)) from None
+
+    @contextmanager
+    def _naming_what_is_unset(self) -> Iterator[None]:
+        try:
+            yield
         except KeyError as missing:
             name = missing.args[0]
             fix = f"Export it, or put it in {self.folder / '.env'}"
@@ -116,7 +136,7 @@ class Study:
 
     def secret_variables(self) -> dict[str, str]:
         """The variables behind the secrets. A default written in program.md is no secret."""
-        templates = " ".join(self._templates().values())
+        templates = self._templates()
         public = ("", *defaults(templates))
         return {n: self.env[n] for n in variables(templates) if self.env.get(n, "") not in public}
 
@@ -143,7 +163,7 @@ class Study:
     def privacy(self) -> Privacy:
         backends = self.settings.coder, self.settings.vision
         keys = {name for backend in backends for name in backend.key_variables}
-        written = defaults(" ".join(self._templates().values()))
+        written = defaults(self._templates())
         env = {name: value for name, value in self.env.items() if value not in written}
         return Privacy.of(self.secret_variables(), keys, env, self.session())
 
@@ -199,8 +219,8 @@ class Study:
     def _session_path(self) -> str | None:
         return os.path.relpath(self._session_file, self.folder) if self._session_file else None
 
-    def _templates(self) -> dict[str, str]:
-        return self.settings.browser.secrets if self.settings.browser else {}
+    def _templates(self) -> str:
+        return self.settings.browser.secret_templates if self.settings.browser else ""
 
 
 def load_study(place: Path) -> Study:

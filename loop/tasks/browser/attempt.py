@@ -11,7 +11,9 @@ from playwright.sync_api import Error
 
 from loop.browser.chromium import end_trace, start_trace
 from loop.browser.context import WorkerContext
+from loop.errors import SiteRefused
 from loop.kit.meters import LONGEST_SECONDS
+from loop.kit.refusals import Refused
 from loop.kit.session import Secrets
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
@@ -67,7 +69,8 @@ class Attempt:
                     outcome = replace(outcome, evidence=whole_story(visit))
                 outcome = replace(outcome, suspicions=tuple(visit.page_errors.faults))
                 if traces:
-                    end_trace(visit.page.context, traces, outcome.seed, outcome.status == "fail")
+                    keep, private = outcome.status == "fail", self.setup.access.private
+                    end_trace(visit.page.context, traces, outcome.seed, keep, private)
         except Error as error:
             if worker.browser_is_up and "has been closed" not in error.message:
                 raise
@@ -96,6 +99,8 @@ class Attempt:
         worker.start_clock()
         try:
             visit.open(self.setup.site.url(seed))
+        except Refused as refusal:
+            raise SiteRefused(f"the site did not open: {refusal.message}") from None
         except Error as error:
             reason = error.message.partition("\n")[0]
             return Outcome(seed, "void", error=f"the site did not open: {reason}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from loop.browser.site import Site
+from loop.kit.access import Access
 from loop.study.settings import Browser
 
 
@@ -18,6 +19,10 @@ class Setup:
     session: Mapping[str, Any] | None = field(default=None, repr=False)
     traces: Path | None = None
     varies: bool = False  # some seeds meet a harmless change
+
+    @property
+    def access(self) -> Access:
+        return self.site.access or Access()
 
     def without_meters(self) -> "Setup":
         """A search presses at will, so it has no money to check."""

@@ -296,7 +296,7 @@ def open_browser_task(
     varies = bool(study.settings.catch_goal)
     with (
         confining(study, folder, fixed, traces) as (confinement, copy),
-        open_server(browser, study.folder, shell) as server,
+        open_server(study, shell) as server,
         closing(Pool(confinement)) as pool,
     ):
         setup = Setup(browser, server.site, secrets, private, study.session(), traces, varies)

@@ -257,17 +257,18 @@ def visiting(
     variation: HarmlessChange = NO_VARIATION,
 ) -> Iterator[Visit]:
     """With `virtual_seed`, it is on the virtual clock."""
-    settings = setup.browser
+    settings, site = setup.browser, setup.site.template
     options = worker.device(settings.device, "program.md: browser.device")
-    browser = worker.browser(settings.allow_hosts, setup.site.template, setup.traces, settings.gpu)
+    browser = worker.browser(settings.allow_hosts, site, setup.traces, settings.gpu)
     options |= {"viewport": settings.viewport.model_dump()} if settings.viewport else {}
     options = variation.applied_to(options) | {"storage_state": setup.session}
-    context = new_context(browser, None, options)
+    context = new_context(browser, None, options | setup.access.context_options(site))
     try:
         visit = kind(context, setup, worker, dead_from, virtual_seed)
         if variation.script:
             visit.page.add_init_script(variation.script)
-        yield visit
+        with setup.access.in_force(browser, site):
+            yield visit
         if setup.site.careful or setup.session:
             worker.ask("received", visit.received())
     finally:

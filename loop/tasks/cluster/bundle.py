@@ -65,17 +65,20 @@ class StudyBundle:
         keyless = without(key_variables(settings.coder, settings.vision), study.env)
         env = {name: keyless[name] for name in study.saved_env() if name in keyless}
         env |= study.secret_variables()
-        session = None
+        session, trusted = None, {}
         if browser and browser.storage_state:
             session = (study.folder / Path(browser.storage_state).expanduser()).read_bytes()
             browser = browser.model_copy(update={"storage_state": _SESSION})
         if browser and os.path.relpath(study.folder / browser.serve_in, study.folder)[:2] == "..":
             browser = browser.model_copy(update={"serve_in": "."})  # a worker has no other folder
+        if browser and browser.certificate:  # git may ignore it, and `serve` may write it
+            file = os.path.relpath(study.folder / browser.certificate, study.folder)
+            trusted = {} if file.startswith("..") else read_files(study.folder, [file])
         return cls(
             study.name,
             settings.model_copy(update={"browser": browser, "vision": vision}),
             study.source,
-            read_files(folder, plain),
+            trusted | read_files(folder, plain),
             frozenset(path for path in plain if (folder / path).stat().st_mode & 0o100),
             links,
             env,

@@ -4,20 +4,22 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
-from playwright.sync_api import Error, Route
+from playwright.sync_api import APIResponse, Error, Route
 
 from loop.kit.conditions import url_matches
 from loop.kit.replies import Exchange
 from loop.records import Mutant
+from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.survey import fields_in, with_field
 
 _REFUSAL = '{"error":"refused"}'
 
 
 class TrafficMutant:
-    def __init__(self, mutant: Mutant, is_on: bool) -> None:
-        self._mutant, self.is_on = mutant, is_on
+    def __init__(self, mutant: Mutant, is_on: bool, setup: Setup) -> None:
+        self._mutant, self.is_on, self._setup = mutant, is_on, setup
         self.was_met = False  # a request or a reply came that it applies to
         self.has_effect = False
         self.lies: list[Decimal] = []  # numbers that the page was told
@@ -42,16 +44,23 @@ class TrafficMutant:
         elif how == "stake":
             url, body = self._changed(request.url), self._changed(request.post_data or "")
             self.has_effect |= (url, body) != (request.url, request.post_data or "")
-            route.fulfill(response=route.fetch(url=url, post_data=body or None))
+            route.fulfill(response=self._fetch(route, url=url, post_data=body or None))
         elif how == "twice":
-            first, second = route.fetch(), route.fetch()
+            first, second = self._fetch(route), self._fetch(route)
             is_taken = second.ok and second.body() != first.body()
             self.has_effect |= is_taken
             route.fulfill(response=second if is_taken else first)
         elif how != "silent":
-            reply = route.fetch()
+            reply = self._fetch(route)
             text = _REFUSAL if how in ("500", "refusal") else self._told(reply.text())
             route.fulfill(response=reply, status=500 if how == "500" else reply.status, body=text)
+
+    def _fetch(self, route: Route, **changes: Any) -> APIResponse:
+        """It goes round the browser, which is what adds the study's headers."""
+        request, setup = route.request, self._setup
+        if ours := setup.access.headers_for(request.url, setup.site.template):
+            changes |= {"headers": request.headers | ours, "max_redirects": 0}
+        return route.fetch(**changes)
 
     def as_replies_sees(self, exchange: Exchange) -> Exchange:
         """The screen's lies are kept from `replies`, and the server's are not."""

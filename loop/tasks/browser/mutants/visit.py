@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Error
+from playwright.sync_api import BrowserContext, Error
 
 from loop.kit import camera
 from loop.kit.canvas import live_frames
@@ -16,6 +16,7 @@ from loop.records import Evidence, Mutant, Outcome, Shot
 from loop.tasks.browser.mutants.catalog import meters_after, survey_of
 from loop.tasks.browser.mutants.picture import PictureMutant
 from loop.tasks.browser.mutants.traffic import TrafficMutant
+from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.survey import FIELD, is_shown
 from loop.tasks.browser.surveyed_visit import SurveyedVisit
 
@@ -29,12 +30,14 @@ _BREAKS = {
 
 
 class MutatedVisit(SurveyedVisit):
-    def __init__(self, mutant: Mutant, first_input: int, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(
+        self, mutant: Mutant, first_input: int, context: BrowserContext, setup: Setup, *rest: Any
+    ) -> None:
+        super().__init__(context, setup, *rest)
         self._mutant, self._first_input, self._has_begun = mutant, first_input, False
         # A screen that lies from the start agrees with itself, so only `replies` can expose it.
         from_load = mutant.how == "image" or (mutant.kind == "screen lies" and mutant.round == 1)
-        self._traffic = traffic = TrafficMutant(mutant, from_load)
+        self._traffic = traffic = TrafficMutant(mutant, from_load, setup)
         self._picture = PictureMutant(mutant.region) if mutant.region else None
         self._last_result: bytes | None = None
         if mutant.addresses:

@@ -1,0 +1,81 @@
+"""Why a site turned the browser away, and which setting would let it in."""
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from playwright.sync_api import BrowserContext, Error, Page, Request, Response
+
+from .access import NAME_A_CERTIFICATE, origin_of, without_credentials
+from .settings import SessionSettings
+
+_WAYS_ON = "a[href], button, input, canvas, iframe, script, meta[http-equiv=refresh i]"
+
+
+class Refused(Error):
+    """Trying again would not help."""
+
+
+class Refusals:
+    def __init__(
+        self, context: BrowserContext, settings: SessionSettings, note: Callable[[str], None]
+    ) -> None:
+        self._settings, self._note = settings, note
+        self._of_the_page: str | None = None
+        context.on("response", self._on_response)
+        context.on("requestfailed", self._on_failure)
+
+    def open(self, page: Page, url: str) -> Response | None:
+        try:
+            response = page.goto(without_credentials(url))
+        except Error as error:
+            if reason := self._of_the_page or _of_a_failure(url, error.message):
+                raise Refused(reason) from None
+            raise
+        is_401 = response is not None and response.status == 401
+        # A page that signs visitors in may have that status too.
+        if (
+            response
+            and is_401
+            and (_is_a_challenge(response) or not page.locator(_WAYS_ON).count())
+        ):
+            raise Refused(self._of_a_reply(response) or "")
+        return response
+
+    def _on_response(self, response: Response) -> None:
+        if response.status in (401, 403) and (reason := self._of_a_reply(response)):
+            self._note(reason)
+            if _is_a_challenge(response):  # for which Chromium may show an error of its own
+                self._of_the_page = reason
+
+    def _on_failure(self, request: Request) -> None:
+        if reason := _of_a_failure(request.url, request.failure or ""):
+            self._note(reason)
+
+    def _of_a_reply(self, response: Response) -> str | None:
+        settings, origin = self._settings, origin_of(response.url)
+        port = str(urlsplit(origin).port)
+        listed = (url.replace("{port}", port) for url in (settings.url, *settings.own_origins))
+        is_own, what = origin in map(origin_of, listed), f"{origin} answered {response.status}"
+        if _is_a_challenge(response):
+            what += ", and asks for a user name and a password"
+            setting, is_set = "browser.http_credentials", bool(settings.http_credentials)
+        elif response.request.is_navigation_request() if is_own else settings.headers:
+            setting, is_set = "browser.headers", bool(settings.headers)
+        else:
+            return None
+        if not is_set:
+            return f"{what}. To let the browser in, set {setting}"
+        if is_own:
+            return f"{what}. Check the values behind {setting}"
+        return f"{what}. If it is yours and wants {setting}, list it in browser.own_origins"
+
+
+def _of_a_failure(url: str, failure: str) -> str | None:
+    if "ERR_CERT_" in failure:
+        return f"{origin_of(url)} has a certificate that is not trusted. {NAME_A_CERTIFICATE}"
+    return None
+
+
+def _is_a_challenge(response: Response) -> bool:
+    schemes = response.headers.get("www-authenticate", "").lower()
+    return response.status == 401 and any(s in schemes for s in ("basic", "digest", "ntlm"))
