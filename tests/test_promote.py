@@ -153,7 +153,7 @@ def test_a_models_answers_teach_the_local_reader(tmp_path, monkeypatch):
         asked = len(server.requests)
         assert nightloop_json(tmp_path, "promote", "--to", "out")["certified"]
         assert len(server.requests) == asked
-    frames = {file.name.partition("-")[0] for file in (tmp_path / "out/frames").iterdir()}
+    frames = {file.name.partition("-")[0] for file in (tmp_path / "out/frames").glob("*.jpg")}
     assert frames == {"waiting", "over"}
     assert "anthropic" not in (tmp_path / "out/requirements.txt").read_text()
 

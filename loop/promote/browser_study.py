@@ -1,27 +1,26 @@
-"""Promotes a browser study: teach the local reader, certify the export, and only then write it."""
+"""Readies a browser study's champion: teach the local reader, then certify the export."""
 
 import secrets
-import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 from loop.browser.site import needs_care
 from loop.errors import BadInput
+from loop.kit.promoted.film import Film, Moment
 from loop.notebook.reading import StoredRun
-from loop.promote import certification, local_reader, places
-from loop.promote.export import champion_files, export
-from loop.promote.places import Place
-from loop.promote.values import PromoteOptions, Promotion, commit_message, evidence_lines
-from loop.records import Certificate, Files
+from loop.notebook.state import StateFolder, state_folder
+from loop.promote import certification, local_reader
+from loop.promote.export import ExportedTest, champion_files, export_test, fixtures
+from loop.promote.values import Champion, PromoteOptions, evidence_lines
+from loop.records import Files
 from loop.referee.certificate import GoalTarget
 from loop.referee.game_bugs import breaches
 from loop.referee.score import Score, by_cause, seed_stream
 from loop.run.wiring import default_workers
-from loop.study.settings import Backend, Browser
-from loop.study.text_file import shown_path
+from loop.study.settings import Backend
 from loop.system.listener import Listener
-from loop.system.text import counted
 from loop.tasks.browser.version import flaw
 
 _NIGHTLY = "`nightloop promote --nightly` keeps the model, in a nightly job that blocks no merge."
@@ -34,48 +33,90 @@ class _Proof:
     words: list[str]
 
 
-def promote_test(
-    run: StoredRun, certificate: Certificate | None, options: PromoteOptions, listener: Listener
-) -> Promotion:
-    study, files = run.study, champion_files(run)
-    browser, used_a_model = study.settings.browser, run.history.champion.vision not in ("", "local")
-    assert browser is not None
-    if options.to is None:
-        raise BadInput("give --to DIR, a folder for the test alone, such as tests/game")
-    if options.nightly and not used_a_model:
-        raise BadInput("--nightly is for a night that used a vision model. Leave it out")
-    if problem := flaw(files):
-        raise BadInput(problem)
-    model = _model(run) if options.nightly else None
-    place = Place(run.repository, options.to, options.branch)
-    places.changes_for(place, export(run, files, place, model), [])  # before any time is spent
-    if any(c.sees for c in browser.judge) and not model:
-        return Promotion(False, False, ["The judge's `sees` needs a vision model.", _NIGHTLY])
+@dataclass(frozen=True)
+class Tried:
+    test: ExportedTest | None  # None if it falls short
+    certified: bool
+    about: list[str]
 
-    seeds = seed_stream(secrets.randbits(48) if options.seed is None else options.seed, "export")
-    workers, about = options.workers or default_workers(study), evidence_lines(run, certificate)
-    is_taught = used_a_model and not model and local_reader.asks_vision(files)
-    if is_taught:
-        files, chosen = local_reader.with_local_reader(run, files, seeds, workers, listener)
-        about.append(chosen)
-    exported = export(run, files, place, model)
-    if not (certificate and options.certify):
-        proof = _Proof(True, False, ["Export: not measured."])
-    elif model:
-        proof = _try_out(run, exported, seeds, listener)
-    elif is_taught and (objection := local_reader.control_objection(run, files, workers, listener)):
-        proof = _Proof(False, False, [f"Export: falls short with the local reader. {objection}"])
-    else:
-        proof = _certify(run, exported, GoalTarget(certificate.goal), seeds, workers, listener)
-    about += proof.words
-    if not proof.stands:
-        return Promotion(False, False, [*about, "Nothing was written.", *[_NIGHTLY] * is_taught])
 
-    changes = places.changes_for(place, exported, about)
-    subject = f"Add the {'nightly ' if model else ''}game test of {study.name}"
-    commit = place.put(changes, (), commit_message(run, subject, about))
-    notes = [*about, *_next_steps(place, exported, browser, options, len(changes))]
-    return Promotion(True, proof.certified, notes, [place.root / p for p in changes], commit)
+class Candidate:
+    """A champion on its way to a folder. What can be refused at no cost is refused at once."""
+
+    def __init__(self, champion: Champion, folder: Path, options: PromoteOptions) -> None:
+        self.run, self._certificate = champion.run, champion.certificate
+        self._folder, self._options, self._files = folder, options, champion_files(self.run)
+        self._used_a_model = self.run.history.champion.vision not in ("", "local")
+        if options.nightly and not self._used_a_model:
+            raise BadInput("--nightly is for a night that used a vision model. Leave it out")
+        if problem := flaw(self._files):
+            raise BadInput(problem)
+        self._model = _model(self.run) if options.nightly else None
+        self.draft = export_test(self.run, self._files, folder, self._model)
+
+    def tried(
+        self, listener: Listener, is_there: Callable[[ExportedTest], bool] = lambda test: False
+    ) -> Tried | None:
+        """None if it `is_there` already, so that nothing need be measured."""
+        run, options, model, files = self.run, self._options, self._model, self._files
+        browser, certificate, test = run.study.settings.browser, self._certificate, self.draft
+        assert browser is not None
+        if any(c.sees for c in browser.judge) and not model:
+            return Tried(None, False, ["The judge's `sees` needs a vision model.", _NIGHTLY])
+        seeds = seed_stream(
+            secrets.randbits(48) if options.seed is None else options.seed, "export"
+        )
+        workers, about = (
+            options.workers or default_workers(run.study),
+            evidence_lines(run, certificate),
+        )
+        is_taught = self._used_a_model and not model and local_reader.asks_vision(files)
+        if is_taught:
+            files, chosen = local_reader.with_local_reader(run, files, seeds, workers, listener)
+            test, about = export_test(run, files, self._folder, model), [*about, chosen]
+        if is_there(test):
+            return None
+        exported, films = {**fixtures(model), **test.files}, list[Film]()
+        if not (certificate and options.certify):
+            proof, films = _Proof(True, False, ["Export: not measured."]), _films_of_the_night(run)
+        elif model:
+            proof = _try_out(run, exported, seeds, listener, films)
+        elif is_taught and (
+            objection := local_reader.control_objection(run, files, workers, listener)
+        ):
+            proof = _Proof(
+                False, False, [f"Export: falls short with the local reader. {objection}"]
+            )
+        else:
+            target = GoalTarget(certificate.goal)
+            proof = _certify(run, exported, target, seeds, workers, listener, films)
+        about += proof.words
+        if not proof.stands:
+            return Tried(None, False, [*about, *[_NIGHTLY] * is_taught])
+        # The run that went to the most places, by the shortest way.
+        healthy = max(films, key=lambda f: (len({*f.actions}), -len(f.moments)), default=Film(0))
+        return Tried(replace(test, files={**test.files, **healthy.files()}), proof.certified, about)
+
+
+def _films_of_the_night(run: StoredRun) -> list[Film]:
+    """Of the champion's passes. A clone has none."""
+    pictures, history = (
+        StateFolder(state_folder(run.repository, run.study.name)).pictures,
+        run.history,
+    )
+    keys = [f"certificate-{c.number:04}" for c in history.champion_certificates]
+    films, scrub = [], run.study.privacy.scrub
+    for key in (*keys, f"{history.champion.number:04}"):
+        for outcome in pictures.load_films(key):
+            if outcome.status == "pass" and outcome.evidence:
+                films.append(film := Film(outcome.seed))
+                for still in outcome.evidence.stills:
+                    film.add(Moment(still.frame, still.seconds, still.answer))
+                    for mark in still.marks:
+                        film.add(
+                            Moment(still.frame, still.seconds, "", scrub(mark.label), mark.points)
+                        )
+    return films
 
 
 def _model(run: StoredRun) -> Backend:
@@ -89,10 +130,11 @@ def _certify(
     seeds: Iterator[int],
     workers: int,
     listener: Listener,
+    films: list[Film],
 ) -> _Proof:
     browser = run.study.settings.browser
     listener.doing("certificate for the export, under pytest", target.streak)
-    with certification.measuring(run.study, exported, workers, False, listener) as measure:
+    with certification.measuring(run.study, exported, workers, False, listener, films) as measure:
         careful = bool(browser and needs_care(browser))
         shown, outcomes = certification.certify(measure, target, seeds, workers, careful)
     counted_ones = Score(outcome for outcome in outcomes if not outcome.is_excused)
@@ -106,38 +148,14 @@ def _certify(
     )
 
 
-def _try_out(run: StoredRun, exported: Files, seeds: Iterator[int], listener: Listener) -> _Proof:
+def _try_out(
+    run: StoredRun, exported: Files, seeds: Iterator[int], listener: Listener, films: list[Film]
+) -> _Proof:
     """Its vision model was certified, and each call to it is paid for, so one pass will do."""
     listener.doing("trying the export, under pytest")
-    with certification.measuring(run.study, exported, 1, True, listener) as measure:
+    with certification.measuring(run.study, exported, 1, True, listener, films) as measure:
         for tries, seed in enumerate(islice(seeds, 3), 1):
             (outcome,) = measure([seed])
             if outcome.status == "pass":
                 return _Proof(True, False, [f"Export: 1/{tries} under pytest, with the model."])
     return _Proof(False, False, [f"Export: 0/3 under pytest, with the model. {outcome.error}"])
-
-
-def _next_steps(
-    place: Place, exported: Files, browser: Browser, options: PromoteOptions, count: int
-) -> list[str]:
-    folder = shown_path(place.folder)
-    workflow = next(name for name in exported if "/workflows/nightloop-" in name)
-    where = f"one commit on {options.branch}, in {folder}" if options.branch else folder
-    needed = [
-        line.split(":")[0].strip()
-        for line in exported[workflow].decode().splitlines()
-        if "${{ secrets." in line
-    ]
-    install = shlex.join(["pip", "install", "-r", str(folder / "requirements.txt")])
-    test = ("NIGHTLOOP_NIGHTLY=1 " if options.nightly else "") + shlex.join(["pytest", str(folder)])
-    lines = [
-        f"Wrote {counted(count, 'file')} to {where}." if count else f"{folder} is up to date.",
-        f"The workflow is {shown_path(place.root / place.path(workflow))}."
-        + (f" Give the repository its secrets: {', '.join(needed)}." if needed else ""),
-        f"Run it with: {install} && {test}",
-    ]
-    if (browser.serve or "").startswith("nightloop "):
-        lines.append(
-            "`serve` calls Nightloop. Where that is not installed, give pytest --base-url."
-        )
-    return lines

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from loop.browser.site import Server, open_server
 from loop.errors import EnvironmentFailure
 from loop.kit.promoted import settings as promoted
+from loop.kit.promoted.film import Film
 from loop.models import key_variables
 from loop.records import Files, Outcome, Record
 from loop.referee.certificate import Claim, GoalTarget
@@ -28,6 +29,7 @@ from loop.system.text import one_line
 from loop.tasks.browser.sign_in import MOST_REJECTIONS
 
 _BATCH = 10  # attempts a start of pytest
+_FILMS = 40
 _SPARE_SECONDS = 120
 _GAME_BUG = f".//property[@name='{promoted.GAME_BUG}']"
 _UNTRIED = History((Record(number=0, verdict="baseline", summary=""),))
@@ -51,9 +53,12 @@ def certify(
 
 @contextmanager
 def measuring(
-    study: Study, files: Files, workers: int, keys: bool, listener: Listener
+    study: Study, files: Files, workers: int, keys: bool, listener: Listener, films: list[Film]
 ) -> Iterator[Measure]:
-    """Each worker stops at its first failure, so fewer outcomes than seeds may come back."""
+    """Each worker stops at its first failure, so fewer outcomes than seeds may come back.
+
+    `films` gets those of some passes.
+    """
     settings = study.settings
     assert settings.browser is not None
     keyless = without(key_variables(settings.coder, settings.vision), study.env)
@@ -70,16 +75,23 @@ def measuring(
         # The workers share one server, and the copy has no .env, which may hold a key.
         given = promoted.ExportSettings.model_validate_json(files[promoted.FILE])
         session = given.storage_state and str(study.folder / Path(given.storage_state).expanduser())
-        here = {"study": ".", "serve": None, "url": server.site.template, "storage_state": session}
-        inside = {name: data for name, data in files.items() if not name.startswith("../")}
+        here: dict[str, object] = {
+            "study": ".",
+            "serve": None,
+            "url": server.site.template,
+            "storage_state": session,
+        }
+        here |= {"env_folders": ()}
         write_files(
             folder,
-            inside | {promoted.FILE: given.model_copy(update=here).model_dump_json().encode()},
+            {**files, promoted.FILE: given.model_copy(update=here).model_dump_json().encode()},
         )
         (folder / "pytest.ini").write_text("[pytest]\n")
 
+        recorded = Path(scratch, "films")
+
         def run(seeds: Sequence[int]) -> list[Outcome]:
-            return _pytest(folder, seeds, shell, server, given.timeout * given.rounds)
+            return _pytest(folder, seeds, shell, server, given.timeout * given.rounds, recorded)
 
         def measure(seeds: Sequence[int]) -> list[Outcome]:
             size, outcomes = math.ceil(len(seeds) / workers), []
@@ -87,13 +99,14 @@ def measuring(
                 outcomes += batch
                 for outcome in batch:
                     listener.attempted(outcome, rival=False)
+            films[:] = map(Film.load, sorted(recorded.glob("*"))[:_FILMS])
             return outcomes
 
         yield measure
 
 
 def _pytest(
-    folder: Path, seeds: Sequence[int], shell: Shell, server: Server, timeout: float
+    folder: Path, seeds: Sequence[int], shell: Shell, server: Server, timeout: float, films: Path
 ) -> list[Outcome]:
     server.trim_log()
     with reaper.scratch() as scratch:
@@ -103,7 +116,8 @@ def _pytest(
             [sys.executable, "-P", "-m", "pytest", "-qx", *plugins, f"--output={results}"]
         )
         seconds, listed = (5 * timeout + _SPARE_SECONDS) * len(seeds), ",".join(map(str, seeds))
-        finished = shell.run(command, folder, seconds, NIGHTLOOP_SEED=listed, TMPDIR=scratch)
+        variables = {"NIGHTLOOP_SEED": listed, "TMPDIR": scratch, promoted.RECORD: str(films)}
+        finished = shell.run(command, folder, seconds, **variables)
         report = results / "junit.xml"
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     if not cases or finished.status not in (0, 1):

@@ -61,7 +61,7 @@ def promote_files(
     if fixed := [name for name in others if name not in mixed]:
         evidence.append(f"The night measured with another version of {listed(fixed)}.")
     body = [*evidence, *(f"Kept: {record.summary}" for record in kept[-20:])]
-    message = commit_message(run, f"Take the winning files of {study.name}", body)
+    message = commit_message([run], f"Take the winning files of {study.name}", body)
     commit = place.put(changes, scripts, message)
     where = f"one commit on {options.branch}" if commit else shown_path(place.folder)
     notes = [*evidence, f"Wrote {counted(len(changes), 'file')} to {where}."]

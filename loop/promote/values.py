@@ -15,13 +15,19 @@ from loop.system.text import one_line
 
 @dataclass(frozen=True)
 class PromoteOptions:
-    to: Path | None
-    branch: str | None
-    force: bool
-    nightly: bool
-    certify: bool
-    workers: int | None
-    seed: int | None
+    to: Path | None = None
+    branch: str | None = None
+    force: bool = False
+    nightly: bool = False
+    certify: bool = True
+    workers: int | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Champion:
+    run: StoredRun
+    certificate: Certificate | None  # None when it is forced
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Promotion:
     notes: Sequence[str]  # for the person
     files: Sequence[Path] = ()
     commit: str | None = None
+    left_out: Sequence[str] = ()  # of a suite: the studies whose exports fell short
 
 
 def evidence_lines(run: StoredRun, certificate: Certificate | None) -> list[str]:
@@ -52,8 +59,11 @@ def evidence_lines(run: StoredRun, certificate: Certificate | None) -> list[str]
     ]
 
 
-def commit_message(run: StoredRun, subject: str, body: Sequence[str]) -> str:
-    number = run.history.champion.number
+def commit_message(runs: Sequence[StoredRun], subject: str, body: Sequence[str]) -> str:
     wrapped = (textwrap.fill(one_line(text, 3000), 76, subsequent_indent="  ") for text in body)
-    source = f"{run.study.name}, experiment {number}, {run.commit(number)[:12]}"
-    return "\n".join([subject, "", *wrapped, "", f"Nightloop-Promoted: {source}", ""])
+    return "\n".join([subject, "", *wrapped, "", *map(_trailer, runs), ""])
+
+
+def _trailer(run: StoredRun) -> str:
+    number = run.history.champion.number
+    return f"Nightloop-Promoted: {run.study.name}, experiment {number}, {run.commit(number)[:12]}"

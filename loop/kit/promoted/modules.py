@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,29 +11,28 @@ from types import ModuleType
 import pytest
 
 
+def step_aside(here: Path, config: pytest.Config) -> None:
+    """Undoes what pytest did to import the export's conftest.py."""
+    with suppress(ValueError):
+        sys.path.remove(str(here))
+    ours = sys.modules.get("conftest")
+    if ours and Path(ours.__file__ or "").resolve().parent == here:
+        del sys.modules["conftest"]
+        plugins = (plugin for _, plugin in config.pluginmanager.list_name_plugin())
+        for plugin in (plugin for plugin in plugins if isinstance(plugin, ModuleType)):
+            if plugin.__name__ == "conftest" and not hasattr(plugin, "nightloop_play"):
+                sys.modules["conftest"] = plugin
+
+
 class Modules:
     def __init__(self, here: Path, roots: Sequence[str], names: Sequence[str]) -> None:
         """The test imports these `names` from these folders."""
-        self._here, self._roots, self._names = here, [here / root for root in roots], names
+        self._roots, self._names = [here / root for root in roots], names
         self._own: dict[str, ModuleType] = {}
-
-    def step_aside(self, config: pytest.Config) -> None:
-        """Undoes what pytest did to import the export's conftest.py."""
-        with suppress(ValueError):
-            sys.path.remove(str(self._here))
-        ours = sys.modules.get("conftest")
-        if ours and Path(ours.__file__ or "").resolve().parent == self._here:
-            del sys.modules["conftest"]
-            plugins = (plugin for _, plugin in config.pluginmanager.list_name_plugin())
-            for plugin in (plugin for plugin in plugins if isinstance(plugin, ModuleType)):
-                if plugin.__name__ == "conftest" and not hasattr(plugin, "nightloop_play"):
-                    sys.modules["conftest"] = plugin
 
     def load(self, file: Path) -> ModuleType:
         """As part of a package of the export's own. pytest still rewrites its assertions."""
-        package = "_".join(
-            [__name__.partition(".")[0], *file.parent.relative_to(self._here).parts, "test"]
-        )
+        package = f"nightloop_test_{zlib.crc32(bytes(file.parent)):x}"
         sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(file.parent)]
         with self.in_force():
             return importlib.import_module(f"{package}.{file.stem}")

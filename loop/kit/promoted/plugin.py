@@ -4,33 +4,36 @@ import os
 import random
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pytest
-from playwright.sync_api import Browser, BrowserContext, Error, Page, Playwright
+from playwright.sync_api import Browser, BrowserContext, Page, Playwright
 
 from ..browser import ARGS, fence, find_browser
 from ..game import Game
 from ..redaction import redact
 from ..replies import GameReplies
-from ..server import ServeCommand
-from ..session import Secrets, showing
-from ..text_file import read_text
+from ..session import Secrets
+from ..text_file import read_text, shown_path
 from ..vision.fixture import GameVision, VisionBackend
 from ..vision.ocr import Ocr
 from ..vision.prompt import MAX_BYTES, Prompt, with_frames
-from .modules import Modules
+from .failure import explain
+from .modules import Modules, step_aside
+from .serving import serving
 from .session import ExportSession
-from .settings import FILE, GAME_BUG, ExportSettings
+from .settings import FILE, GAME_BUG, RECORD, ExportSettings
 
 __all__ = [
     "browser",
     "browser_context_args",
     "game",
+    "nightloop_folder",
     "nightloop_ocr",
     "nightloop_play",
     "nightloop_prompt",
@@ -40,6 +43,7 @@ __all__ = [
     "page",
     "pytest_configure",
     "pytest_generate_tests",
+    "pytest_ignore_collect",
     "pytest_pycollect_makemodule",
     "pytest_runtest_call",
     "pytest_runtest_makereport",
@@ -49,8 +53,9 @@ __all__ = [
     "vision",
 ]
 HERE = Path(__file__).resolve().parents[2]
-_FINDINGS = f"What {HERE.name} read and checked"
-_PLAY = pytest.StashKey[tuple[ExportSession, int, Path]]()
+_FINDINGS = "What the test read and checked"
+_PLAY = pytest.StashKey[ExportSession]()
+_OUTPUT = pytest.StashKey[Path]()
 
 
 @contextmanager
@@ -62,34 +67,56 @@ def _plainly(about: str = "") -> Iterator[None]:
         raise pytest.fail.Exception(f"{about}{error}", pytrace=False) from None
 
 
+def _folder_of(test: Path) -> Path:
+    """The one with its settings: a lone export's own, or one of a suite's."""
+    way = test.resolve().relative_to(HERE).parts[:-1]
+    return HERE / way[0] if way and not (HERE / FILE).exists() else HERE
+
+
 @cache
-def _modules() -> Modules:
+def _modules(folder: Path) -> Modules:
     with suppress(ValueError, OSError):  # the test's set-up will say what is wrong
-        settings = ExportSettings.read(HERE)
-        return Modules(HERE, settings.module_folders, settings.modules)
-    return Modules(HERE, (), ())
+        settings = ExportSettings.read(folder)
+        return Modules(folder, settings.module_folders, settings.modules)
+    return Modules(folder, (), ())
 
 
 class _TestFile(pytest.Module):
     def _getobj(self) -> ModuleType:
-        return _modules().load(self.path.resolve())
+        return _modules(_folder_of(self.path)).load(self.path.resolve())
+
+
+class _NoReader:
+    name = "none"
+
+    def state(self, *_: object, **__: object) -> Any:
+        raise LookupError("`vision` needs its libraries: pip install onnxruntime rapidocr")
+
+    sees = state
 
 
 @pytest.fixture(scope="session")
-def nightloop_settings(base_url: str | None) -> Iterator[ExportSettings]:
-    with _plainly(f"{HERE / FILE}: "):
-        settings = ExportSettings.read(HERE)
+def nightloop_folder(request: pytest.FixtureRequest) -> Path:
+    """A parameter, so that all that rests on it is made afresh for each test of a suite."""
+    return Path(getattr(request, "param", HERE))
+
+
+@pytest.fixture(scope="session")
+def nightloop_settings(
+    nightloop_folder: Path, base_url: str | None, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[ExportSettings]:
+    with _plainly(f"{nightloop_folder / FILE}: "):
+        settings = ExportSettings.read(nightloop_folder)
     with ExitStack() as stack:
         with _plainly():
             settings.secret_values()
             if base_url:
                 settings = settings.moved_to(base_url)
             elif settings.serve:
-                folder, env = Path(settings.study, settings.serve_in), settings.environment()
-                server = ServeCommand(settings.serve, settings.url, folder, env)
-                if reason := stack.enter_context(closing(server)).start():
-                    raise OSError(f"{reason}\nMend it, or start the site and give --base-url.")
-                settings = settings.model_copy(update={"url": server.url})
+                has_workers = "PYTEST_XDIST_WORKER" in os.environ
+                shared = tmp_path_factory.getbasetemp().parent if has_workers else None
+                url = stack.enter_context(serving(settings, shared))
+                settings = settings.model_copy(update={"url": url})
         yield settings
 
 
@@ -129,11 +156,12 @@ def browser_context_args(
 
 
 @pytest.fixture(scope="session")
-def nightloop_prompt() -> Prompt:
+def nightloop_prompt(nightloop_folder: Path) -> Prompt:
     def read(link: str) -> bytes | None:
-        return (HERE / link).read_bytes() if (HERE / link).is_file() else None
+        frame = nightloop_folder / link
+        return frame.read_bytes() if frame.is_file() else None
 
-    file = HERE / "vision-prompt.md"
+    file = nightloop_folder / "vision-prompt.md"
     with _plainly():
         prompt = with_frames(read_text(file, MAX_BYTES // 1000) if file.exists() else "", read)
     if lost := [f for state in prompt.states for f in state.frames if f not in prompt.frames]:
@@ -144,13 +172,15 @@ def nightloop_prompt() -> Prompt:
 @pytest.fixture(scope="session")
 def nightloop_ocr(nightloop_prompt: Prompt, nightloop_settings: ExportSettings) -> Ocr:
     ocr = Ocr()
-    if nightloop_prompt.worded or nightloop_settings.meters:
+    if nightloop_settings.meters or (nightloop_prompt.worded and find_spec("rapidocr")):
         ocr.load()  # now, and not while a screen goes by
     return ocr
 
 
 @pytest.fixture(scope="session")
 def nightloop_reader(nightloop_ocr: Ocr) -> VisionBackend:
+    if not find_spec("rapidocr"):  # the test asked vision nothing when it was promoted
+        return _NoReader()
     from ..vision.reader import LocalReader  # OpenCV is slow to import
 
     return LocalReader(nightloop_ocr)
@@ -174,10 +204,16 @@ def nightloop_play(
     output_path: str,
 ) -> ExportSession:
     play = ExportSession(
-        context, nightloop_settings, nightloop_prompt, nightloop_reader, nightloop_ocr
+        context,
+        nightloop_settings,
+        nightloop_prompt,
+        nightloop_reader,
+        nightloop_ocr,
+        nightloop_seed,
     )
-    request.node.stash[_PLAY] = play, nightloop_seed, Path(output_path, "failure.png")
-    request.node.user_properties.append(("seed", nightloop_seed))
+    request.node.stash[_PLAY], request.node.stash[_OUTPUT] = play, Path(output_path)
+    study = str(shown_path(Path(nightloop_settings.study).resolve()))
+    request.node.user_properties += [("seed", nightloop_seed), ("study", study)]
     with _plainly():
         play.open(nightloop_settings.url.replace("{seed}", str(nightloop_seed)))
     return play
@@ -212,27 +248,39 @@ def secrets(nightloop_settings: ExportSettings) -> Secrets:
 def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config.option, "headed"):
         raise pytest.UsageError(f"this test needs: pip install -r {HERE / 'requirements.txt'}")
-    _modules().step_aside(config)
+    step_aside(HERE, config)
     if not getattr(config.option, "xmlpath", True):
         config.option.xmlpath = str(Path(config.option.output, "junit.xml"))
 
 
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """pytest would pass over a suite's test that is named `build` or `dist`."""
+    is_a_test = collection_path.name in config.getini("norecursedirs")
+    return False if is_a_test and (collection_path / FILE).exists() else None
+
+
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module:
-    return _TestFile.from_parent(parent, path=module_path)
+    module = _TestFile.from_parent(parent, path=module_path)
+    # pytest-playwright's own fixture causes it, where pytest-base-url is not installed.
+    module.add_marker(pytest.mark.filterwarnings("ignore:(?s)Session-scoped.*'base_url' fixture"))
+    return module
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     seeds = os.environ.get("NIGHTLOOP_SEED", "").replace(",", " ").split()
     if not all(re.fullmatch(r"-?[0-9]+", seed) for seed in seeds):
         pytest.fail("NIGHTLOOP_SEED takes whole numbers, such as 7 or 7,8,9", pytrace=False)
-    if "nightloop_seed" in metafunc.fixturenames and (runs := seeds or _pinned_and_fresh()):
+    folder = _folder_of(metafunc.definition.path)
+    if "nightloop_folder" in metafunc.fixturenames:
+        metafunc.parametrize("nightloop_folder", [folder], indirect=True, ids=[pytest.HIDDEN_PARAM])
+    if "nightloop_seed" in metafunc.fixturenames and (runs := seeds or _pinned_and_fresh(folder)):
         metafunc.parametrize("nightloop_seed", runs, indirect=True)
 
 
-def _pinned_and_fresh() -> list[Any]:
+def _pinned_and_fresh(folder: Path) -> list[Any]:
     events: dict[int | None, list[str]] = {}
     with suppress(ValueError, OSError):  # the test's set-up will say what is wrong
-        for event, seed in ExportSettings.read(HERE).seeds.items():
+        for event, seed in ExportSettings.read(folder).seeds.items():
             events.setdefault(seed, []).append(event.replace("`", ""))
     events |= {None: ["a fresh seed"]} if events else {}
     return [pytest.param(seed, id=", ".join(names)) for seed, names in events.items()]
@@ -240,19 +288,26 @@ def _pinned_and_fresh() -> list[Any]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    play = item.stash.get(_PLAY, None)
     try:
-        with _modules().in_force():
+        with _modules(_folder_of(item.path)).in_force():
             result = yield
     except Exception:
-        if _PLAY in item.stash:
-            item.stash[_PLAY][0].conclude_a_failure()
+        if play:
+            play.conclude_a_failure()
         raise
     else:
-        if _PLAY in item.stash:
-            item.stash[_PLAY][0].conclude()
+        if play:
+            play.conclude()
+        if play and os.environ.get(RECORD):
+            play.end_film()
+            for name, frame in play.film.files().items():
+                file = Path(os.environ[RECORD], str(play.film.seed), name)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(frame)
     finally:
-        if _PLAY in item.stash and item.stash[_PLAY][0].meters.breaches:
-            item.user_properties.append((GAME_BUG, item.stash[_PLAY][0].meters.breaches[0].words))
+        if play and play.meters.breaches:
+            item.user_properties.append((GAME_BUG, play.meters.breaches[0].words))
     return result
 
 
@@ -261,24 +316,20 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    findings = item.stash[_PLAY][0].findings() if _PLAY in item.stash else []
-    if findings and report.when == "call":
+    play, folder = item.stash.get(_PLAY, None), _folder_of(item.path)
+    if play and report.when == "call" and (findings := play.findings()):
         report.sections.append((_FINDINGS, "\n".join(findings)))
     elif not report.failed:
         return report
     private: list[str] = []
     with suppress(ValueError, OSError):  # which the report is about
-        private = ExportSettings.read(HERE).private_values()
-    if _PLAY in item.stash and report.failed and report.when != "teardown":
-        play, seed, picture = item.stash[_PLAY]
-        lines = play.steps[-20:]
-        if play.settings.seeds_replay and "{seed}" in play.settings.url:
-            lines.append(f"To replay it: NIGHTLOOP_SEED={seed} pytest")
-        with suppress(Error):  # the page is gone
-            play.page.screenshot(path=picture, mask=showing(play.page, private), timeout=10_000)
-            lines.append(f"Screenshot: {picture}")
-        lines += _save_breaches(play, picture.parent)
-        report.sections.append(("The play", "\n".join(lines)))
+        private = ExportSettings.read(folder).private_values()
+    if play and report.failed and report.when != "teardown":
+        words = explain(play, folder, item.stash[_OUTPUT], private)
+        if add := getattr(report.longrepr, "addsection", None):  # which the JUnit file has too
+            add("The play", words)
+        else:
+            report.sections.append(("The play", words))
     # Playwright's errors quote what was typed, and CI keeps the JUnit file.
     if (hidden := redact(report.longreprtext, private)) != report.longreprtext:
         report.longrepr = hidden
@@ -286,23 +337,10 @@ def pytest_runtest_makereport(
     return report
 
 
-def _save_breaches(play: ExportSession, folder: Path) -> list[str]:
-    files = {
-        folder / f"round-{breach.round}-{when}.jpg": frame
-        for breach in play.meters.breaches
-        for when, frame in (("before", breach.before), ("after", breach.after))
-        if frame
-    }
-    for file, frame in files.items():
-        folder.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(frame)
-    return [f"Frame: {file}" for file in files]
-
-
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     """pytest shows the sections of a failed test by itself."""
     for report in terminalreporter.stats.get("passed", ()):
         for title, text in report.sections:
             if title == _FINDINGS:
-                terminalreporter.write_sep("-", f"{title}, in {report.head_line}")
+                terminalreporter.write_sep("-", f"What {report.nodeid} read and checked")
                 terminalreporter.write_line(text)

@@ -1,5 +1,6 @@
 """The judged session of an exported test, which keeps its own time and does its own seeing."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,11 +8,13 @@ from contextlib import contextmanager, suppress
 from playwright.sync_api import BrowserContext, Error
 
 from ..game import Input
+from ..redaction import redact
 from ..session import JudgedSession
 from ..vision.fixture import GameVision, VisionBackend
 from ..vision.meter_ocr import read_meter
 from ..vision.ocr import Ocr
 from ..vision.prompt import Prompt
+from .film import Film, Moment
 from .settings import ExportSettings
 
 
@@ -25,14 +28,17 @@ class ExportSession(JudgedSession):
         prompt: Prompt,
         reader: VisionBackend,
         ocr: Ocr,
+        seed: int,
     ) -> None:
         super().__init__(context, settings, self)
         self._prompt, self._reader, self._ocr = prompt, reader, ocr
         motion = reader.name == "local" and prompt.watches_motion
         self.vision = GameVision(self.game, self, prompt.names, self, motion, settings.decimal_mark)
         self._deadline = time.monotonic() + settings.timeout
-        self.steps: list[str] = []
+        self.film, self._began = Film(seed), time.monotonic()
+        self._latest, self._asked = Moment(b"", -math.inf), b""
         self._numbers: list[str] = []
+        self._private = settings.private_values()
 
     def open(self, url: str) -> None:
         try:
@@ -85,10 +91,20 @@ class ExportSession(JudgedSession):
         return time.monotonic() > self._deadline
 
     def answered(self, answer: str) -> None:
-        if self.steps[-1:] != [step := f"vision: {answer}"]:
-            self.steps.append(step)
+        self.film.add(Moment(self._asked, self._seconds, seen=answer))
+
+    def saw(self, frame: bytes) -> None:
+        super().saw(frame)
+        self._latest = Moment(frame, self._seconds)
+
+    def end_film(self, screenshot: bytes = b"") -> None:
+        """With the canvas as it is now, or else with this picture of the page."""
+        with suppress(Error):  # the page has gone
+            screenshot = canvas.photograph() if (canvas := self.canvas()) else screenshot
+        self.film.add(Moment(screenshot, self._seconds))
 
     def state(self, frame: bytes, earlier: bytes | None = None) -> str:
+        self._asked = frame
         with self._off_the_clock():
             return self._reader.state(frame, self._prompt, earlier)
 
@@ -110,6 +126,15 @@ class ExportSession(JudgedSession):
         yield
         self._deadline += 0.8 * (time.monotonic() - began)
 
+    @property
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began, 1)
+
+    def _aim(self) -> None:
+        if self._seconds - self._latest.seconds > 1:  # as in a night
+            self.game.look()
+
     def _sent(self, action: Input, by_game: bool) -> None:
         super()._sent(action, by_game)
-        self.steps.append(action.label)
+        label = redact(action.label, self._private)
+        self.film.add(Moment(self._latest.frame, self._seconds, "", label, action.points))

@@ -18,6 +18,7 @@ from ..variables import defaults, expand, variables
 
 FILE = "settings.json"
 GAME_BUG = "game bug"  # a property in the JUnit file
+RECORD = "NIGHTLOOP_RECORD"  # names a folder for the frames of passes
 SESSION = "NIGHTLOOP_STORAGE_STATE"
 _KILOBYTES = 100_000  # a saved session holds all that the site stored
 
@@ -27,11 +28,13 @@ class ExportSettings(SessionSettings):
     timeout: float  # with no default, so that both limits are written out
     max_inputs: int
     study: str = "."  # from here: where `serve` runs, and where .env and storage_state are
+    env_folders: tuple[str, ...] = ()  # from the study: those of the files that it extends
     viewport: dict[str, int] | None = None
     modules: tuple[str, ...] = ()  # of the export's own, that the test imports
     module_folders: tuple[str, ...] = ()
     seeds: Mapping[str, int] = Field(default_factory=dict)  # by what happens on each
     seeds_replay: bool = True  # unless the night saw that they do not
+    promoted: Mapping[str, Any] = Field(default_factory=dict)  # in a suite, for `promote` alone
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -39,9 +42,13 @@ class ExportSettings(SessionSettings):
         study = folder / settings.study
         return settings.model_copy(update={"study": str(study if study.is_dir() else folder)})
 
+    @property
+    def has_a_fixed_port(self) -> bool:
+        return bool(self.serve) and "{port}" not in self.url
+
     def environment(self) -> dict[str, str]:
-        saved = read_dotenv(Path(self.study))
-        return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
+        saved = [read_dotenv(Path(self.study, folder)) for folder in (*self.env_folders, ".")]
+        return {name: value for env in (*saved, os.environ) for name, value in env.items() if value}
 
     def secret_values(self) -> dict[str, str]:
         try:
