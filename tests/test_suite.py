@@ -75,8 +75,10 @@ def promoted(tmp_path_factory):
     git(folder, "init", "-q", "-b", "main")
     commit(folder)
     for name in "build", "seeing":
-        nightloop(folder, "run", f"games/{name}")
-    assert nightloop_json(folder, "promote", "games/build", "--suite", "suite")["certified"]
+        nightloop(folder, "run", f"games/{name}", "--workers", 1)
+    assert nightloop_json(folder, "promote", "games/build", "--suite", "suite", "--workers", 1)[
+        "certified"
+    ]
     commit(folder)
     return folder
 

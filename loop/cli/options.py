@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loop.errors import BadInput
-from loop.study.program import Study, load_study
+from loop.study.program import PROGRAM, Study, load_study
 from loop.system.text import one_line, printable
 
 StudyPath = Annotated[Path, Argument(metavar="[STUDY]", help="The folder that holds program.md.")]
@@ -40,10 +40,11 @@ HERE = Path()
 
 
 def load_studies(first: Path, more: list[Path] | None, name: str | None) -> list[Study]:
-    """Each once, however often it is named."""
+    """Each once, however often it is named. Other files that `games/*` gives are passed over."""
     if more and name:
         raise BadInput("--name is for one study. With several, each has its `name` in program.md")
-    loaded = (load_study(place).overridden(name) for place in (first, *(more or ())))
+    places = [p for p in (first, *(more or ())) if p.name == PROGRAM or not p.is_file()]
+    loaded = (load_study(place).overridden(name) for place in places or [first])
     return list({study.folder: study for study in loaded}.values())
 
 

@@ -1,7 +1,7 @@
 """The commands that run attempts: run, check, brief and try."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,14 +11,16 @@ from typer import Exit, Option
 
 from loop.cli import options as o
 from loop.cli.log import bug_lines, failure_lines, print_opening, row
-from loop.errors import EnvironmentFailure
+from loop.errors import BadInput, EnvironmentFailure
 from loop.referee.score import Score
 from loop.study.program import Study, load_study
-from loop.system.text import printable
+from loop.study.text_file import shown_path
+from loop.system.text import counted, printable
 
 if TYPE_CHECKING:
     from loop.coders.brief import Brief
     from loop.engine.measurement import Measurement
+    from loop.run.several import Member
     from loop.run.start import RunOptions
 
 
@@ -42,6 +44,7 @@ def _command(verb: str, study: Study, name: str | None) -> str:
 
 def run(
     study: o.StudyPath = o.HERE,
+    more: o.MoreStudies = None,
     name: o.Name = None,
     coder: o.CoderFlag = None,
     vision: o.VisionFlag = None,
@@ -54,12 +57,18 @@ def run(
     cluster: o.Cluster = None,
     no_trial: o.NoTrial = False,
 ) -> None:
-    """Run the loop, or resume it."""
-    loaded = load_study(study).overridden(
-        name, coder=coder, vision=vision, experiments=experiments, hours=hours, usd=usd
-    )
+    """Run the loop, or resume it. Several studies share one budget, the weakest first."""
+    loaded, *others = studies = [
+        each.overridden(coder=coder, vision=vision, experiments=experiments, hours=hours, usd=usd)
+        for each in o.load_studies(study, more, name)
+    ]
+    from loop.run.several import run_several
     from loop.run.start import run_night
 
+    if others:
+        with _options(json, workers, seed, cluster) as options:
+            members = run_several(studies, replace(options, trial=not no_trial))
+        raise Exit(_print_several(members, json))
     with _options(json, workers, seed, cluster) as options:
         summary, words, opening = run_night(loaded, replace(options, trial=not no_trial))
     failed = summary.stop_reason == "environment"
@@ -77,6 +86,28 @@ def run(
     if failed:
         raise Exit(EnvironmentFailure.exit_status)
     raise Exit(0 if summary.certified or loaded.settings.goal is None else 1)
+
+
+def _print_several(members: Sequence["Member"], json: bool) -> int:
+    """Returns the exit status."""
+    from loop.run.several import total
+
+    whole, folders = total(members), [str(shown_path(m.study.folder)) for m in members]
+    reached = sum(member.is_certified for member in members)
+    o.print_lines(
+        f"\nGoal reached in {reached} of {len(members)} studies.",
+        *(f"  {member.study.name}: {member.words.rstrip('.')}." for member in members),
+        f"{counted(whole.experiments, 'experiment')}, {whole.kept} kept, "
+        f"{counted(whole.attempts, 'attempt')}, ${whole.usd:.2f}.",
+        f"Read the night with: {shlex.join(['nightloop', 'log', *folders])}",
+        stderr=json,
+    )
+    if json:
+        each = [{"study": at, **asdict(m.summary)} for at, m in zip(folders, members, strict=True)]
+        o.print_json(asdict(whole) | {"studies": each})
+    failures = {"environment": EnvironmentFailure.exit_status, "error": BadInput.exit_status}
+    is_short = any(member.study.settings.goal and not member.is_certified for member in members)
+    return failures.get(whole.stop_reason, int(is_short))
 
 
 def check(

@@ -15,7 +15,7 @@ from loop.promote.values import Champion, PromoteOptions, Promotion
 from loop.records import Certificate
 from loop.referee.certificate import GoalTarget
 from loop.run.wiring import task_digest
-from loop.study.program import Study
+from loop.study.program import Study, refuse_shared_names
 from loop.system.listener import Listener
 
 __all__ = [
@@ -48,6 +48,7 @@ def promote_suite(
 
     if options.nightly:
         raise BadInput("--nightly makes a job of its own, so give it --to in place of --suite")
+    refuse_shared_names(studies)
     champions = []
     for study in studies:
         if not study.settings.browser:

@@ -14,7 +14,7 @@ from loop.engine.loop import Loop
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.engine.usage import Usage
-from loop.errors import BadInput, EnvironmentFailure, LimitReached, explain
+from loop.errors import BadInput, EnvironmentFailure, LimitReached, NightloopError, explain
 from loop.models import Ledger, Role
 from loop.notebook.finding import find_run
 from loop.notebook.notebook import Notebook, open_notebook
@@ -44,6 +44,7 @@ from loop.system.signals import alarm
 from loop.system.text import listed, one_line
 from loop.tasks import Task
 
+BASELINE = "baseline"
 _SEEDS_TO_MUTATE = 12
 _WORKTREE_GONE = "the run's worktree was removed. `nightloop run` carries on with a new one"
 
@@ -57,6 +58,8 @@ class RunOptions:
     follow: Callable[[Callable[[], tuple[History, float]]], None] = lambda standing: None
     parts: Parts = field(default_factory=Parts)
     trial: bool = True  # whether a night starts with a trial question to each model
+    baseline_only: bool = False  # which is no stop, and goes on no record
+    worded: Callable[[NightloopError], str] = str  # of the limit or the failure that ends a night
 
     def run_seed(self) -> int:
         return secrets.randbits(48) if self.seed is None else self.seed
@@ -185,15 +188,17 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str, list[str
                     ask_trial_questions(loop, backend, ledger, options)
                 try:
                     _start(loop, coder.name, options)
-                    if reached := loop.run(coder):
-                        reason, words = reached.limit, str(reached)
+                    if options.baseline_only:
+                        reason, words = BASELINE, "its baseline is measured"
+                    elif reached := loop.run(coder):
+                        reason, words = reached.limit, options.worded(reached)
                 finally:
                     records = notebook.history.records
                     settled = bool(records) and records[-1].task == loop.night.task_digest
         except LimitReached as limit:
-            reason, words = limit.limit, str(limit)
+            reason, words = limit.limit, options.worded(limit)
         except EnvironmentFailure as failure:
-            reason, words = "environment", str(failure)
+            reason, words = "environment", options.worded(failure)
         except OSError as error:
             reason, words = "environment", explain(error)
         except KeyboardInterrupt:
@@ -216,7 +221,9 @@ def run_night(study: Study, options: RunOptions) -> tuple[Summary, str, list[str
             + notebook.journal.since(run_summary.history).attempts,
             usd=round(ledger.spent, 6),
         )
-        answer = record_stop(study, notebook, reason, words, summary.usd)
+        answer = (
+            [] if reason == BASELINE else record_stop(study, notebook, reason, words, summary.usd)
+        )
     if problem := notify(study, summary, answer):
         options.listener.say(problem)
     if mistake:

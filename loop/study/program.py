@@ -236,12 +236,8 @@ def load_study(place: Path) -> Study:
     return Study(folder, name, settings, program.prose, path.read_bytes(), env, parents=parents)
 
 
-def load_studies(places: Sequence[Path], name: str | None = None) -> list[Study]:
-    """Each once. Among several, the plain files that a shell's `games/*` gives are passed over."""
-    wanted = [p for p in places if p.name == PROGRAM or not p.is_file()] or places
-    studies = list({study.folder: study for study in map(load_study, wanted)}.values())
-    if name and studies[1:]:
-        raise BadInput("--name is for one study. Give each of several a `name` in its program.md")
+def refuse_shared_names(studies: Sequence[Study]) -> None:
+    """A name is a branch, and a folder of a suite."""
     by_name: dict[str, Study] = {}
     for study in studies:
         if (other := by_name.setdefault(study.name.casefold(), study)) is not study:
@@ -250,7 +246,6 @@ def load_studies(places: Sequence[Path], name: str | None = None) -> list[Study]
                 f'the study in {shown_path(other.folder)} is also named "{other.name}". '
                 "Give one of them another `name`",
             )
-    return [study.overridden(name) for study in studies]
 
 
 def _env_folders(folder: Path, parents: Sequence[Document]) -> list[Path]:
