@@ -36,7 +36,18 @@ def demo(
     folder = scaffold.write_demo(folder, layout)
     print(f"The practice study is in {folder}", file=sys.stderr)
     run(
-        folder, None, coder, vision, experiments, hours, usd, workers, seed, json, no_trial=no_trial
+        folder,
+        None,
+        None,
+        coder,
+        vision,
+        experiments,
+        hours,
+        usd,
+        workers,
+        seed,
+        json,
+        no_trial=no_trial,
     )
 
 
