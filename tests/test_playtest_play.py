@@ -25,17 +25,20 @@ def study(tmp_path):
     return unpack("export", restore("browser", tmp_path / "study"))
 
 
-def test_the_releases_export_plays_each_game_at_its_own_address(study):
+def test_the_releases_export_and_a_suites_test_play_each_game_at_its_own_address(study):
+    nightloop(study, "promote", "--suite", "suite", "--no-certify")
     page = (study / "index.html").read_text()
     write(study, {"silent.html": page + "<script>fetch = async () => new Response('{}')</script>"})
+    write(study, {"copy.html": page})
+    (study / "index.html").rename(study / "lamp.html")  # where neither test would look
     write(study, {"serve.sh": "exit 9", "pytest.ini": "[pytest]\naddopts = --no-such-flag"})
-    library(study, index="tests/lamp", silent="tests/lamp")
+    library(study, lamp="tests/lamp", copy="suite/lamp", silent="tests/lamp")
     ran = nightloop(study, "playtest", "gate", "--json", status=1)
     rows = json.loads(ran.stdout)
-    passed, failed = (row["detail"] for row in rows if row["check"] == "play")
-    assert passed == "tests/lamp passed on 1 seed"
+    *passed, failed = (row["detail"] for row in rows if row["check"] == "play")
+    assert passed == ["tests/lamp passed on 1 seed", "suite/lamp passed on 1 seed"]
     assert re.match(r"tests/lamp failed on seed \d+: .*round\.json.*/silent\.html$", failed)
-    assert failures(rows) == {"index": {}, "silent": {"play": failed}}
+    assert failures(rows) == {"lamp": {}, "copy": {}, "silent": {"play": failed}}
     picture, log = re.search(r"screenshot: (.*)\n  pytest's output: (.*)", ran.stderr).groups()
     assert picture.endswith(".played.jpg") and (study / picture).is_file()
     assert "1 failed" in (study / log).read_text()
