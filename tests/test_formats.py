@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from checkouts import command
 from studies import ROOT, game_test, git, nightloop, nightloop_json, page_study, write
 
 from loop.run.wiring import task_digest
@@ -76,3 +77,14 @@ def test_a_later_format_asks_for_an_upgrade(sample):
     record.write_text(record.read_text().replace('"format": 1', '"format": 99'))
     git(sample, "commit", "-qam", "Time passes")
     assert "Upgrade Nightloop" in nightloop(sample, "log", "--name", "sample", status=2).stderr
+
+
+def test_a_certificate_that_a_title_screen_could_earn_says_so_in_the_verdict(sample):
+    program, stored = sample / "program.md", sample / "experiments/sample/certificates/0001.json"
+    program.write_text(program.read_text().replace(", catch_rate: 0.9", ""))
+    caveat = "confidence. So this shows only that the game starts."
+    stored.write_text(stored.read_text().replace("confidence.", caveat))
+    git(sample, "commit", "-qam", "A weak judge")
+    log = command("log", sample, "--name", "sample").stdout
+    assert log.splitlines()[0].endswith("certified. But a pass shows only that the game starts.")
+    assert "Next: Choose a `judge`" in log

@@ -5,6 +5,7 @@ import re
 from loop.records import JUDGE_MET, Certificate, Control, Record
 from loop.referee.history import WITHDRAWN
 
+ONLY_STARTS = "shows only that the game starts"  # in the reason of such a certificate
 _RESPONDED = "game responded"
 _PLAIN = {
     JUDGE_MET: _RESPONDED,

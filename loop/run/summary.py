@@ -10,7 +10,7 @@ from loop.referee.certificate import GoalTarget
 from loop.referee.game_bugs import breaches
 from loop.referee.history import History
 from loop.referee.score import Score
-from loop.referee.wording import certificate_status, plain
+from loop.referee.wording import ONLY_STARTS, certificate_status, plain
 from loop.study.settings import Settings
 from loop.system.text import counted, one_line, span
 
@@ -54,7 +54,13 @@ class RunSummary:
     @property
     def verdict(self) -> str:
         bugs = len(breaches(self.history.played))
-        return self.goal + f" The game has {counted(bugs, 'bug')}." * bool(bugs)
+        caveat = f" But a pass {ONLY_STARTS}." * self.shows_only_a_start
+        return self.goal + caveat + f" The game has {counted(bugs, 'bug')}." * bool(bugs)
+
+    @property
+    def shows_only_a_start(self) -> bool:
+        certificates = self.history.champion_certificates if self.history.records else ()
+        return any(c.granted and ONLY_STARTS in c.reason for c in certificates)
 
     @property
     def goal(self) -> str:

@@ -82,6 +82,9 @@ def next_step(summary: RunSummary, study: Study) -> NextStep:
     history, coder = summary.history, summary.history.records[-1].coder
     if summary.is_running:
         return NextStep("See what the night is doing now.", ("status",))
+    if summary.shows_only_a_start:
+        advice = "Choose a `judge` in program.md that only real play meets, and run again."
+        return NextStep(advice, ("doctor",))
     if summary.is_certified and not summary.task_has_changed:
         return _promotion(summary, study)
     if coder == BY_HAND and not history.stop:
