@@ -6,15 +6,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
 import pytest
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
 
-from loop.kit.canvas import live_frames
 from loop.kit.clock import PACE, Clock, Loading
+from loop.kit.tabs import all_frames, sleep
 
 _CLOCK, _AWAITING, _DRAWS = (
     Path(__file__).with_name(f"{name}.js").read_text() for name in ("virtual", "awaiting", "draws")
@@ -41,7 +41,7 @@ class VirtualClock(Clock):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self._sleep, self._loading = page.wait_for_timeout, Loading(page)
+        self._sleep, self._loading = partial(sleep, page), Loading(page)
         self._ms = self._stepped = 1000
         self._busy_since = 0.0
         self._is_held, self._has_flowed, self._requests_seen = True, False, 0
@@ -79,7 +79,7 @@ class VirtualClock(Clock):
             self._has_flowed, self._requests_seen = False, self._loading.begun
             span, self._stepped = [self._stepped, self._ms], self._ms
             self._stale, self._layout = set(), {}
-            for frame in live_frames(self._page):
+            for frame in all_frames(self._page):
                 with suppress(Error):  # it is being replaced
                     self._noted(frame.evaluate(_TO, span), frame)
             if not self._is_quiet(began + owed):
@@ -106,17 +106,17 @@ class VirtualClock(Clock):
     def lent_to_a_test(self, *fixtures: object) -> Iterator[None]:
         """While a test waits for HTML, time flows by itself. Its pauses are stepped, and so
         is all that its `fixtures` do."""
-        sleep, pause = time.sleep, self._holding(self.wait)
+        real_sleep, pause = time.sleep, self._holding(self.wait)
 
         def asleep(seconds: float) -> None:
             if threading.current_thread() is threading.main_thread():
                 pause(seconds * 1000)
             else:
-                sleep(seconds)
+                real_sleep(seconds)
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "sleep", asleep)
-            patch.setattr(self._page, "wait_for_timeout", lambda timeout: pause(timeout))
+            patch.setattr(Page, "wait_for_timeout", lambda _, timeout: pause(timeout))
             for fixture in fixtures:
                 for name in (name for name in vars(type(fixture)) if not name.startswith("_")):
                     patch.setattr(fixture, name, self._holding(getattr(fixture, name)))

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from playwright.sync_api import CDPSession, ElementHandle, Error, Frame, Page
+from playwright.sync_api import BrowserContext, CDPSession, ElementHandle, Error, Frame, Page
 
 from . import pixels
 from .clock import clock_of
@@ -50,6 +50,11 @@ class Geometry:
         left, top, _ = self.matrix @ [*np.clip([x, y], margin, 1 - 2 * margin), 1]
         return float(left), float(top)
 
+    def fractions(self, left: float, top: float) -> tuple[float, float]:
+        """The reverse of `point`."""
+        x, y, _ = np.linalg.solve(self.matrix, [left, top, 1])
+        return float(x), float(y)
+
     def shows(self, x: float, y: float) -> bool:
         point = np.array(self.point(x, y))
         return bool((self.window[:2] <= point).all() and (point < self.window[2:]).all())
@@ -88,13 +93,17 @@ def _overlap(a: _Numbers, b: _Numbers) -> _Numbers:
 
 
 _sessions: WeakKeyDictionary[Page, CDPSession] = WeakKeyDictionary()
-_changes: WeakKeyDictionary[Page, Callable[[bytes], bytes] | None] = WeakKeyDictionary()
+_changes: dict[BrowserContext, Callable[[bytes], bytes] | None] = {}
 
 
 def retouch(page: Page, change: Callable[[bytes], bytes] | None) -> None:
-    """Has every later photograph of the page's canvas go through `change`, to plant a bug."""
-    _changes[page] = change
-    page.once("close", _forget)
+    """Has every later photograph of the visit's canvas go through `change`, to plant a bug."""
+    _changes[page.context] = change
+    page.context.once("close", _forget_change)
+
+
+def _forget_change(context: BrowserContext) -> None:
+    _changes.pop(context, None)
 
 
 def devtools(page: Page) -> CDPSession:
@@ -106,11 +115,10 @@ def devtools(page: Page) -> CDPSession:
 
 def _forget(page: Page) -> None:
     _sessions.pop(page, None)
-    _changes.pop(page, None)
 
 
 def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
-    frame, change = _photograph(page, element, geometry), _changes.get(page)
+    frame, change = _photograph(page, element, geometry), _changes.get(page.context)
     return change(frame) if change else frame
 
 

@@ -1,26 +1,23 @@
-"""Finds the game's canvas, in any frame or shadow root, and brings it into view."""
+"""Finds the game's canvas, in any tab, frame or shadow root, and brings it into view."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
+from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, JSHandle, Page
 
 from .camera import Geometry, measure, photograph
+from .page_errors import place_of
+from .tabs import all_frames, tabs_of
+from .tabs import live_frames as live_frames
 
 _NOTES = [Path(__file__).with_name(name).read_text() for name in ("canvases.js", "decoding.js")]
-# Smaller canvases are logos, charts and thumbnails. `browser.canvas` names a small game.
-_SMALLEST_SHARE = 0.05
-_LARGEST = """([all, named]) => {
-    const area = element => {
-        const box = element.getBoundingClientRect();
-        const parked = box.right + scrollX <= 0 && document.dir !== 'rtl';
-        const shown = element.checkVisibility({visibilityProperty: true, opacityProperty: !named});
-        return shown && !parked ? box.width * box.height : 0;
-    };
-    const areas = all.map(area);
-    return areas.some(Boolean) ? all[areas.indexOf(Math.max(...areas))] : null;
-}"""
+CANDIDATES = Path(__file__).with_name("candidates.js").read_text()
+_SMALL_SHARE = 0.05  # of the screen
+_FIRST = "found => found.find(one => !one.why)?.element"
+_EACH = """found => found.map(({element: e, box, why}) => [
+    e.localName + (e.id && '#' + e.id), Math.round(box.width), Math.round(box.height), why])"""
+_MOST_LISTED = 6
 _ALL = """() => {
     const under = root => [...root.querySelectorAll('*')].flatMap(
         e => e.localName === 'canvas' ? [e] : e.shadowRoot ? under(e.shadowRoot) : []);
@@ -31,9 +28,28 @@ _CENTRE = "e => e.scrollIntoView({block: 'center', inline: 'center', behavior: '
 
 @dataclass(frozen=True)
 class Canvas:
+    """Or the element that `browser.canvas` names, which may hold a canvas and HTML around it."""
+
     frame: Frame
     element: ElementHandle
     geometry: Geometry
+
+    @property
+    def tab(self) -> Page:
+        return self.frame.page
+
+    @property
+    def area(self) -> float:
+        width, height = self.geometry.size
+        return width * height
+
+    @property
+    def is_small(self) -> bool:
+        return self.area <= _small_area(self.tab)
+
+    def drawn(self) -> JSHandle:
+        """The canvas itself."""
+        return self.element.evaluate_handle("e => window.__nightloopCanvases?.within(e) ?? e")
 
     def point(self, x: float, y: float) -> tuple[float, float]:
         return self.geometry.point(x, y)
@@ -54,11 +70,11 @@ class Canvas:
         return self._after_scrolling()
 
     def photograph(self) -> bytes:
-        return photograph(self.frame.page, self.element, self.scrolled_into_view().geometry)
+        return photograph(self.tab, self.element, self.scrolled_into_view().geometry)
 
     def _after_scrolling(self) -> "Canvas":
         if self.frame.parent_frame:  # one of another origin asks its parent, which takes a moment
-            self.frame.page.wait_for_timeout(100)
+            self.tab.wait_for_timeout(100)
         return replace(self, geometry=measure(self.frame, self.element))
 
 
@@ -69,27 +85,52 @@ def prepare(context: BrowserContext, screen_axes: bool = False) -> None:
         context.add_init_script("window.__nightloopScreenAxes = true")
 
 
-def live_frames(page: Page) -> list[Frame]:
-    # A frame that has not begun to load has no script context, and calls into it hang.
-    return [frame for frame in page.frames if frame.url and not frame.is_detached()]
-
-
 def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:
-    """The largest visible canvas, or None when there is none right now."""
-    size = page.viewport_size or {"width": 1280, "height": 720}
-    best, most = None, 0 if selector else _SMALLEST_SHARE * size["width"] * size["height"]
-    for frame in live_frames(page):
-        with suppress(Error):  # the frame navigated while it was being read
-            if element := _largest(frame, selector):
-                geometry = measure(frame, element, named=bool(selector))
-                width, height = geometry.size
-                if geometry.visible and width * height > most:
-                    best, most = Canvas(frame, element, geometry), width * height
-    return best
+    """The largest visible canvas of the newest tab that has one, or None."""
+    for tab in tabs_of(page):
+        found = []
+        for frame in live_frames(tab):
+            with suppress(Error):  # the frame navigated while it was being read
+                if element := _candidates(frame, selector, _FIRST).as_element():
+                    found.append(Canvas(frame, element, measure(frame, element, bool(selector))))
+        if shown := [canvas for canvas in found if canvas.geometry.visible and canvas.area]:
+            return max(shown, key=lambda canvas: canvas.area)
+    return None
 
 
-def _largest(frame: Frame, selector: str | None) -> ElementHandle | None:
-    if selector is None:
-        return frame.evaluate_handle(f"() => ({_LARGEST})([({_ALL})(), false])").as_element()
-    named = frame.locator(selector).element_handles()
-    return frame.evaluate_handle(_LARGEST, [named, True]).as_element()
+def why_no_canvas(page: Page, selector: str | None = None) -> str:
+    """Sentences for when `find_canvas` finds none: the canvases that there are, and why not."""
+    seen = _described(page, selector, "is in a frame that is hidden")
+    lead = f"Nothing matches `canvas: {selector}`. " if selector and not seen else ""
+    if lead:
+        seen = _described(page, None, "could be named")
+    if not seen:
+        places = ", ".join(place_of(tab.url) for tab in tabs_of(page))
+        return f"{lead}There is no canvas in any frame of {places}."
+    more = f"; and {len(seen) - _MOST_LISTED} more" if seen[_MOST_LISTED:] else ""
+    advice = "" if selector else " `canvas` under browser can name the game's."
+    return f"{lead}{'; '.join(seen[:_MOST_LISTED])}{more}.{advice}"
+
+
+def _described(page: Page, selector: str | None, otherwise: str) -> list[str]:
+    seen = []
+    for frame in all_frames(page):
+        with suppress(Error):  # it is being replaced
+            for name, width, height, why in _candidates(frame, selector, _EACH).json_value():
+                seen.append(
+                    f"`{name}` ({width}x{height}, {place_of(frame.url)}) {why or otherwise}"
+                )
+    return seen
+
+
+def _candidates(frame: Frame, selector: str | None, then: str) -> JSHandle:
+    """What the script `then` makes of them."""
+    named = frame.locator(selector).element_handles() if selector else None
+    found = f"({CANDIDATES}\n)(named ?? ({_ALL})(), !!named, least)"
+    script = f"([named, least]) => ({then})({found})"
+    return frame.evaluate_handle(script, [named, _small_area(frame.page)])
+
+
+def _small_area(tab: Page) -> float:
+    size = tab.viewport_size or {"width": 1280, "height": 720}
+    return _SMALL_SHARE * size["width"] * size["height"]

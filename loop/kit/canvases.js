@@ -1,5 +1,6 @@
 // Runs in every frame before the page's own scripts. It notes each canvas that is drawn on, since
 // no query reaches into a closed shadow root, and when it is drawn on, which is the game's pace.
+// It also notes who moved the keyboard's focus.
 (() => {
   if (window.__nightloopCanvases) return;
   const facts = new WeakMap();
@@ -50,8 +51,29 @@
     after(window.WebGL2RenderingContext?.prototype, name, painted);
   }
 
+  // A lobby that writes its game into a new window, with document.write, erases every listener.
+  const listeners = [];
+  const attach = ([type, handler]) => addEventListener(type, handler, { capture: true, passive: false });
+  const listen = (...listener) => (listeners.push(listener), attach(listener));
+  for (const name of ["open", "write", "writeln"]) after(Document.prototype, name, () => listeners.forEach(attach));
+
+  let focused; // by the page's own script
+  let pressed = [];
+  after(HTMLElement.prototype, "focus", (element) => (focused = element));
+  listen("pointerdown", (event) => (pressed = event.composedPath()));
+
+  const connected = () => all.map((ref) => ref.deref()).filter((canvas) => canvas?.isConnected);
+  const holds = (outer, inner) => !!inner && (outer.contains(inner) || holds(outer, inner.getRootNode().host));
+  const area = (canvas) => canvas.clientWidth * canvas.clientHeight;
   window.__nightloopCanvases = {
     facts: (canvas) => facts.get(canvas),
-    all: () => all.map((ref) => ref.deref()).filter((canvas) => canvas?.isConnected),
+    all: connected,
+    // The largest canvas that shows in an element, or else that element.
+    within: (element) =>
+      connected().filter((c) => area(c) && holds(element, c)).sort((a, b) => area(b) - area(a))[0] ?? element,
+    holds,
+    listen,
+    wasFocused: (element) => element === focused,
+    wasPressed: (element) => pressed.includes(element),
   };
 })();

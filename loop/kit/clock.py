@@ -1,10 +1,12 @@
-"""The time of a page's game, by which the kit waits, and whether that game is still loading."""
+"""The time of a visit's game, by which the kit waits, and whether that game is still loading."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from playwright.sync_api import ElementHandle, Error, Frame, Page, Request
+from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page, Request
+
+from .tabs import frame_of, on_every_tab, sleep
 
 PACE = Path(__file__).with_name("pace.js").read_text()
 
@@ -16,15 +18,15 @@ class Clock:
 
     def __init__(self, page: Page) -> None:
         self._page = page
-        _clocks[page] = self
-        page.once("close", _forget)
+        _clocks[page.context] = self
+        page.context.once("close", _forget)
 
     def now(self) -> float:
         """In seconds, and above 0."""
         return time.monotonic()
 
     def wait(self, ms: float) -> None:
-        self._page.wait_for_timeout(ms)
+        sleep(self._page, ms)
 
     def linger(self, ms: float) -> None:
         """Waits for something that may not keep the game's time."""
@@ -48,15 +50,15 @@ class Clock:
         """The canvas is about to be photographed."""
 
 
-_clocks: dict[Page, Clock] = {}
+_clocks: dict[BrowserContext, Clock] = {}
 
 
-def _forget(page: Page) -> None:
-    _clocks.pop(page, None)
+def _forget(context: BrowserContext) -> None:
+    _clocks.pop(context, None)
 
 
 def clock_of(page: Page) -> Clock:
-    return _clocks.get(page) or Clock(page)
+    return _clocks.get(page.context) or Clock(page)
 
 
 _QUIET_SECONDS = 0.5  # a loader asks for the next file, or fades out, after the last one
@@ -66,11 +68,12 @@ _ENDLESS = ("media", "eventsource", "websocket")
 class Loading:
     def __init__(self, page: Page) -> None:
         self._clock = clock_of(page)
-        self._waiting: set[Request] = set()
+        self._waiting: dict[Request, Page | None] = {}
         self._last, self.begun = 0.0, 0
-        page.on("request", self._began)
-        page.on("requestfinished", self._ended)
-        page.on("requestfailed", self._ended)
+        page.context.on("request", self._began)
+        page.context.on("requestfinished", self._ended)
+        page.context.on("requestfailed", self._ended)
+        on_every_tab(page, "close", self._left)
 
     def goes_on(self, frame: Frame) -> bool:
         decoded = 0.0
@@ -83,13 +86,20 @@ class Loading:
         return bool(self._waiting)
 
     def _began(self, request: Request) -> None:
-        if request.resource_type == "document" and request.frame.parent_frame is None:
-            self._waiting.clear()  # what the last page left unfinished is never heard of again
+        if request.service_worker:
+            return
+        frame = frame_of(request)
+        if request.resource_type == "document" and frame and frame.parent_frame is None:
+            self._left(frame.page)
         if request.resource_type not in _ENDLESS:
-            self._waiting.add(request)
+            self._waiting[request] = frame.page if frame else None
             self.begun += 1
+
+    def _left(self, tab: Page) -> None:
+        """What a page leaves unfinished is never heard of again."""
+        self._waiting = {request: its for request, its in self._waiting.items() if its is not tab}
 
     def _ended(self, request: Request) -> None:
         if request in self._waiting:
-            self._waiting.remove(request)
+            del self._waiting[request]
             self._last = self._clock.now()

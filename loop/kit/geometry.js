@@ -24,8 +24,9 @@
   }
 
   // The matrices give the direction of each side. The box gives their length, whatever the zoom.
-  const box = element.getBoundingClientRect();
-  const size = [element.offsetWidth || box.width, element.offsetHeight || box.height];
+  const isWindow = element === document.documentElement;
+  const box = isWindow ? new DOMRect(view.offsetLeft, view.offsetTop, view.width, view.height) : element.getBoundingClientRect();
+  const size = isWindow ? [box.width, box.height] : [element.offsetWidth || box.width, element.offsetHeight || box.height];
   const [a, b, c, d] = [turn.a * size[0], turn.b * size[0], turn.c * size[1], turn.d * size[1]];
   const x = box.width / (Math.abs(a) + Math.abs(c) || 1);
   const y = box.height / (Math.abs(b) + Math.abs(d) || 1);

@@ -7,13 +7,15 @@ from typing import Protocol
 
 from playwright.sync_api import Error, Frame, Page, Response, WebSocket
 
-from .canvas import Canvas, find_canvas, live_frames
+from .canvas import Canvas, find_canvas
 from .clock import clock_of
 from .conditions import Condition, url_matches
 from .idle import Idle, watch_idle
 from .replies import Exchange, ExchangeRecorder, sent_by
+from .tabs import all_frames, on_every_tab, tabs_of
 
 _STATES = ("url", "visible", "js", "reads")  # these may go on holding from one round to the next
+_NO_IDLE = " (it can be judged only after an input through `game`)"
 
 
 class FrameReader(Protocol):
@@ -42,8 +44,8 @@ class Judge:
         if any(condition.body for condition in conditions):
             (exchanges or ExchangeRecorder(page)).listeners.append(self._on_exchange)
         page.context.on("response", self._on_response)
-        page.on("websocket", self._on_socket)
-        page.on("framenavigated", self._on_navigation)
+        on_every_tab(page, "websocket", self._on_socket)
+        on_every_tab(page, "framenavigated", self._on_navigation)
 
     def arm(self) -> None:
         self.armed = True
@@ -84,6 +86,7 @@ class Judge:
             condition.describe()
             + (f" (it came {self._hits[condition]} time(s))" if condition.count is not None else "")
             + (" (it was not seen to stop since the last round)" if self._is_stale else "")
+            + (_NO_IDLE if condition.changes and self.armed and not self._idle else "")
             + (f" (it raised: {self._errors[condition]})" if condition in self._errors else "")
             for condition in self._conditions
             if not self.holds(condition)
@@ -137,14 +140,14 @@ class Judge:
     def is_true_now(self, condition: Condition) -> bool:
         """Of a `url`, `visible` or `js` condition, whatever it has been before."""
         if condition.url:
-            return url_matches(condition.url, self._page.url)
+            return any(url_matches(condition.url, tab.url) for tab in tabs_of(self._page))
         if condition.visible:
             return any(
                 frame.locator(condition.visible).filter(visible=True).count()
-                for frame in live_frames(self._page)
+                for frame in all_frames(self._page)
             )
         canvas = find_canvas(self._page, self._selector)
-        frame = canvas.frame if canvas else self._page.main_frame
+        frame = canvas.frame if canvas else tabs_of(self._page)[0].main_frame
         return bool(
             frame.evaluate(
                 f"""async () => {{

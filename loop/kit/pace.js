@@ -5,7 +5,8 @@ async (canvas, [ms, frames]) => {
 
   // A game may run on a timer of its own, slower than the browser's frames. One that draws only
   // when something happens has no such beat, and nothing to wait for.
-  const facts = window.__nightloopCanvases?.facts(canvas);
+  const notes = window.__nightloopCanvases;
+  const facts = notes?.facts(notes.within(canvas));
   const paints = facts?.paints ?? [];
   const gaps = paints.slice(1).map((time, index) => time - paints[index]);
   const beat = Math.max(...gaps);

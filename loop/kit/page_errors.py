@@ -1,4 +1,4 @@
-"""What goes wrong in a page and its frames."""
+"""What goes wrong in a page, its frames and the tabs that it opens."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Error, Page, Request, Response
+
+from .tabs import on_every_tab
 
 T = TypeVar("T")
 _KEPT = 200  # of each kind: a game may fail on every frame
@@ -21,9 +23,9 @@ class PageErrors:
         self.failures: list[str] = []  # those, and failed assets: what `errors: fail` fails on
         self.exceptions: list[str] = []
         self.failed_requests: list[Request] = []
-        page.on("pageerror", self._on_exception)
-        page.on("crash", lambda _: self.fault("the page crashed"))
-        page.on("console", self._on_console)
+        on_every_tab(page, "pageerror", self._on_exception)
+        on_every_tab(page, "crash", lambda _: self.fault("the page crashed"))
+        on_every_tab(page, "console", self._on_console)
         page.context.on("response", self._on_response)
         page.context.on("requestfailed", self._on_failure)
 

@@ -16,6 +16,7 @@ from playwright.sync_api import Error, Page, Request, Response, WebSocket
 from .conditions import url_matches
 from .game import Game
 from .page_errors import place_of
+from .tabs import on_every_tab, sleep
 
 _LARGEST_BYTES, _MOST_KEPT = 500_000, 10_000
 _ASSETS = ("image/", "audio/", "video/", "font/", "model/", "application/wasm")
@@ -70,19 +71,19 @@ class ExchangeRecorder:
         self.rewrite: Callable[[Exchange], Exchange] = lambda exchange: exchange
         self.listeners: list[Callable[[Exchange], None]] = []
         self._inputs_sent = inputs_sent
-        self._sleep = page.wait_for_timeout  # before a virtual clock takes its place
+        self._page = page
         self._unfinished: dict[Request, Response] = {}
         self._arrivals: deque[_Arrival] = deque()
         page.context.on("response", self._on_response)
         page.context.on("requestfinished", self._on_finished)
         page.context.on("requestfailed", self._on_finished)
-        page.on("websocket", self._on_socket)
+        on_every_tab(page, "websocket", self._on_socket)
 
     def catch_up(self) -> None:
         """Waits until all that has arrived is in the log. No game time is stepped meanwhile."""
         deadline = time.monotonic() + _READING_SECONDS
         while self._arrivals and time.monotonic() < deadline:
-            self._sleep(2)
+            sleep(self._page, 2)
 
     def _on_response(self, response: Response) -> None:
         request = response.request
@@ -97,7 +98,7 @@ class ExchangeRecorder:
         arrival = self._arrived(request.url, sent_by(request), response.status, is_socket=False)
         text = ""
         with suppress(Error):  # a redirect has no body, and that of a page that has gone is lost
-            if not request.failure and request.sizes()["responseBodySize"] <= _LARGEST_BYTES:
+            if not request.failure and _size(response) <= _LARGEST_BYTES:
                 text = _text(response.body())
         self._read(arrival, text)
 
@@ -133,6 +134,11 @@ class ExchangeRecorder:
                 for listener in self.listeners:
                     listener(exchange)
         del self.log[:-_MOST_KEPT]
+
+
+def _size(response: Response) -> int:
+    length = response.headers.get("content-length", "")
+    return int(length) if length.isdecimal() else response.request.sizes()["responseBodySize"]
 
 
 def _text(payload: str | bytes) -> str:

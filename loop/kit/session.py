@@ -1,4 +1,4 @@
-"""One page, with its limits and its judge. A night's attempt and an exported test both are one."""
+"""One visit, with its limits and its judge. A night's attempt and an exported test both are one."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -22,6 +22,10 @@ from .vision.meter_ocr import MeterReader
 
 ACTION_TIMEOUT_MS = 5000
 _RAW_ROUND = "a round began with input through `page`. Use `game`, so that the meters can be read"
+_NO_INPUT = (
+    "the test returned without sending any input to the game. If an HTML control plays it, press "
+    "that with `game.click`"
+)
 
 
 class Secrets(dict[str, str]):
@@ -45,7 +49,7 @@ class JudgedSession(Observer):
         dead_from: int = 0,
     ) -> None:
         self.settings = settings
-        self.inputs = Inputs(settings.max_inputs, settings.keep_out, dead_from)
+        self.inputs = Inputs(settings, dead_from)
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
         prepare(context, screen_axes=settings.axes == "screen")
@@ -100,8 +104,11 @@ class JudgedSession(Observer):
         if self._has_a_round_to_end:  # the judge was met meanwhile
             self._prepare(action)
         self._before_counting()
-        self.inputs.announce(self.page, self.canvas() if self.inputs.dead_from else None)
+        self.inputs.announce(self.page, self.canvas() if self.inputs.is_shared else None)
         self._sent(action, by_game=True)
+
+    def after_input(self) -> None:
+        self.inputs.end(self.page)
 
     def saw(self, frame: bytes) -> None:
         self.judge.sample_frame(frame)
@@ -120,6 +127,7 @@ class JudgedSession(Observer):
             what = f"round {self.round}" if self.settings.rounds > 1 else "the attempt"
             self.overrun = f"{what} did not end within {self.settings.timeout:g} s"
             raise AssertionError(self.overrun)
+        self.inputs.share(self.page)
         self.exchanges.catch_up()
         self._settle(self.round - 1)
         self.judge.sample_page()
@@ -130,7 +138,7 @@ class JudgedSession(Observer):
             # What the last action set off, a reply or an error, may still be on its way.
             if not self.judge.met or self.settings.errors == "fail":
                 self.clock.wait(300)
-                self.page.wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
+                self.game.tab().wait_for_load_state(timeout=ACTION_TIMEOUT_MS)
             self.exchanges.catch_up()
             self.judge.conclude()
         finally:
@@ -141,7 +149,7 @@ class JudgedSession(Observer):
         if self.violation or self.overrun:
             return self.violation or self.overrun
         if not self.inputs.count:
-            return "the test returned without sending any input to the canvas"
+            return _NO_INPUT
         if self._is_before_the_game:
             return "no round began: the meters could not be read before any of the test's inputs"
         rounds = self.settings.rounds
@@ -218,10 +226,10 @@ class JudgedSession(Observer):
         if not self._is_before_the_game:
             self.judge.arm()
 
-    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
+    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> int | None:
         """From watch.js."""
-        if kind == "live":
-            return self.inputs.state
+        if kind == "count":
+            return self.inputs.count
         if kind == "context lost":
             self.page_errors.fault("the canvas lost its WebGL context")
         elif kind not in ("password", "sign-in") and (action := self.inputs.raw(kind, x, y)):

@@ -86,7 +86,7 @@ def _examine(navigator: Navigator) -> CanvasFacts | None:
     if (canvas := navigator.visit.canvas()) is None:
         return None
     canvas = canvas.scrolled_into_view()
-    context, frames, paints = canvas.element.evaluate(_PACE)
+    context, frames, paints = canvas.drawn().evaluate(_PACE)
     costs = []
     for _ in range(3):
         began = time.monotonic()

@@ -11,9 +11,12 @@ from loop.records import digest
 from loop.referee.checks import claims
 from loop.referee.checks.route import Route
 
-_INPUTS = {"press", "touch", "drag", "swipe", "key", "click", "down", "up", "reload"}
+_INPUTS = {
+    *("press", "touch", "drag", "swipe", "key", "click", "down", "up", "reload"),
+    *("wheel", "type", "hold", "hold_key", "release"),
+}
 _HARMLESS = re.compile(
-    "wait|sleep|wait_for_timeout|focus|hover|move|locator|frame_locator|get_by_.*"
+    "wait|sleep|wait_for_timeout|focus|tab|hover|move|locator|frame_locator|get_by_.*"
     "|look|screenshot|state|text|changed"
 )
 _WAITS = re.compile("wait_for(_motion|_stillness|_url|_selector)?")

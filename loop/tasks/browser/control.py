@@ -119,7 +119,7 @@ _UNPROVEN = (
     "as far as the input that was to be ignored. Make the way there steadier."
 )
 _BYPASS = (
-    "The judge was met with all input to the canvas dead. Either the test reaches the game by "
+    "The judge was met with all input to the game dead. Either the test reaches the game by "
     "another way than the player's, or the judge is met without any input."
 )
 

@@ -50,8 +50,8 @@ def gather(visit: Visit, about_html: bool, variation: str = "") -> Evidence:
         playing = len({look.answer for look in visit.looks} - {"", UNKNOWN}) > 1
         if about_html or not (canvas and playing):
             notes |= _html(visit)
-            secrets = showing(visit.page, visit.private)
-            photo = visit.page.screenshot(type="jpeg", scale="css", mask=secrets)
+            secrets = showing(tab := visit.game.tab(), visit.private)
+            photo = tab.screenshot(type="jpeg", scale="css", mask=secrets)
             whole = pixels.picture(photo)
             whole.thumbnail((_WIDEST, _WIDEST))
             shots.append(Shot("the whole page at the end", pixels.jpeg(whole)))
@@ -80,7 +80,7 @@ def breach_shots(visit: Visit) -> tuple[Shot, ...]:
 
 
 def _html(visit: Visit) -> dict[str, str]:
-    frames = live_frames(visit.page)[:6]
+    frames = live_frames(visit.game.tab())[:6]
     notes = {"Frames": "\n".join(_describe_frame(visit, frame) for frame in frames)}
     for frame in frames[:3]:
         where = "the page" if frame.parent_frame is None else _selector(frame)

@@ -9,6 +9,7 @@ from playwright.sync_api import Error, Response
 from loop.kit import pixels
 from loop.kit.game import Input
 from loop.kit.replies import Exchange
+from loop.kit.tabs import frame_of
 from loop.records import Evidence, Outcome, SeenReply, SeenRound, Survey
 from loop.tasks.browser.survey import address_glob
 from loop.tasks.browser.visit import Visit
@@ -57,7 +58,7 @@ class SurveyedVisit(Visit):
         self._under_way = []
         with suppress(Error):  # its drawing was handed to a worker
             canvas = self.canvas()
-            self._has_webgl = bool(canvas and canvas.element.evaluate(_HAS_WEBGL))
+            self._has_webgl = bool(canvas and canvas.drawn().evaluate(_HAS_WEBGL))
 
     def completed(self, outcome: Outcome) -> Outcome:
         if outcome.status != "pass":
@@ -78,7 +79,11 @@ class SurveyedVisit(Visit):
             for start, end, (_, after) in zip(starts, ends, self._rounds, strict=True)
         )
         canvas = self.canvas()
-        own = (image.url for image in self._images if canvas and image.frame is canvas.frame)
+        own = (
+            image.url
+            for image in self._images
+            if canvas and frame_of(image.request) is canvas.frame
+        )
         images = tuple(address_glob(url, self.private) for url in own)
         opening = replies(0, starts[0].number - 1) if starts else ()
         return Survey(rounds, opening, images, self._has_webgl, self.inputs.count)

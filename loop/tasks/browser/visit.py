@@ -17,6 +17,7 @@ from loop.kit.game import Input
 from loop.kit.judge import Judge
 from loop.kit.page_errors import place_of, reply_line
 from loop.kit.session import JudgedSession
+from loop.kit.tabs import on_every_tab
 from loop.records import Landmarks, Outcome, Still
 from loop.study.settings import Browser
 from loop.tasks.browser.endpoints import Listening
@@ -73,8 +74,8 @@ class Visit(JudgedSession):
         self._places: list[str] = []
         self._places_at_start = 0
         self._pages_after_password: set[str] | None = None
-        page.on("framenavigated", self._on_navigation)
-        page.on("load", lambda _: self._milestones.sample_page())
+        on_every_tab(page, "framenavigated", self._on_navigation)
+        on_every_tab(page, "load", lambda _: self._milestones.sample_page())
         context.on("response", self._on_response)
 
     def open(self, url: str) -> None:
@@ -176,7 +177,7 @@ class Visit(JudgedSession):
         return outcome
 
     def asks_for_password(self) -> bool:
-        return asks_for_password(self.page)
+        return asks_for_password(self.game.tab())
 
     def received(self) -> SignInReport:
         return self.sign_in.conclude(self.rounds_done > 0, self._canvas_seen)
@@ -184,7 +185,7 @@ class Visit(JudgedSession):
     def _make_clock(self, page: Page) -> Clock:
         return VirtualClock(page) if self._is_virtual else super()._make_clock(page)
 
-    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> tuple[int, bool] | None:
+    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> int | None:
         if kind == "sign-in":
             self.sign_in.submitted()
         elif kind == "password":
@@ -266,7 +267,7 @@ def visiting(
     try:
         visit = kind(context, setup, worker, dead_from, virtual_seed)
         if variation.script:
-            visit.page.add_init_script(variation.script)
+            context.add_init_script(variation.script)
         with setup.access.in_force(browser, site):
             yield visit
         if setup.site.careful or setup.session:

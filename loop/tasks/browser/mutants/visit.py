@@ -2,15 +2,13 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import BrowserContext, Error
+from playwright.sync_api import BrowserContext
 
 from loop.kit import camera
-from loop.kit.canvas import live_frames
 from loop.kit.game import Input
 from loop.records import Evidence, Mutant, Outcome, Shot
 from loop.tasks.browser.mutants.catalog import meters_after, survey_of
@@ -21,7 +19,6 @@ from loop.tasks.browser.survey import FIELD, is_shown
 from loop.tasks.browser.surveyed_visit import SurveyedVisit
 
 _IN_THE_PAGE = Path(__file__).with_name("page.js").read_text()
-_SWITCH = "on => window.__nightloopMutant && (window.__nightloopMutant.on = on)"
 _BREAKS = {
     "throw": "() => void setTimeout(() => { throw new TypeError('a planted exception'); }, 500)",
     "context": """c => (c.getContext('webgl2') ?? c.getContext('webgl'))
@@ -40,6 +37,7 @@ class MutatedVisit(SurveyedVisit):
         self._traffic = traffic = TrafficMutant(mutant, from_load, setup)
         self._picture = PictureMutant(mutant.region) if mutant.region else None
         self._last_result: bytes | None = None
+        self._owes_a_break = False
         if mutant.addresses:
             self.page.context.route(traffic.applies_to, traffic.route)
             self.exchanges.rewrite = traffic.as_replies_sees
@@ -49,8 +47,14 @@ class MutatedVisit(SurveyedVisit):
             "amount": mutant.amount,
             "onSocket": any(glob.startswith("ws") for glob in mutant.addresses),
             "startsOn": from_load,
+            "first": first_input,
         }
-        self.page.add_init_script(f"({_IN_THE_PAGE}\n)({json.dumps(options)})")
+        self.inputs.is_shared = True
+        self.page.context.add_init_script(f"({_IN_THE_PAGE}\n)({json.dumps(options)})")
+
+    def time_passed(self) -> None:
+        self._break_the_page()
+        super().time_passed()
 
     def round_settled(self) -> None:
         super().round_settled()
@@ -90,14 +94,12 @@ class MutatedVisit(SurveyedVisit):
         )
 
     def _sent(self, action: Input, by_game: bool) -> None:
-        """`game` has yet to send the input, so this is the moment to switch a mutant."""
+        """The game has yet to act on the input, so this is the moment to begin a mutant."""
         super()._sent(action, by_game)
-        count, how = self.inputs.count, self._mutant.how
-        if by_game and count >= self._first_input and not self._has_begun:
-            self._has_begun = True
+        if self.inputs.count >= self._first_input and not self._has_begun:
             self._begin()
-        elif by_game and self._has_begun and how == "dead":
-            self._switch(False)
+        if by_game:  # else this is a report from the page, during which it cannot be called
+            self._break_the_page()
         if self._picture and self._last_result:
             self._picture.freeze_at(self._last_result)
             self._picture.applies = lambda: self.judge.met
@@ -105,16 +107,14 @@ class MutatedVisit(SurveyedVisit):
 
     def _begin(self) -> None:
         how, picture = self._mutant.how, self._picture
-        self._switch(True)
-        if how in _BREAKS and (canvas := self.canvas()):
-            canvas.element.evaluate(_BREAKS[how])
-        elif picture and how != "stale":
+        self._has_begun = self._traffic.is_on = True
+        self._owes_a_break = how in _BREAKS
+        if picture and how != "stale" and self.looks:
             (picture.blank_out if how == "blank" else picture.freeze_at)(self.looks[-1].frame)
             picture.applies = lambda: how != "jumps" or not self.judge.met
             camera.retouch(self.page, picture.retouch)
 
-    def _switch(self, on: bool) -> None:
-        self._traffic.is_on = on
-        for frame in live_frames(self.page):
-            with suppress(Error):  # it is being replaced
-                frame.evaluate(_SWITCH, on)
+    def _break_the_page(self) -> None:
+        if self._owes_a_break and (canvas := self.canvas()):
+            self._owes_a_break = False
+            canvas.drawn().evaluate(_BREAKS[self._mutant.how])
