@@ -29,6 +29,7 @@ def init(
         str | None, Option(help="Trust this certificate file, in the study's folder, or `any`.")
     ] = None,
     locale: Annotated[str | None, Option(help="The browser's language, such as pt-BR.")] = None,
+    ocr_language: Annotated[str | None, Option(help="For another script, such as rus.")] = None,
     probe: Annotated[
         bool, Option("--probe", help="Press things even if the site is not on this machine.")
     ] = False,
@@ -64,6 +65,7 @@ def init(
             probe=probe,
             certificate=certificate,
             locale=locale,
+            ocr_language=ocr_language or (),
         )
         if look:
             with showing(stderr=True) as progress:

@@ -87,6 +87,19 @@ def _locale(text: Any) -> Any:
     return str(tag).replace("_", "-")
 
 
+def _ocr_languages(given: Any) -> Any:
+    """Tesseract's own way to list them is rus+eng."""
+    names = re.split(r"\s*[+,]\s*", given) if isinstance(given, str) else given
+    if not isinstance(names, list | tuple):
+        return names
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z]{3}([_-][A-Za-z]{3,8}){,2}", str(name)):
+            raise ValueError(
+                f'"{str(name)[:40]}" is not a language of Tesseract, such as rus, ell or kor'
+            )
+    return [name.lower().replace("-", "_") for name in names]
+
+
 Text = Annotated[str, Field(min_length=1)]
 _STRICT = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -121,6 +134,7 @@ class SessionSettings(BaseModel):
     ] = ()
     certificate: Text | None = None
     locale: Annotated[str | None, BeforeValidator(_locale)] = None
+    ocr_language: Annotated[tuple[str, ...], BeforeValidator(_ocr_languages)] = ()
     rounds: int = Field(default=1, gt=0)
     errors: Literal["report", "fail"] = "report"
     ignore_errors: Annotated[tuple[Pattern, ...], BeforeValidator(listed)] = ()

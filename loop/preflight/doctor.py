@@ -95,6 +95,8 @@ def _browser_study(
     task: BrowserTask, files: Files, seed: int, listener: Listener
 ) -> Iterator[Diagnosis]:
     browser = task.setup.browser
+    if flaw := task.illegible(files, on_frames=True):
+        yield Diagnosis("ocr", "warn", flaw.what, f"{flaw.fix}.")
     listener.doing("visiting the game")
     try:
         job = DoctorVisit(task.setup, seed, opening_moves(files))

@@ -15,7 +15,7 @@ from loop.browser.site import may_probe
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit import pixels
 from loop.kit.conditions import Condition
-from loop.kit.vision.ocr import Ocr, find_phrase
+from loop.kit.vision.ocr import find_phrase
 from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.money import Watched, watch_rounds
@@ -27,6 +27,7 @@ from loop.study.text_file import read_env
 from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.system.text import one_line
+from loop.tasks.browser.legibility import ocr_for
 from loop.tasks.browser.probe import jobs, map_picture
 from loop.tasks.browser.probe.jobs import Approach, Probe
 from loop.tasks.browser.probe.mapping import Map, Spot
@@ -118,7 +119,7 @@ def _visit(
     settings = Settings.model_validate({"edit": "test_game.py", "browser": browser})
     study = Study(folder.resolve(), "draft", settings, "", b"", env)
     shell = Shell(without(KEY_VARIABLES, env), study.privacy.scrub)
-    ocr, inputs = Ocr(), _INPUTS if may_probe(browser) else 0
+    ocr, inputs = ocr_for(browser), _INPUTS if may_probe(browser) else 0
     with closing(shell), tempfile.TemporaryDirectory() as empty:
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:

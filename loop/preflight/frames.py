@@ -10,7 +10,6 @@ from pathlib import Path
 
 from loop.errors import BadInput
 from loop.kit.vision.fixture import VisionBackend
-from loop.kit.vision.ocr import Ocr
 from loop.kit.vision.prompt import Prompt
 from loop.models import Ledger
 from loop.notebook.reading import read_run
@@ -26,6 +25,7 @@ from loop.run.wiring import choose, open_vision
 from loop.study.program import PROMPT, Study
 from loop.system.files import read_files
 from loop.system.listener import Listener
+from loop.tasks.browser.legibility import ocr_for
 from loop.tasks.browser.probe.jobs import frames_seen
 from loop.tasks.browser.version import prompt_flaw, read_prompt
 
@@ -79,7 +79,9 @@ def open_study_vision(study: Study) -> Iterator[VisionBackend]:
     with tempfile.TemporaryDirectory(prefix="nightloop-") as folder:
         ledger = Ledger(Path(folder, "ledger.jsonl"), study.settings.limits.usd)
         backend = choose(study, "vision", History())
-        with open_vision(study, backend, ledger, Ocr(), Listener()) as vision:
+        with open_vision(
+            study, backend, ledger, ocr_for(study.settings.browser), Listener()
+        ) as vision:
             yield vision
 
 

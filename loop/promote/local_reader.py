@@ -40,7 +40,9 @@ def with_local_reader(
     if not answers:
         return files, f"Vision: local, with no examples from {model}, which no pass asked."
     listener.doing(f"teaching the local reader from {counted(len(answers), 'answer')} of {model}")
-    chosen = choose_examples(read_prompt(files), files, answers)
+    assert run.study.settings.browser is not None
+    languages = run.study.settings.browser.ocr_language
+    chosen = choose_examples(read_prompt(files), files, answers, languages)
     agreed = len(answers) - len(chosen.misread)
     return {**files, **chosen.files}, (
         f"Vision: local, with {counted(len(chosen.examples), 'frame')} labelled by {model}. "
@@ -103,17 +105,19 @@ class ChosenExamples:
 
 
 class _CachedOcr(Ocr):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, languages: Sequence[str]) -> None:
+        super().__init__(languages)
         self._once = cache(super().read)
 
     def read(self, frame: bytes) -> tuple[Line, ...]:
         return self._once(frame)
 
 
-def choose_examples(prompt: Prompt, files: Files, answers: Sequence[Still]) -> ChosenExamples:
+def choose_examples(
+    prompt: Prompt, files: Files, answers: Sequence[Still], languages: Sequence[str]
+) -> ChosenExamples:
     """Words that suit a model can mislead OCR, so the frames are also tried without them."""
-    reader = LocalReader(_CachedOcr())
+    reader = LocalReader(_CachedOcr(languages))
 
     def tried(text: str, examples: Sequence[Still]) -> ChosenExamples:
         new = _with_examples(text, examples)

@@ -150,9 +150,9 @@ def open_ready_task(
         executor = stack.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
         eyes, most = None, workers or _MOST_WORKERS
         if browser:
-            from loop.kit.vision.ocr import Ocr
+            from loop.tasks.browser.legibility import ocr_for
 
-            ocr = Ocr()
+            ocr = ocr_for(browser)
             opened = open_vision(study, vision, ledger, ocr, listener)
             eyes = parts.vision or stack.enter_context(opened), ocr
         traces = _traces(study, listener)

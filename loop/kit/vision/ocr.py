@@ -5,7 +5,7 @@ import re
 import threading
 import unicodedata
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import permutations
@@ -17,9 +17,12 @@ from PIL import Image
 
 from .. import pixels
 from ..regions import Edges
+from .tesseract import Tesseract
 from .tiles import Box, Label, TileMemory, Tiles, area, cells, distinct, regions
 
 _SAME = str.maketrans("01l58", "oiisb")
+# Cyrillic and Greek letters whose capitals have the shapes of Latin ones.
+_AS_LATIN = str.maketrans("авекмнорстухіαβεζηικμνορτυχ", "abekmhopctyxiabezhikmnoptyx")
 # After folding. Vowels stay apart, because they make different words: WIN and WON.
 _GROUPS = (
     *("a34", "a9", "as", "aj", "a2", "ad", "e3", "e6", "ec", "ef", "b36", "g96", "gq", "gc", "gs"),
@@ -36,7 +39,7 @@ _SHORTEST = 5  # one letter apart, shorter words are other words
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     bare = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(filter(str.isalnum, bare)).translate(_SAME)
+    return "".join(filter(str.isalnum, bare)).translate(_AS_LATIN).translate(_SAME)
 
 
 @lru_cache(maxsize=4096)
@@ -70,6 +73,7 @@ def _swap(written: str, read: str, length: int) -> float:
 _LONGEST_SIDE = 640
 _TIGHT = 128  # pixels; a lower or narrower picture is a crop around one line
 _MOSTLY = 0.7  # of a frame
+_SURE, _TESSERACT_IS_SURE = 0.6, 0.7
 _SAME_ROW = 10  # pixels, once the frame has been shrunk to the longest side
 
 
@@ -116,7 +120,9 @@ def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
 class Ocr:
     """Thread-safe. The models load on first use."""
 
-    def __init__(self) -> None:
+    def __init__(self, languages: Sequence[str] = ()) -> None:
+        """Tesseract reads `languages` too. Raises NotInstalled if it cannot."""
+        self._tesseract = Tesseract(languages) if languages else None
         self._lock = threading.Lock()
         self._engine: Any = None
         self._frames: deque[tuple[bytes, tuple[Line, ...]]] = deque(maxlen=16)
@@ -139,6 +145,12 @@ class Ocr:
     def text(self, frame: bytes) -> str:
         return " ".join(line.text for line in self.read(frame))
 
+    def knows(self, letter: str) -> bool:
+        if letter.isascii() or (self._tesseract and self._tesseract.knows(letter)):
+            return True
+        is_greek = unicodedata.name(letter, "").startswith("GREEK")  # known only as symbols
+        return not is_greek and letter in self.load().text_rec.postprocess_op.character
+
     def _search(
         self, image: Image.Image, tiles: Tiles, new: pixels.Mask, known: list[Label]
     ) -> list[Label]:
@@ -147,7 +159,7 @@ class Ocr:
             boxes, known, new = self._boxes(image, whole), [], np.ones_like(new)
         else:
             boxes = [box for part in parts for box in self._new_boxes(image, part, new)]
-        found = [Label(box, self._recognise(image, tiles.grey, box)) for box in boxes]
+        found = self._labelled(image, tiles.grey, boxes)
         self._memory.learn(tiles, new, found)
         return distinct(found + known)
 
@@ -180,19 +192,41 @@ class Ocr:
                 boxes.append((int(left), int(top), int(right), int(bottom)))
         return boxes
 
-    def _recognise(self, image: Image.Image, grey: NDArray[np.uint8], box: Box) -> str:
-        from rapidocr.ch_ppocr_rec import TextRecInput
+    def _labelled(
+        self, image: Image.Image, grey: NDArray[np.uint8], boxes: list[Box]
+    ) -> list[Label]:
+        texts = {box: self._recall(grey, box) for box in boxes}
+        new = [box for box, text in texts.items() if text is None]
+        for box, text in zip(new, self._recognise([image.crop(box) for box in new]), strict=True):
+            texts[box] = text
+            self._labels.append(
+                (box, grey[box[1] : box[3], box[0] : box[2]].astype(np.int16), text)
+            )
+        return [Label(box, text or "") for box, text in texts.items()]
 
-        # Most labels are the same pixels in the same place on every frame.
+    def _recall(self, grey: NDArray[np.uint8], box: Box) -> str | None:
+        """Most labels are the same pixels in the same place on every frame."""
         for place, patch, text in list(self._labels):
             if max(abs(a - b) for a, b in zip(place, box, strict=True)) <= 4:
                 now = grey[place[1] : place[3], place[0] : place[2]]
                 if now.shape == patch.shape and np.abs(now - patch).max() < 48:
                     return text
-        result = self.load().text_rec(TextRecInput(np.asarray(image.crop(box))[:, :, ::-1]))
-        text = str(result.txts[0]).strip() if result.scores[0] >= 0.6 else ""
-        self._labels.append((box, grey[box[1] : box[3], box[0] : box[2]].astype(np.int16), text))
-        return text
+        return None
+
+    def _recognise(self, lines: Sequence[Image.Image]) -> Iterator[str]:
+        """RapidOCR reads ASCII better, so Tesseract wins only where it sees other letters."""
+        from rapidocr.ch_ppocr_rec import TextRecInput
+
+        others = self._tesseract.read(lines) if self._tesseract else [("", 0.0)] * len(lines)
+        for line, (other, sureness) in zip(lines, others, strict=True):
+            if sureness >= _TESSERACT_IS_SURE and any(
+                c.isalpha() and not c.isascii() for c in other
+            ):
+                yield other
+                continue
+            result = self.load().text_rec(TextRecInput(np.asarray(line)[:, :, ::-1]))
+            text = str(result.txts[0]).strip() if result.scores[0] >= _SURE else ""
+            yield text or (other if sureness >= _TESSERACT_IS_SURE / 2 else "")
 
     def load(self) -> Any:
         with self._lock:

@@ -34,6 +34,7 @@ from loop.tasks.browser.confined import confining
 from loop.tasks.browser.control import DeadInputControl
 from loop.tasks.browser.endpoints import Endpoints
 from loop.tasks.browser.ladder import rung_names
+from loop.tasks.browser.legibility import Illegible, in_another_script, unread_on_its_frames
 from loop.tasks.browser.manual import manual
 from loop.tasks.browser.mutants.run import start_mutant_run
 from loop.tasks.browser.rules import broken_rules
@@ -94,6 +95,13 @@ class BrowserTask(Task):
         if doubts and outcome.status == "fail":
             error = self.scrub(f"vision faltered: {doubts[0]}")
             outcome = Outcome(request.seed, "void", error=error)
+        is_unexplained = (
+            outcome.status == "fail" and not request.fault and self._vision.name == "local"
+        )
+        if is_unexplained and (flaw := self.illegible(request.files)):
+            outcome = replace(
+                outcome, error=self.scrub(f"{outcome.error} ({flaw.what}. {flaw.fix})")
+            )
         return (
             outcome if self._vision.name == "local" else replace(outcome, answered=dict(answered))
         )
@@ -196,6 +204,12 @@ class BrowserTask(Task):
 
     def read(self, frame: bytes) -> Sequence[Line]:
         return self._ocr.read(frame)
+
+    def illegible(self, files: Files, on_frames: bool = False) -> Illegible | None:
+        """What OCR cannot read of the words that a version or the judge looks for."""
+        prompt = read_prompt({**self._fixed_prompt, **files})
+        flaw = in_another_script(self._ocr, prompt, self.setup.browser)
+        return flaw or (unread_on_its_frames(self._ocr, prompt) if on_frames else None)
 
     def read_number(self, frame: bytes, region: Edges) -> Decimal:
         """Raises ValueError, unless the region holds one sure number."""

@@ -53,8 +53,9 @@ class _OpenStudy:
             eyes: tuple[VisionBackend, Ocr] | None = None
             if bundle.settings.browser:
                 from loop.kit.vision.reader import LocalReader  # OpenCV is slow to import
+                from loop.tasks.browser.legibility import ocr_for
 
-                ocr = Ocr()
+                ocr = ocr_for(bundle.settings.browser)
                 eyes = self._eyes if bundle.settings.vision.is_model else LocalReader(ocr), ocr
             self.task = stack.enter_context(
                 open_task(self._study, folder, paths, eyes, None, Path.cwd())
