@@ -18,7 +18,8 @@ BASIC = base64.b64encode(f"{ENV['STAGING_USER']}:{ENV['STAGING_PASSWORD']}".enco
 # Its round is asked for by a worker, and only in German. It also calls on the third party.
 _GAME = """<canvas id=c width=400 height=300></canvas><script>
 const pen = c.getContext("2d"), worker = new Worker("/worker.js");
-pen.fillRect(0, 0, 200, 300);
+pen.font = "40px sans-serif";
+pen.fillText("\\u0418\\u0413\\u0420\\u0410", 100, 100);
 const calls = ["/away", "OTHER/direct"].map((url) => fetch(url, {credentials: "include"}));
 c.onpointerup = () => Promise.allSettled(calls).then(() => worker.postMessage(navigator.language));
 worker.onmessage = () => document.body.append("The round is over");

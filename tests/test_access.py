@@ -6,6 +6,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from exports import run_pytest, workflow
 from guarded_site import BASIC, ENV, SETTINGS, GuardedSite
 from studies import game_test, git, make_study, nightloop, scripted_coder, verdicts, write
 
@@ -43,31 +44,45 @@ def guarded_study(folder, site, test=PLAY, browser=None, **settings):
     return make_study(folder, {**settings, "browser": browser}, {"test_game.py": game_test(*test)})
 
 
+def files_under(folder):
+    """With the members of each trace."""
+    files = {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != ".env"}
+    for trace in [path for path in files if path.suffix == ".zip"]:
+        with zipfile.ZipFile(trace) as opened:
+            files |= {trace / name: opened.read(name) for name in opened.namelist()}
+    return files
+
+
 def holds_a_secret(data):
     return any(word.encode() in data for word in ("pl4nted", ENV["STAGING_USER"], BASIC[8:24]))
 
 
-def test_a_night_gets_in_and_its_secrets_reach_only_the_site(tmp_path, guarded, monkeypatch):
+def test_a_night_and_its_export_get_in_and_the_secrets_reach_only_the_site(
+    tmp_path, guarded, monkeypatch
+):
     monkeypatch.setenv("NIGHTLOOP_STATE", str(tmp_path / "state"))
-    browser = {"trace": True, "allow_hosts": ["127.0.0.1"]}
+    browser = {"trace": True, "allow_hosts": ["127.0.0.1"], "ocr_language": "rus"}
     confine = {} if why_unavailable(network=False) else {"confine": True}
-    test = *PLAY, "assert page.url == 'elsewhere'"
+    test = "if vision.text() != 'ИГРА': raise ValueError", *PLAY, "assert page.url == 'elsewhere'"
     study = guarded_study(tmp_path / "s", guarded, test, browser, **confine)
     coder = scripted_coder(tmp_path / "c", f"env >{tmp_path}/c/env; sed -i /assert/d test_game.py")
     ran = nightloop(study, "run", "--coder", coder, "--experiments", 1)
     assert verdicts(study) == ["baseline", "keep"]
+    nightloop(study, "promote", "--force", "--to", "out")
+    printed = run_pytest(study, "out", "--tracing", "on")
+    (file,) = study.glob(".github/workflows/*")
+    assert ENV.keys() <= workflow(file)[1].keys() and "tesseract-ocr-rus" in file.read_text()
 
     assert {"/redirected", "/direct", "/framed"} <= dict(guarded.overheard).keys()
     assert not holds_a_secret(str(guarded.overheard).encode())
     assert "browser.own_origins" in (tmp_path / "c/brief-1").read_text()
-    written = {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file() and p.name != ".env"}
-    traces = [path for path in written if path.suffix == ".zip"]
-    for trace in traces:
-        with zipfile.ZipFile(trace) as opened:
-            assert b"x-bypass" in opened.read("trace.network").lower()
-            written |= {trace / name: opened.read(name) for name in opened.namelist()}
-    written["said"] = (ran.stdout + ran.stderr + git(study, "log", "--all", "-p")).encode()
-    assert traces and not [name for name, data in written.items() if holds_a_secret(data)]
+    written = files_under(tmp_path)
+    traces = [data for path, data in written.items() if path.name == "trace.network"]
+    assert len(traces) > 1 and all(b"x-bypass" in trace.lower() for trace in traces)
+    written["said"] = (
+        ran.stdout + ran.stderr + printed + git(study, "log", "--all", "-p")
+    ).encode()
+    assert not [name for name, data in written.items() if holds_a_secret(data)]
 
 
 def visit(browser, site, env=ENV, **changes):

@@ -86,7 +86,7 @@ class Access:
 
         Playwright's `extra_http_headers` go to every host, and those of a route follow a redirect.
         """
-        if not (self.headers or self._is_lenient):
+        if not (self.headers or self._is_lenient) or browser.browser_type.name != "chromium":
             yield
             return
         session = browser.new_browser_cdp_session()
@@ -124,6 +124,7 @@ class Access:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # so the site's own is enough
         if self.certificate:
+            context.load_default_certs()
             with suppress(OSError, ValueError):  # `distrust` will say so
                 context.load_verify_locations(cadata=_certificates(self.certificate))
         else:

@@ -82,6 +82,7 @@ def measuring(
             "storage_state": session,
         }
         here |= {"env_folders": ()}
+        here |= {"certificate": str(file)} if (file := study.access().certificate) else {}
         write_files(
             folder,
             {**files, promoted.FILE: given.model_copy(update=here).model_dump_json().encode()},

@@ -18,6 +18,7 @@ from loop.kit.promoted import settings as promoted
 from loop.kit.promoted.film import HEALTHY
 from loop.kit.text_file import decode
 from loop.kit.variables import variables
+from loop.kit.vision.tesseract import debian_packages
 from loop.models.providers import SERVICES
 from loop.notebook.reading import StoredRun
 from loop.promote import manifest
@@ -53,13 +54,14 @@ class ExportedTest:
     libraries: Sequence[str]
     secrets: Sequence[str]  # the variables that it needs
     model: Backend | None  # which makes it a nightly job
+    packages: Sequence[str]  # of Debian
 
     def alone(self, place: Place, name: str) -> Files:
         """With all else that it needs, by name from its folder."""
         made = {
             **fixtures(self.model),
             REQUIREMENTS: requirements(self.libraries),
-            workflow_name(place): workflow(place, name, self.secrets, self.model),
+            workflow_name(place): workflow(place, name, self.secrets, self.packages, self.model),
         }
         _refuse_clashes(self.files, [*made, manifest.FILE])
         return {**made, **self.files}
@@ -88,7 +90,8 @@ def export_test(run: StoredRun, files: Files, folder: Path, model: Backend | Non
         usual = service.key_variable(run.study.env) or service.keys[0]
         secrets += [model.api_key_env or usual, *model.key_variables]
     text = manifest.as_json(settings.model_dump(mode="json", exclude_defaults=True))
-    return ExportedTest({**own, promoted.FILE: text}, libraries, secrets, model)
+    packages = debian_packages(settings.ocr_language)
+    return ExportedTest({**own, promoted.FILE: text}, libraries, secrets, model, packages)
 
 
 def fixtures(model: Backend | None = None) -> Files:
@@ -110,7 +113,12 @@ def workflow_name(place: Place) -> str:
 
 
 def workflow(
-    place: Place, name: str, secrets: Iterable[str], model: Backend | None, suite: bool = False
+    place: Place,
+    name: str,
+    secrets: Iterable[str],
+    packages: Sequence[str],
+    model: Backend | None,
+    suite: bool = False,
 ) -> bytes:
     folder = place.path(".")
     values = {
@@ -119,6 +127,7 @@ def workflow(
         "model": model,
         "suite": suite,
         "secrets": list(dict.fromkeys(secrets)),
+        "packages": packages,
         "python": "{}.{}".format(*sys.version_info),
     }
     return _templates.get_template("workflow.yml.jinja").render(values).encode()
@@ -142,7 +151,7 @@ def requirements(names: Iterable[str], present: bytes | None = None, renew: bool
 
 
 def secret_names(settings: promoted.ExportSettings) -> list[str]:
-    names = variables(" ".join(settings.secrets.values()))
+    names = variables(settings.secret_templates)
     return [*names, promoted.SESSION] if settings.storage_state else names
 
 

@@ -10,6 +10,7 @@ from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.promoted.film import HEALTHY
 from loop.kit.promoted.settings import FILE as SETTINGS
 from loop.kit.promoted.settings import ExportSettings
+from loop.kit.vision.tesseract import debian_packages
 from loop.notebook.reading import StoredRun
 from loop.promote import export, manifest
 from loop.promote.browser_study import Candidate, Tried
@@ -61,7 +62,9 @@ def plan_suite(
 
     secrets = {name for test in tests for name in test.secrets}
     secrets |= {name for settings in present.values() for name in export.secret_names(settings)}
-    shared, notes = _shared_files(suite, tests, sorted(secrets), renew=bool(kit))
+    packages = {name for test in tests for name in test.packages}
+    packages |= {name for s in present.values() for name in debian_packages(s.ocr_language)}
+    shared, notes = _shared_files(suite, tests, sorted(secrets), sorted(packages), renew=bool(kit))
     if kit and present:
         notes.append("The kit was renewed for every test, so run the whole suite.")
     names = [place.folder.name for place in places if place.folder.name not in left_out]
@@ -119,7 +122,11 @@ def _holds(place: Place, test: ExportedTest) -> bool:
 
 
 def _shared_files(
-    suite: Place, tests: Sequence[ExportedTest], secrets: Sequence[str], renew: bool
+    suite: Place,
+    tests: Sequence[ExportedTest],
+    secrets: Sequence[str],
+    packages: Sequence[str],
+    renew: bool,
 ) -> tuple[Changes, list[str]]:
     """A team adds to these two, and what it wrote stays."""
     libraries = ["pytest-xdist", *(library for test in tests for library in test.libraries)]
@@ -127,8 +134,9 @@ def _shared_files(
     name, notes = export.workflow_name(suite), []
     old = suite.file(name)
     lacking = [secret for secret in secrets if f" {secret}:".encode() not in (old or b"")]
+    lacking += [package for package in packages if package.encode() not in (old or b"")]
     if old is None or (_is_untouched(old) and (renew or lacking)):
-        body = export.workflow(suite, suite.path("."), secrets, None, suite=True)
+        body = export.workflow(suite, suite.path("."), secrets, packages, None, suite=True)
         wanted[name] = _first_line(body) + body
     elif lacking:
         notes.append(f"You have edited the workflow, so add {', '.join(lacking)} to it yourself.")

@@ -20,12 +20,13 @@ from ..redaction import redact
 from ..replies import GameReplies
 from ..session import Secrets
 from ..text_file import read_text, shown_path
+from ..traces import redact_trace
 from ..vision.fixture import GameVision, VisionBackend
 from ..vision.ocr import Ocr
 from ..vision.prompt import MAX_BYTES, Prompt, with_frames
 from .failure import explain
 from .modules import Modules, step_aside
-from .serving import serving
+from .serving import check_certificate, serving
 from .session import ExportSession
 from .settings import FILE, GAME_BUG, RECORD, ExportSettings
 
@@ -117,6 +118,7 @@ def nightloop_settings(
                 shared = tmp_path_factory.getbasetemp().parent if has_workers else None
                 url = stack.enter_context(serving(settings, shared))
                 settings = settings.model_copy(update={"url": url})
+            check_certificate(settings)
         yield settings
 
 
@@ -130,12 +132,15 @@ def browser(
 ) -> Iterator[Browser]:
     """One of its own, so that its flags never reach the rest of the suite."""
     given, options = browser_type_launch_args, dict[str, object]()
+    access = nightloop_settings.access()
+    if browser_name != "chromium" and access.headers:
+        pytest.fail(f"the headers in {FILE} need Chromium", pytrace=False)
     if browser_name == "chromium":
         flags = fence(nightloop_settings.allow_hosts, nightloop_settings.url)
         options["args"] = [*ARGS, *flags, *given.get("args", ())]
         if not given.keys() & {"executable_path", "channel"}:
             options["executable_path"] = find_browser(playwright, not given.get("headless", True))
-    with launch_browser(**options) as launched:
+    with launch_browser(**options) as launched, access.in_force(launched, nightloop_settings.url):
         yield launched
 
 
@@ -151,6 +156,7 @@ def browser_context_args(
         options |= playwright.devices[settings.device] if settings.device else {}
         options |= {"viewport": settings.viewport} if settings.viewport else {}
     with _plainly():
+        options |= settings.access().context_options(settings.url)
         # Never the suite's own: this test was certified from a cold start.
         return options | {"storage_state": settings.session()}
 
@@ -171,7 +177,8 @@ def nightloop_prompt(nightloop_folder: Path) -> Prompt:
 
 @pytest.fixture(scope="session")
 def nightloop_ocr(nightloop_prompt: Prompt, nightloop_settings: ExportSettings) -> Ocr:
-    ocr = Ocr()
+    with _plainly():
+        ocr = Ocr(nightloop_settings.ocr_language)
     if nightloop_settings.meters or (nightloop_prompt.worded and find_spec("rapidocr")):
         ocr.load()  # now, and not while a screen goes by
     return ocr
@@ -317,6 +324,9 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     play, folder = item.stash.get(_PLAY, None), _folder_of(item.path)
+    if play and report.when == "teardown":
+        for trace in item.stash[_OUTPUT].glob("trace*.zip"):
+            redact_trace(trace, play.settings.access().private)
     if play and report.when == "call" and (findings := play.findings()):
         report.sections.append((_FINDINGS, "\n".join(findings)))
     elif not report.failed:

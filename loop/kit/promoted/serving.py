@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ..server import ServeCommand
+from ..server import UNTRUSTED, ServeCommand
 from .settings import ExportSettings
 
 
@@ -16,7 +16,9 @@ def serving(settings: ExportSettings, shared: Path | None) -> Iterator[str]:
     """The site's address. `shared` is a folder that all workers know, if there are workers."""
     assert settings.serve
     folder = Path(settings.study, settings.serve_in).resolve()
-    server = ServeCommand(settings.serve, settings.url, folder, settings.environment())
+    server = ServeCommand(
+        settings.serve, settings.url, folder, settings.environment(), settings.access()
+    )
     with closing(server):
         if shared and settings.has_a_fixed_port:
             locks = shared / f"port-{urlsplit(settings.url).port}"
@@ -25,6 +27,14 @@ def serving(settings: ExportSettings, shared: Path | None) -> Iterator[str]:
         else:
             _start(server)
             yield server.url
+
+
+def check_certificate(settings: ExportSettings) -> None:
+    """For a site that is running already. The browser will not check it."""
+    if (access := settings.access()).certificate:
+        with closing(ServeCommand("", settings.url, Path(), {}, access)) as site:
+            if UNTRUSTED in (reason := site.outage_reason() or ""):
+                raise OSError(reason)
 
 
 def _start(server: ServeCommand) -> None:

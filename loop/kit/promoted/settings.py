@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit, urlunsplit
 
 from pydantic import Field
 
+from ..access import Access
 from ..conditions import Condition
 from ..redaction import session_tokens
 from ..settings import SessionSettings
@@ -21,6 +22,14 @@ GAME_BUG = "game bug"  # a property in the JUnit file
 RECORD = "NIGHTLOOP_RECORD"  # names a folder for the frames of passes
 SESSION = "NIGHTLOOP_STORAGE_STATE"
 _KILOBYTES = 100_000  # a saved session holds all that the site stored
+
+
+@contextmanager
+def _naming_what_is_unset() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as missing:
+        raise LookupError(f"{missing.args[0]} is not set, and the test needs it") from None
 
 
 class ExportSettings(SessionSettings):
@@ -51,14 +60,16 @@ class ExportSettings(SessionSettings):
         return {name: value for env in (*saved, os.environ) for name, value in env.items() if value}
 
     def secret_values(self) -> dict[str, str]:
-        try:
+        with _naming_what_is_unset():
             return {name: expand(text, self.environment()) for name, text in self.secrets.items()}
-        except KeyError as missing:
-            raise LookupError(f"{missing.args[0]} is not set, and the test needs it") from None
+
+    def access(self) -> Access:
+        with _naming_what_is_unset():
+            return Access.of(self, self.environment(), Path(self.study))
 
     def private_values(self) -> list[str]:
         """A default that is written here is no secret."""
-        written, env = " ".join(self.secrets.values()), self.environment()
+        written, env = self.secret_templates, self.environment()
         given = (env[name] for name in variables(written) if name in env)
         values = [value for value in given if value not in defaults(written)]
         with suppress(LookupError):  # there is none, so it cannot be shown
