@@ -22,6 +22,7 @@ from loop.cli import (
     play,
     playtest,
     promote,
+    repair,
     report,
     run,
     status,
@@ -52,6 +53,7 @@ app.command()(log.show)
 app.command()(status.status)
 app.command()(report.report)
 app.command()(promote.promote)
+app.command()(repair.repair)
 app.command()(demo.sandbox)
 app.add_typer(playtest.app, name="playtest")
 app.add_typer(play.app, name="play")

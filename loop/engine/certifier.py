@@ -11,7 +11,7 @@ from loop.engine.gain import pairs_for_gain, with_gain
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.records import Certificate, Control, Outcome
+from loop.records import Certificate, Control, MutantResult, Outcome
 from loop.referee.catches import Catches
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.comparison import PlannedAttempt
@@ -30,6 +30,9 @@ _SLACK = 1.25  # times the usual dollars of an attempt
 class Certifier:
     def __init__(self, night: Night) -> None:
         self.night, self.settings, self.notebook = night, night.study.settings, night.notebook
+        self.mutants: Sequence[
+            MutantResult
+        ] = ()  # of the champion, if it has just met the real ones
 
     def certify_if_due(self) -> bool:
         """True when the goal is certified. A setback ends the try, since mending the failure is
@@ -124,8 +127,8 @@ class Certifier:
         measurement.measure([])  # the control, for passes from before a kill
         if target.catch_rate:
             earlier = [c.mutants for c in history.champion_certificates if c.mutants]
-            if earlier:
-                measurement.mutants = earlier[-1]
+            if earlier or self.mutants:
+                measurement.mutants = self.mutants or earlier[-1]
             else:  # first, since they are fewer than the attempts that a pass rate needs
                 seed = next(seed_stream(self.night.seed, f"mutants {number}"))
                 measure_catches(self.night, measurement, seed)
