@@ -15,13 +15,14 @@ SETTINGS = {
     "locale": "de_DE",
 }
 BASIC = base64.b64encode(f"{ENV['STAGING_USER']}:{ENV['STAGING_PASSWORD']}".encode()).decode()
-# Its round is asked for by a worker, and only in German. It also calls on the third party.
+# It calls on the third party and needs a service worker. Its round comes through a worker.
 _GAME = """<canvas id=c width=400 height=300></canvas><script>
 const pen = c.getContext("2d"), worker = new Worker("/worker.js");
 pen.font = "40px sans-serif";
 pen.fillText("\\u0418\\u0413\\u0420\\u0410", 100, 100);
 const calls = ["/away", "OTHER/direct"].map((url) => fetch(url, {credentials: "include"}));
-c.onpointerup = () => Promise.allSettled(calls).then(() => worker.postMessage(navigator.language));
+const loaded = Promise.allSettled(calls).then(() => navigator.serviceWorker.register("/worker.js"));
+c.onpointerup = () => loaded.then(() => worker.postMessage(navigator.language));
 worker.onmessage = () => document.body.append("The round is over");
 </script><iframe src="OTHER/framed"></iframe>"""
 _WORKER = "onmessage = ({data}) => fetch(`/round/${data}`).then((r) => r.ok && postMessage(1))"

@@ -91,7 +91,7 @@ def visit(browser, site, env=ENV, **changes):
     access = Access.of(settings, env, site.folder)
     with (
         browser.new_context(**access.context_options(settings.url)) as context,
-        access.in_force(browser, settings.url),
+        access.adding_headers(browser, settings.url),
     ):
         page = context.new_page()
         return Refusals(context, settings, print).open(page, settings.url).status

@@ -36,10 +36,11 @@ def start_browser(
     url: str,
     traces: Path | None = None,
     gpu: bool = False,
+    flags: Sequence[str] = (),
 ) -> Browser:
     """With `gpu`, on a real one if it turns out to have one."""
     parts = traces and _trace_parts(traces)
-    start = partial(launch, playwright, *fence(allow_hosts, url), traces=parts)
+    start = partial(launch, playwright, *fence(allow_hosts, url), *flags, traces=parts)
     try:
         if gpu and may_have_a_gpu():
             with suppress(Error), ExitStack() as unless_it_works:

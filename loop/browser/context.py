@@ -82,10 +82,11 @@ class WorkerContext:
         url: str = "",
         traces: Path | None = None,
         gpu: bool = False,
+        flags: Sequence[str] = (),
     ) -> Browser:
         """The warm one, which keeps the flags that it started with."""
         if self._chromium is None or not self.browser_is_up:
-            self._chromium = start_browser(self._playwright, allow_hosts, url, traces, gpu)
+            self._chromium = start_browser(self._playwright, allow_hosts, url, traces, gpu, flags)
         return self._chromium
 
     def ask(self, *question: object) -> Any:

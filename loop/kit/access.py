@@ -80,13 +80,18 @@ class Access:
             options["http_credentials"] = [{**account, "origin": o} for o in self.origins(site)]
         return options
 
+    @property
+    def flags(self) -> list[str]:
+        """For Chromium. A context's own leniency does not reach its service workers."""
+        return ["--ignore-certificate-errors"] if self._is_lenient else []
+
     @contextmanager
-    def in_force(self, browser: Browser, site: str) -> Iterator[None]:
+    def adding_headers(self, browser: Browser, site: str) -> Iterator[None]:
         """For every page and worker of a Chromium.
 
         Playwright's `extra_http_headers` go to every host, and those of a route follow a redirect.
         """
-        if not (self.headers or self._is_lenient) or browser.browser_type.name != "chromium":
+        if not self.headers:
             yield
             return
         session = browser.new_browser_cdp_session()
@@ -101,12 +106,9 @@ class Access:
                 session.send("Fetch.continueRequest", going)
 
         try:
-            if self._is_lenient:  # a context's own leniency does not reach service workers
-                session.send("Security.setIgnoreCertificateErrors", {"ignore": True})
-            if self.headers:
-                session.on("Fetch.requestPaused", add_headers)
-                patterns = [{"urlPattern": f"{origin}/*"} for origin in self.origins(site)]
-                session.send("Fetch.enable", {"patterns": patterns})
+            session.on("Fetch.requestPaused", add_headers)
+            patterns = [{"urlPattern": f"{origin}/*"} for origin in self.origins(site)]
+            session.send("Fetch.enable", {"patterns": patterns})
             yield
         finally:
             with suppress(Error):

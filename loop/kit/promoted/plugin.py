@@ -137,10 +137,13 @@ def browser(
         pytest.fail(f"the headers in {FILE} need Chromium", pytrace=False)
     if browser_name == "chromium":
         flags = fence(nightloop_settings.allow_hosts, nightloop_settings.url)
-        options["args"] = [*ARGS, *flags, *given.get("args", ())]
+        options["args"] = [*ARGS, *flags, *access.flags, *given.get("args", ())]
         if not given.keys() & {"executable_path", "channel"}:
             options["executable_path"] = find_browser(playwright, not given.get("headless", True))
-    with launch_browser(**options) as launched, access.in_force(launched, nightloop_settings.url):
+    with (
+        launch_browser(**options) as launched,
+        access.adding_headers(launched, nightloop_settings.url),
+    ):
         yield launched
 
 

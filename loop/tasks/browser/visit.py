@@ -260,7 +260,9 @@ def visiting(
     """With `virtual_seed`, it is on the virtual clock."""
     settings, site = setup.browser, setup.site.template
     options = worker.device(settings.device, "program.md: browser.device")
-    browser = worker.browser(settings.allow_hosts, site, setup.traces, settings.gpu)
+    browser = worker.browser(
+        settings.allow_hosts, site, setup.traces, settings.gpu, setup.access.flags
+    )
     options |= {"viewport": settings.viewport.model_dump()} if settings.viewport else {}
     options = variation.applied_to(options) | {"storage_state": setup.session}
     context = new_context(browser, None, options | setup.access.context_options(site))
@@ -268,7 +270,7 @@ def visiting(
         visit = kind(context, setup, worker, dead_from, virtual_seed)
         if variation.script:
             context.add_init_script(variation.script)
-        with setup.access.in_force(browser, site):
+        with setup.access.adding_headers(browser, site):
             yield visit
         if setup.site.careful or setup.session:
             worker.ask("received", visit.received())
