@@ -16,9 +16,12 @@ from loop.kit.access import Access
 from loop.kit.refusals import Refusals, Refused
 from loop.kit.server import ServeCommand
 from loop.kit.settings import SessionSettings
+from loop.records import Mutant
 from loop.study.program import load_study
 from loop.system.confinement import why_unavailable
 from loop.system.processes import Shell
+from loop.tasks.browser.mutants.traffic import TrafficMutant
+from loop.tasks.browser.setup import Setup
 from loop.tasks.cluster.bundle import StudyBundle
 
 PLAY = "game.press(0.5, 0.5)", "page.get_by_text('is over').wait_for()"
@@ -118,6 +121,19 @@ def test_another_origin_gets_the_secrets_once_it_is_listed(browser, guarded):
     assert BASIC in heard and ENV["PASS_ID"] in heard
 
 
+def test_a_mutants_own_requests_get_in_and_leak_nothing(tmp_path, browser, guarded):
+    study = load_study(guarded_study(tmp_path, guarded))
+    access = study.access()
+    setup = Setup(study.settings.browser, Site(guarded.url, access=access), {}, ())
+    traffic = TrafficMutant(Mutant("m", "request", "", "twice"), True, setup)
+    with browser.new_context(**access.context_options(guarded.url)) as context:
+        context.route(f"{guarded.url}/*", traffic.route)
+        page = context.new_page()
+        assert page.goto(f"{guarded.url}/round").status == 200
+        assert page.goto(f"{guarded.url}/away").status == 401
+    assert not holds_a_secret(str(guarded.overheard).encode())
+
+
 def test_credentials_in_the_address_are_used_as_the_setting_is(browser, guarded):
     url = guarded.url.replace("//", "//quinn-qa:pl4nted%20p%C3%A4%3Ass@")
     assert visit(browser, guarded, url=url, http_credentials=None) == 200
@@ -166,6 +182,7 @@ def test_a_clusters_worker_is_sent_what_it_needs_to_get_in(tmp_path, guarded):
         ({"headers": {"Cookie": "${PASS_ID}"}}, "storage_state"),
         ({"headers": {"X-Name": "${STAGING_PASSWORD}"}}, "one line of ASCII"),
         ({"headers": {"X-Id": "${PASS_IDS}"}}, "PASS_IDS is not set"),
+        ({"ignore_https_errors": True}, 'Did you mean "certificate"'),
         ({"own_origins": "*.example.com"}, "https://api.example.com"),
         ({"locale": "German (Austria)"}, "such as de or pt-BR"),
     ],

@@ -1,13 +1,14 @@
 """Why a site turned the browser away, and which setting would let it in."""
 
+import re
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from playwright.sync_api import BrowserContext, Error, Page, Request, Response
 
-from .access import NAME_A_CERTIFICATE, origin_of, without_credentials
+from .access import NAME_A_CERTIFICATE, Access, origin_of, without_credentials
 from .settings import SessionSettings
 
+_ERROR_PAGE = re.compile("ERR_INVALID_AUTH_CREDENTIALS|ERR_HTTP_RESPONSE_CODE_FAILURE")
 _WAYS_ON = "a[href], button, input, canvas, iframe, script, meta[http-equiv=refresh i]"
 
 
@@ -20,15 +21,17 @@ class Refusals:
         self, context: BrowserContext, settings: SessionSettings, note: Callable[[str], None]
     ) -> None:
         self._settings, self._note = settings, note
-        self._of_the_page: str | None = None
+        self._site, self._last_401 = settings.url, ""
         context.on("response", self._on_response)
         context.on("requestfailed", self._on_failure)
 
     def open(self, page: Page, url: str) -> Response | None:
+        self._site = url
         try:
             response = page.goto(without_credentials(url))
         except Error as error:
-            if reason := self._of_the_page or _of_a_failure(url, error.message):
+            hides_a_401 = _ERROR_PAGE.search(error.message) and self._last_401
+            if reason := hides_a_401 or _of_a_failure(url, error.message):
                 raise Refused(reason) from None
             raise
         is_401 = response is not None and response.status == 401
@@ -44,8 +47,7 @@ class Refusals:
     def _on_response(self, response: Response) -> None:
         if response.status in (401, 403) and (reason := self._of_a_reply(response)):
             self._note(reason)
-            if _is_a_challenge(response):  # for which Chromium may show an error of its own
-                self._of_the_page = reason
+            self._last_401 = reason if response.status == 401 else ""
 
     def _on_failure(self, request: Request) -> None:
         if reason := _of_a_failure(request.url, request.failure or ""):
@@ -53,9 +55,8 @@ class Refusals:
 
     def _of_a_reply(self, response: Response) -> str | None:
         settings, origin = self._settings, origin_of(response.url)
-        port = str(urlsplit(origin).port)
-        listed = (url.replace("{port}", port) for url in (settings.url, *settings.own_origins))
-        is_own, what = origin in map(origin_of, listed), f"{origin} answered {response.status}"
+        is_own = origin in Access(own_origins=settings.own_origins).origins(self._site)
+        what = f"{origin} answered {response.status}"
         if _is_a_challenge(response):
             what += ", and asks for a user name and a password"
             setting, is_set = "browser.http_credentials", bool(settings.http_credentials)

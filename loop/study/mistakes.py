@@ -15,6 +15,7 @@ from loop.study.yaml_loader import TEXT, check_names
 from loop.system.text import clip, one_line
 
 _MAPPING, _LIST = "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq"
+_OURS = {"extra_http_headers": "headers", "ignore_https_errors": "certificate"}  # for Playwright's
 
 
 def model_in(annotation: Any) -> type[BaseModel] | None:
@@ -118,7 +119,7 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         return f'add the setting "{names[-1]}"{under}'
     if error["type"] == "extra_forbidden":
         known = _known_settings(model, names[:-1])
-        hint = _suggestion(names[-1], known) or f". Known: {', '.join(known)}"
+        hint = _suggestion(_OURS.get(names[-1], names[-1]), known) or f". Known: {', '.join(known)}"
         return f'unknown setting "{names[-1]}"{under}{hint}'
     return f"{'.'.join(names)}: {reason(error)}" if names else reason(error)
 
