@@ -51,11 +51,11 @@ def test_a_game_may_close_its_window_and_be_opened_again(browser, site, lobby):
     site.pages["/game"] = game_page(script="c.onmousedown = () => play().then(() => close())")
     with session_at(browser, lobby("link"), rounds=2) as session:
         for _ in range(2):
-            with session.page.expect_popup():
+            with session.page.expect_popup() as opened:
                 session.page.click("text=Play")
             session.game.press(0.5, 0.5)
-            while session.game.tab() is not session.page:
-                session.game.wait(100)
+            if not opened.value.is_closed():
+                opened.value.wait_for_event("close")
         assert verdict(session) is None
 
 

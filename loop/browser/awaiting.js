@@ -68,6 +68,12 @@
   };
   wrap(WebSocket.prototype, "send", (_, socket) => talking("a WebSocket", ["message", "close"], socket));
   wrap(Worker.prototype, "postMessage", (_, worker) => talking("a worker", ["message", "error"], worker));
+  const ports = new WeakSet(); // of shared workers
+  const port = Object.getOwnPropertyDescriptor(window.SharedWorker?.prototype ?? {}, "port");
+  wrap(port, "get", (its) => ports.add(its));
+  if (port) Object.defineProperty(SharedWorker.prototype, "port", port);
+  wrap(MessagePort.prototype, "postMessage", (_, its) => ports.has(its) && talking("a worker", ["message"], its));
+  wrap(window.ServiceWorker?.prototype, "postMessage", () => talking("a worker", ["message"], navigator.serviceWorker));
   for (const [name, what, types] of [
     ["WebSocket", "a WebSocket", ["open", "error"]],
     ["Worker", "a worker", ["message", "error"]],

@@ -4,14 +4,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, JSHandle, Page
+from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, JSHandle, Page, Worker
 
 from .camera import Geometry, measure, photograph
 from .page_errors import place_of
 from .tabs import all_frames, tabs_of
 from .tabs import live_frames as live_frames
 
-_NOTES = [Path(__file__).with_name(name).read_text() for name in ("canvases.js", "decoding.js")]
+_NOTES = [
+    Path(__file__).with_name(name).read_text()
+    for name in ("canvases.js", "decoding.js", "worker_pace.js")
+]
+_IN_A_WORKER = Path(__file__).with_name("worker_paints.js").read_text()
 CANDIDATES = Path(__file__).with_name("candidates.js").read_text()
 _SMALL_SHARE = 0.05  # of the screen
 _FIRST = "found => found.find(one => !one.why)?.element"
@@ -69,6 +73,12 @@ class Canvas:
         self.element.hover(position={"x": left, "y": top}, force=True, trial=True)
         return self._after_scrolling()
 
+    def wait_for_workers(self, frames: int) -> None:
+        """Until a loop that runs the game in a worker has had so many frames, in real time."""
+        if self.tab.workers:
+            with suppress(Error):  # an input led away from the frame
+                self.element.evaluate("(e, n) => window.__nightloopWorkerFrames?.(e, n)", frames)
+
     def photograph(self) -> bytes:
         return photograph(self.tab, self.element, self.scrolled_into_view().geometry)
 
@@ -81,8 +91,14 @@ class Canvas:
 def prepare(context: BrowserContext, screen_axes: bool = False) -> None:
     """Call it before the game loads. Without it, closed shadow roots and slow timers go unseen."""
     context.add_init_script("\n".join(_NOTES))
+    context.on("page", lambda tab: tab.on("worker", _note_paints))
     if screen_axes:
         context.add_init_script("window.__nightloopScreenAxes = true")
+
+
+def _note_paints(worker: Worker) -> None:
+    with suppress(Error):  # it has ended
+        worker.evaluate(_IN_A_WORKER)
 
 
 def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:

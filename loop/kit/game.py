@@ -331,7 +331,8 @@ class Game:
     def _after_release(self, canvas: Canvas) -> None:
         """An engine that never saw the last input end takes this one for more of the same."""
         if self._clock.now() - self._last_input < 1.5:
-            self._hold(canvas, 0, frames=1)
+            self._clock.hold(canvas.element, 0, 1)
+        canvas.wait_for_workers(1)
 
     def _travel(
         self,
@@ -349,6 +350,7 @@ class Game:
     def _hold(self, canvas: Canvas, ms: float, frames: int = 2) -> None:
         # Engines that poll input once a frame miss a press shorter than that frame.
         self._clock.hold(canvas.element, ms, frames)
+        canvas.wait_for_workers(frames)
 
 
 def _finger(canvas: Canvas, kind: str, *point: float) -> None:

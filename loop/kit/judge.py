@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from playwright.sync_api import Error, Frame, Page, Response, WebSocket
+from playwright.sync_api import Error, Frame, Page
 
+from .calls import Call, Message, matches
 from .canvas import Canvas, find_canvas
 from .clock import clock_of
 from .conditions import Condition, url_matches
 from .idle import Idle, watch_idle
-from .replies import Exchange, ExchangeRecorder, sent_by
+from .network import network_of
+from .replies import Exchange, ExchangeRecorder
 from .tabs import all_frames, on_every_tab, tabs_of
 
 _STATES = ("url", "visible", "js", "reads")  # these may go on holding from one round to the next
@@ -43,8 +45,8 @@ class Judge:
         self.armed = self._is_stale = False
         if any(condition.body for condition in conditions):
             (exchanges or ExchangeRecorder(page)).listeners.append(self._on_exchange)
-        page.context.on("response", self._on_response)
-        on_every_tab(page, "websocket", self._on_socket)
+        network_of(page).on_answer.append(self._on_answer)
+        network_of(page).on_message.append(self._on_message)
         on_every_tab(page, "framenavigated", self._on_navigation)
 
     def arm(self) -> None:
@@ -157,32 +159,20 @@ class Judge:
             )
         )
 
-    def _on_response(self, response: Response) -> None:
-        # A browser's CORS preflight is not the game's reply.
-        if self.armed and response.ok and response.request.method != "OPTIONS":
-            for condition in self._hits:
-                if not condition.body and url_matches(condition.response or "", response.url):
-                    sent = condition.sent
-                    self._hits[condition] += not sent or bool(
-                        re.search(sent, sent_by(response.request))
-                    )
+    def _on_answer(self, call: Call) -> None:
+        for condition in self._hits if self.armed and call.ok else ():
+            if not condition.body and url_matches(condition.response or "", call.url):
+                self._hits[condition] += matches(condition.sent, call.sent)
 
     def _on_exchange(self, exchange: Exchange) -> None:
         for condition in self._hits if self.armed and 200 <= exchange.status < 300 else ():
-            self._hits[condition] += bool(
-                condition.body
-                and url_matches(str(condition.response), exchange.url)
-                and re.search(condition.sent or "", exchange.sent)
-                and re.search(condition.body, exchange.text)
-            )
+            if condition.body:
+                glob = str(condition.response)
+                self._hits[condition] += exchange.matches(glob, condition.sent, condition.body)
 
-    def _on_socket(self, socket: WebSocket) -> None:
-        socket.on("framereceived", self._on_message)
-
-    def _on_message(self, payload: str | bytes) -> None:
-        text = payload if isinstance(payload, str) else payload.decode(errors="replace")
-        for condition in self._waiting("websocket"):
-            self._hits[condition] += bool(re.search(str(condition.websocket), text))
+    def _on_message(self, message: Message) -> None:
+        for condition in self._waiting("websocket") if message.is_from_the_server else ():
+            self._hits[condition] += matches(condition.websocket, message.payload)
 
     def _on_navigation(self, frame: Frame) -> None:
         if frame.parent_frame is None:

@@ -9,18 +9,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
-from playwright.sync_api import Error, Page, Request, Response, WebSocket
+from playwright.sync_api import Page
 
+from .calls import LARGEST_BYTES, Call, Message, matches, payload_of, text_of
 from .conditions import url_matches
 from .game import Game
+from .network import network_of
 from .page_errors import place_of
-from .tabs import on_every_tab, sleep
+from .tabs import sleep
 
-_LARGEST_BYTES, _MOST_KEPT = 500_000, 10_000
-_ASSETS = ("image/", "audio/", "video/", "font/", "model/", "application/wasm")
-_READING_SECONDS, _POLL_MS = 2, 100
+_MOST_KEPT = 10_000
+_READING_SECONDS, _LOST_SECONDS, _POLL_MS = 2, 5, 100
 _SOCKET_IO = re.compile(r"4\d(?:/[^,]*,)?\d*(?=[\[{])|0(?=\{)")
 _HEARTBEAT = re.compile(r"[2356](probe)?|ok")  # of Socket.IO
 _FORM = re.compile(r"[\w.%\[\]+-]++=[^&\n]*+(&[^&\n]*+)*+")
@@ -35,11 +36,18 @@ class Exchange:
     status: int
     is_socket: bool
     after_input: int  # so many inputs had been sent when it arrived
+    sent_bytes: bytes = b""  # `sent` and `text` as they came, where they are binary
+    data: bytes = b""
 
+    def matches(self, glob: str, sent: str | None, body: str | None) -> bool:
+        return (
+            url_matches(glob, self.url)
+            and matches(sent, self.sent_bytes or self.sent)
+            and matches(body, self.data or self.text)
+        )
 
-def sent_by(request: Request) -> str:
-    body = (request.post_data_buffer or b"")[:_LARGEST_BYTES].decode(errors="replace")
-    return "&".join(filter(None, [urlsplit(request.url).query, body]))
+    def value(self, raw: bool) -> Any:
+        return self.data or self.text.encode() if raw else decode(self.text)
 
 
 def decode(text: str) -> Any:
@@ -60,7 +68,8 @@ def decode(text: str) -> Any:
 @dataclass
 class _Arrival:
     exchange: Exchange
-    is_read: bool
+    time: float
+    is_read: bool = False
 
 
 class ExchangeRecorder:
@@ -72,79 +81,50 @@ class ExchangeRecorder:
         self.listeners: list[Callable[[Exchange], None]] = []
         self._inputs_sent = inputs_sent
         self._page = page
-        self._unfinished: dict[Request, Response] = {}
         self._arrivals: deque[_Arrival] = deque()
-        page.context.on("response", self._on_response)
-        page.context.on("requestfinished", self._on_finished)
-        page.context.on("requestfailed", self._on_finished)
-        on_every_tab(page, "websocket", self._on_socket)
+        self._last_sent: dict[object, str | bytes] = {}  # on each socket
+        network_of(page).on_end.append(self._on_end)
+        network_of(page).on_message.append(self._on_message)
 
     def catch_up(self) -> None:
         """Waits until all that has arrived is in the log. No game time is stepped meanwhile."""
         deadline = time.monotonic() + _READING_SECONDS
         while self._arrivals and time.monotonic() < deadline:
             sleep(self._page, 2)
+        if self._arrivals and time.monotonic() - self._arrivals[0].time > _LOST_SECONDS:
+            self._read(self._arrivals[0], "")  # or it would hold up all that follow
 
-    def _on_response(self, response: Response) -> None:
-        request = response.request
-        is_call = request.resource_type in ("fetch", "xhr") and request.method != "OPTIONS"
-        if is_call and not response.headers.get("content-type", "").startswith(_ASSETS):
-            self._unfinished[request] = response
+    def _on_end(self, call: Call, read: Callable[[], bytes]) -> None:
+        arrival = self._arrived(call.url, call.sent, call.status, is_socket=False)
+        self._read(arrival, payload_of(read()))
 
-    def _on_finished(self, request: Request) -> None:
-        """Only now is the body asked for: that of a stream would never come."""
-        if not (response := self._unfinished.pop(request, None)):
+    def _on_message(self, message: Message) -> None:
+        if "EIO=" in message.url and _HEARTBEAT.fullmatch(text_of(message.payload)):
             return
-        arrival = self._arrived(request.url, sent_by(request), response.status, is_socket=False)
-        text = ""
-        with suppress(Error):  # a redirect has no body, and that of a page that has gone is lost
-            if not request.failure and _size(response) <= _LARGEST_BYTES:
-                text = _text(response.body())
-        self._read(arrival, text)
+        if message.is_from_the_server:
+            sent = self._last_sent.get(message.socket, "")
+            self._read(self._arrived(message.url, sent, 101, is_socket=True), message.payload)
+        else:
+            self._last_sent[message.socket] = message.payload[:LARGEST_BYTES]
 
-    def _on_socket(self, socket: WebSocket) -> None:
-        last_sent = ""
-
-        def is_heartbeat(text: str) -> bool:
-            return "EIO=" in socket.url and bool(_HEARTBEAT.fullmatch(text))
-
-        def sent(payload: str | bytes) -> None:
-            nonlocal last_sent
-            if not is_heartbeat(text := _text(payload)):
-                last_sent = text
-
-        def received(payload: str | bytes) -> None:
-            if not is_heartbeat(text := _text(payload)):
-                self._read(self._arrived(socket.url, last_sent, 101, is_socket=True), text)
-
-        socket.on("framesent", sent)
-        socket.on("framereceived", received)
-
-    def _arrived(self, url: str, sent: str, status: int, is_socket: bool) -> _Arrival:
-        exchange = Exchange(url, sent, "", status, is_socket, self._inputs_sent())
-        self._arrivals.append(arrival := _Arrival(exchange, is_read=False))
+    def _arrived(self, url: str, sent: str | bytes, status: int, is_socket: bool) -> _Arrival:
+        exchange = Exchange(url, text_of(sent), "", status, is_socket, self._inputs_sent())
+        exchange = replace(exchange, sent_bytes=sent) if isinstance(sent, bytes) else exchange
+        self._arrivals.append(arrival := _Arrival(exchange, time.monotonic()))
         return arrival
 
-    def _read(self, arrival: _Arrival, text: str) -> None:
+    def _read(self, arrival: _Arrival, payload: str | bytes) -> None:
         """Bodies are read side by side, and logged in the order of their arrival."""
-        arrival.exchange, arrival.is_read = replace(arrival.exchange, text=text), True
+        payload = payload if len(payload) <= LARGEST_BYTES else ""
+        data = payload if isinstance(payload, bytes) else b""
+        arrival.exchange = replace(arrival.exchange, text=text_of(payload), data=data)
+        arrival.is_read = True
         while self._arrivals and self._arrivals[0].is_read:
             for exchange in map(self.rewrite, _messages(self._arrivals.popleft().exchange)):
                 self.log.append(exchange)
                 for listener in self.listeners:
                     listener(exchange)
         del self.log[:-_MOST_KEPT]
-
-
-def _size(response: Response) -> int:
-    length = response.headers.get("content-length", "")
-    return int(length) if length.isdecimal() else response.request.sizes()["responseBodySize"]
-
-
-def _text(payload: str | bytes) -> str:
-    if len(payload) > _LARGEST_BYTES:
-        return ""
-    return payload if isinstance(payload, str) else payload.decode(errors="replace")
 
 
 def _messages(exchange: Exchange) -> list[Exchange]:
@@ -162,16 +142,21 @@ class GameReplies:
         self._game, self._recorder, self._inputs_sent = game, recorder, inputs_sent
         self._given: dict[int, Exchange] = {}  # by id, since two replies may be equal
 
-    def all(self, glob: str, sent: str | None = None, body: str | None = None) -> list[Any]:
+    def all(
+        self, glob: str, sent: str | None = None, body: str | None = None, raw: bool = False
+    ) -> list[Any]:
         """The server's replies from matching addresses ("**/spin"), oldest first, decoded from JSON
         or a form. A socket's messages count too, and a Socket.IO event is `[name, data]`. `sent`
-        and `body` are regexes for the request's query or body, and for the reply's body."""
-        return [decode(exchange.text) for exchange in self._matching(glob, sent, body)]
+        and `body` are regexes for the request's query or body, and for the reply's body. `raw=True`
+        gives bytes, for a binary protocol."""
+        return [exchange.value(raw) for exchange in self._matching(glob, sent, body)]
 
-    def last(self, glob: str, sent: str | None = None, body: str | None = None) -> Any:
+    def last(
+        self, glob: str, sent: str | None = None, body: str | None = None, raw: bool = False
+    ) -> Any:
         """The newest of `all`. Fails if there is none."""
         if found := self._matching(glob, sent, body):
-            return decode(found[-1].text)
+            return found[-1].value(raw)
         raise AssertionError(f"there has been no {self._wanted(glob, sent, body)}")
 
     def wait_for(
@@ -180,6 +165,7 @@ class GameReplies:
         sent: str | None = None,
         body: str | None = None,
         timeout_ms: float = 10_000,
+        raw: bool = False,
     ) -> Any:
         """The first such reply since the last input that no `wait_for` has returned yet."""
         clock = self._game._clock
@@ -189,7 +175,7 @@ class GameReplies:
             for exchange in self._matching(glob, sent, body):
                 if exchange.after_input >= self._inputs_sent() and id(exchange) not in self._given:
                     self._given[id(exchange)] = exchange
-                    return decode(exchange.text)
+                    return exchange.value(raw)
             if is_late:
                 wanted = self._wanted(glob, sent, body)
                 raise AssertionError(f"waited {timeout_ms:g} ms for a new {wanted}")
@@ -198,13 +184,7 @@ class GameReplies:
     def _matching(self, glob: str, sent: str | None, body: str | None) -> list[Exchange]:
         self._game._clock.catch_up()
         self._recorder.catch_up()
-        return [
-            exchange
-            for exchange in self._recorder.log
-            if url_matches(glob, exchange.url)
-            and re.search(sent or "", exchange.sent)
-            and re.search(body or "", exchange.text)
-        ]
+        return [exchange for exchange in self._recorder.log if exchange.matches(glob, sent, body)]
 
     def _wanted(self, glob: str, sent: str | None, body: str | None) -> str:
         places = [*dict.fromkeys(place_of(exchange.url) for exchange in self._recorder.log)]

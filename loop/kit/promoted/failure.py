@@ -19,7 +19,8 @@ def explain(play: ExportSession, test: Path, out: Path, private: Sequence[str]) 
     out.mkdir(parents=True, exist_ok=True)
     screenshot, lines = b"", steps(play.film.moments)[-_MOST_STEPS:]
     with suppress(Error):  # the page is gone
-        screenshot = play.page.screenshot(mask=showing(play.page, private), timeout=10_000)
+        tab = play.game.tab()
+        screenshot = tab.screenshot(mask=showing(tab, private), timeout=10_000)
     play.end_film(screenshot)
     pictures: dict[str, tuple[str, bytes | None]] = {"failure.png": ("Screenshot", screenshot)}
     if (healthy := Film.load(test)).moments:
