@@ -46,7 +46,7 @@ def test_a_control_is_the_games_input_and_the_sites_own_are_not(browser, site, d
 
 
 def test_a_sign_in_beside_the_canvas_is_no_input(browser, site):
-    form = "<div><input type=password><button onclick='play()'>Go</button></div>"
+    form = "<input type=password><button onclick='play()'>Go</button>"
     site.pages["/"] = game_page(CANVAS + form)
     with session_at(browser, site.url, dead_from=1) as session:
         session.page.fill("input", "word")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page, Request
 
+from .network import network_of
 from .tabs import frame_of, on_every_tab, sleep
 
 PACE = Path(__file__).with_name("pace.js").read_text()
@@ -70,6 +71,7 @@ class Loading:
         self._clock = clock_of(page)
         self._waiting: dict[Request, Page | None] = {}
         self._last, self.begun = 0.0, 0
+        self._worker_scripts = network_of(page).worker_scripts
         page.context.on("request", self._began)
         page.context.on("requestfinished", self._ended)
         page.context.on("requestfailed", self._ended)
@@ -79,11 +81,12 @@ class Loading:
         decoded = 0.0
         with suppress(Error):  # it is being replaced
             decoded = frame.evaluate("window.__nightloopDecoded?.() ?? 60")
-        return bool(self._waiting) or min(decoded, self._clock.now() - self._last) < _QUIET_SECONDS
+        return self.is_busy or min(decoded, self._clock.now() - self._last) < _QUIET_SECONDS
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._waiting)
+        # The page is never told that a shared worker's script has come.
+        return any(request.url not in self._worker_scripts for request in self._waiting)
 
     def _began(self, request: Request) -> None:
         if request.service_worker:

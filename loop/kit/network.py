@@ -21,8 +21,9 @@ class Network(Listeners):
         page.context.on("requestfinished", self._on_finished)
         page.context.on("requestfailed", self._on_finished)
         on_every_tab(page, "websocket", self._on_socket)
+        self.worker_scripts: set[str] = set()  # the addresses of shared and service workers
         with suppress(Error):  # another browser than Chromium
-            SharedWorkers(page, self)
+            SharedWorkers(page, self, self.worker_scripts.add)
 
     def _on_request(self, request: Request) -> None:
         if not request.service_worker:

@@ -22,8 +22,8 @@ _SO_FAR = "performance.getEntriesByType('resource').map(e => [e.name, e.response
 class SharedWorkers:
     """Playwright cannot open a session on a worker, so the browser's own carries the messages."""
 
-    def __init__(self, page: Page, listeners: Listeners) -> None:
-        self._page, self._listeners = page, listeners
+    def __init__(self, page: Page, listeners: Listeners, started: Callable[[str], None]) -> None:
+        self._page, self._listeners, self._started = page, listeners, started
         self._workers: dict[str, _Worker] = {}
         if browser := page.context.browser:
             self._session = session = browser.new_browser_cdp_session()
@@ -38,6 +38,7 @@ class SharedWorkers:
 
     def _attach(self, event: _Event) -> None:
         target = event["targetInfo"]
+        self._started(target["url"])
         with suppress(Error):  # it has ended already
             if target["browserContextId"] == self._context_id():
                 attaching = {"targetId": target["targetId"]}

@@ -41,6 +41,7 @@
   const CONTROL = "button, a[href], form, dialog, input, label, summary, [role=button], [role=link], [role=dialog], [role=alertdialog]";
   // A way off the page, a sign-in or a notice about cookies. Any other HTML may be the game's.
   const isTheSites = (event) =>
+    [...document.querySelectorAll("input[type=password]")].some((field) => field.value && field.checkVisibility()) ||
     around(event).some(
       (e) =>
         e.matches("nav, [role=navigation], a[href]:not([href^='#'], [href^='javascript:'], [href=''])") ||
@@ -66,10 +67,10 @@
   const pointed = (target, event) => {
     if (!games().length || isField(target)) return null;
     const at = place(target, event);
-    if (at && !around(event).some((e) => e.matches(CONTROL))) {
-      return [target instanceof HTMLCanvasElement ? "pointer" : "press over the canvas", ...at];
-    }
-    return countsControls && !isTheSites(event) ? ["press on an HTML control"] : null;
+    if (at && target instanceof HTMLCanvasElement) return ["pointer", ...at];
+    if (isTheSites(event)) return null;
+    if (at && !around(event).some((e) => e.matches(CONTROL))) return ["press over the canvas", ...at];
+    return countsControls ? ["press on an HTML control"] : null;
   };
   const isKeyed = (target, event) =>
     target instanceof Element && (isField(target) || target.closest(CONTROL)) && event.key === "Enter"
