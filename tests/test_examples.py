@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from studies import ROOT, git, nightloop_json
+from exports import run_pytest
+from studies import ROOT, git, nightloop_json, start_nightloop
 
 
 @pytest.fixture
@@ -57,3 +58,16 @@ def test_the_typescript_spec_is_flaky(example):
     subprocess.run(["npm", "install", "--no-audit", "--no-fund"], cwd=folder, check=True)
     assert git(folder, "status", "--porcelain") == ""
     assert passes_and_fails(folder, passing=1, failing=2)
+
+
+@pytest.mark.slow
+def test_the_slot_suite_goes_from_one_run_to_one_promote(example):
+    folder, studies = example("slot-suite"), ("bet", "disconnected", "paytable", "round")
+    assert nightloop_json(folder, "run", *studies)["certified"]
+    assert nightloop_json(folder, "promote", *studies, "--suite", "tests")["certified"]
+    with start_nightloop(folder, "sandbox", "--port", 0) as site:
+        try:
+            url = site.stdout.readline().split()[-1]
+            assert "4 passed" in run_pytest(folder, "tests", "-n", 2, "--base-url", url)
+        finally:
+            site.terminate()

@@ -21,6 +21,7 @@ SITE = """
       url: http://127.0.0.1:{port}/
       serve: npm start
       storage_state: login/state.json
+      certificate: ca.pem
       secrets: {user: ann, password: "${SUITE_WORD}"}
       judge: {response: "**/round"}
       keep_out: [[0, 0, 0.1, 0.1], [0.5, 0.5, 0.6, 0.6]]
@@ -61,9 +62,10 @@ browser: {judge: {reads: WIN}, keep_out: [0, 0, 1, 0.2], rounds: null}"""
 
 def test_a_parents_paths_serve_and_env_are_its_own_folders(tmp_path):
     files = {".env": "SUITE_WORD=hunter22\nSUITE_B=far", "games/a/.env": "SUITE_B=near"}
-    files["login/state.json"] = '{"cookies": []}'
+    files |= {"login/state.json": '{"cookies": []}', "ca.pem": ""}
     study = study_of(tmp_path, "extends: ../../site.md", **files)
     assert study.session() == {"cookies": []} and study.settings.browser.serve_in == "../.."
+    assert study.settings.browser.certificate == "../../ca.pem"
     assert study.settings.confine.read == ("../../fonts", "~/fonts", "/opt")
     assert (study.secrets()["password"], study.env["SUITE_B"]) == ("hunter22", "near")
     assert tmp_path / ".env" in confine.private_places(study)
@@ -94,7 +96,7 @@ def test_no_coder_may_edit_a_parent(tmp_path):
         ("extends: b.md", "edit: a\nbrowser:\n  juge: x", 'b.md:4: unknown setting "juge"'),
         ("extends: b.md", "edit: [a", "b.md:3: not valid YAML"),
         ("extends: b.md\n\nattempts: 0", "extends: ../../site.md", "program.md:4: attempts:"),
-        ("extends: ../../site.md", "", "site.md:9: SUITE_WORD is not set"),
+        ("extends: ../../site.md", "", "site.md:10: SUITE_WORD is not set"),
     ],
 )
 def test_a_mistake_names_the_file_that_has_it(tmp_path, own, parent, words):

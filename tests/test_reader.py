@@ -296,6 +296,11 @@ def test_words_of_trouble_are_unknown_unless_the_prompt_has_them():
     assert [READER.state(troubled, prompt) for prompt in (WORDS, expecting)] == ["unknown", "ready"]
 
 
+def test_a_stray_letter_does_not_turn_a_states_own_phrase_into_other_trouble():
+    prompt = parse_prompt('## offline\n"CONNECTION LOST"')
+    assert READER.state(frame(("Q", 28), ("CONNECTION LOST", 28)), prompt) == "offline"
+
+
 class Film:
     """A game and its eyes. Each frame shows the time, and an answer takes a second."""
 

@@ -2,8 +2,17 @@
 
 import json
 
+from providers import FakeProvider
 from studies import git, log_rows, nightloop, nightloop_json, write
+from test_model_coder import answer, backend
 
+from loop.models import Ledger
+from loop.run.several import run_several, total
+from loop.run.start import RunOptions, run_night
+from loop.study.program import load_study
+from loop.system.listener import Listener
+
+OPTIONS = RunOptions(Listener(), trial=False)
 ADD_ONE = "command:echo $(($(cat n.txt) + 1)) >n.txt"
 
 
@@ -43,6 +52,25 @@ def test_attempts_are_shared_and_a_broken_study_stops_no_other(tmp_path):
     night = nightloop_json(tmp_path, "run", "a", "b", "c", status=2)
     assert [each["stop_reason"] for each in night["studies"]] == ["error", "attempts", "attempts"]
     assert 5 < night["attempts"] <= 7 and experiments(night)["b"] and experiments(night)["c"]
+
+
+def test_what_one_study_spent_is_gone_for_the_others(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    with FakeProvider("anthropic", lambda seen: answer(("n.txt", "", "2"))) as server:
+        studies(tmp_path, {"a": "1", "b": "9"}, coder=backend("anthropic", server))
+        run_night(load_study(tmp_path / "b").overridden(experiments=0), OPTIONS)
+        Ledger(tmp_path / ".git/nightloop/b/ledger.jsonl", None).carry(9.9999)
+        night = total(run_several([load_study(tmp_path / name) for name in "ab"], OPTIONS))
+    assert (night.stop_reason, night.usd, server.requests) == ("usd", 9.9999, [])
+
+
+def test_a_site_that_refuses_one_study_is_not_visited_by_the_next(tmp_path, site):
+    browser = {"url": site.url, "careful": True, "judge": {"url": "**"}}
+    settings = {"command": None, "goal": None, "vision": "local", "browser": browser}
+    studies(tmp_path, {"a": "1", "b": "1"}, **settings)
+    site.faults["*"] = 429
+    _, second = run_several([load_study(tmp_path / name) for name in "ab"], OPTIONS)
+    assert second.words.startswith("the night ended early") and len(site.requests) == 1
 
 
 def test_two_studies_of_one_name_are_refused(tmp_path):

@@ -3,6 +3,8 @@
 import json
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
 import pytest
@@ -11,8 +13,17 @@ from PIL import Image
 from staging import PLAY
 from studies import PAGES, PYTHON, game_test, git, nightloop, nightloop_json, write
 
+from loop.errors import BadInput
 from loop.kit.promoted.film import Film, Moment, same_moments
-from loop.promote import find_exports, update_exports
+from loop.kit.promoted.serving import serving
+from loop.kit.promoted.settings import ExportSettings
+from loop.promote import (
+    PromoteOptions,
+    find_exports,
+    promote_champion,
+    promote_suite,
+    update_exports,
+)
 from loop.promote.export import requirements
 from loop.study.program import load_study
 from loop.system.listener import Listener
@@ -93,14 +104,20 @@ def commit(folder):
     git(folder, "commit", "-qm", "Work")
 
 
-def add_both(folder, *flags):
-    both = "games/build", "games/seeing"
-    return nightloop(folder, "promote", *both, "--suite", "suite", "--force", *flags).stdout
+def add_both(folder, branch=None):
+    both = [load_study(folder / "games" / name) for name in ("build", "seeing")]
+    options = PromoteOptions(branch=branch, force=True)
+    return "\n".join(promote_suite(both, folder / "suite", options, Listener()).notes)
+
+
+def export_alone(folder, to):
+    options = PromoteOptions(to=folder / to, certify=False)
+    promote_champion(load_study(folder / "games/build"), options, Listener())
 
 
 def test_a_later_test_is_a_few_files_and_two_share_one_server_in_parallel(repository, tmp_path):
     assert "rapidocr" not in (repository / "suite/requirements.txt").read_text()
-    assert "build: Unchanged" in add_both(repository, "--branch", "pr")
+    assert "build: Unchanged" in add_both(repository, "pr")
     added = git(repository, "diff", "--name-only", "main", "pr").split()
     own = [f"suite/seeing/{name}" for name in ("settings.json", "steps.py", "test_game.py")]
     own.append("suite/seeing/vision-prompt.md")
@@ -145,14 +162,14 @@ def test_what_the_team_edited_stays(repository):
     assert "# ours\nonnxruntime" in (repository / "suite/requirements.txt").read_text()
     settings = repository / "suite/build/settings.json"
     settings.write_text(settings.read_text().replace("round.json", "other.json"))
-    again = "promote", "games/build", "--suite", "suite"
-    assert "settings.json would be overwritten" in nightloop(repository, *again, status=2).stderr
-    alone = nightloop(repository, "promote", "games/build", "--to", "suite/x", status=2)
-    assert "suite is a suite" in alone.stderr
+    with pytest.raises(BadInput, match=r"settings\.json would be overwritten"):
+        add_both(repository)
+    with pytest.raises(BadInput, match="suite is a suite"):
+        export_alone(repository, "suite/x")
 
 
 def test_a_studys_exports_are_found_and_updated_in_one_commit(repository):
-    nightloop(repository, "promote", "games/build", "--to", "alone", "--no-certify")
+    export_alone(repository, "alone")
     shutil.rmtree(repository / "suite/build/frames")
     (repository / "suite/build/steps.py").unlink()
     (repository / "alone/steps.py").unlink()
@@ -163,6 +180,31 @@ def test_a_studys_exports_are_found_and_updated_in_one_commit(repository):
     changed = git(repository, "diff", "--name-only", "main", "mended").split()
     assert {"alone/steps.py", "suite/build/steps.py"} <= {*changed}
     assert update_exports(load_study(repository / "games/seeing"), "x", Listener()) is None
+
+
+def test_a_test_that_falls_short_is_left_out_and_the_others_are_written(repository):
+    program = repository / "games/seeing/program.md"
+    program.write_text(program.read_text().replace("{secrets", "{judge: {sees: a win}, secrets"))
+    shutil.rmtree(repository / "suite/build")
+    assert "Left out: seeing" in add_both(repository)
+    assert [file.parent.name for file in repository.glob("suite/*/settings.json")] == ["build"]
+
+
+def test_two_servers_for_one_port_take_turns(tmp_path):
+    port = free_port()
+
+    def fetch(name):
+        write(tmp_path, {f"{name}/index.html": name})
+        site = {"url": f"http://127.0.0.1:{port}/", "judge": {"url": "**"}}
+        site["serve"] = f"{PYTHON} -m http.server {port} --bind 127.0.0.1"
+        settings = ExportSettings(
+            format=1, timeout=1, max_inputs=1, study=str(tmp_path / name), **site
+        )
+        with serving(settings, tmp_path) as url, build_opener(ProxyHandler({})).open(url) as reply:
+            return reply.read().decode()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(fetch, "ab")) == ["a", "b"]
 
 
 def test_requirements_are_added_to_and_renewed_only_when_they_are_ours():

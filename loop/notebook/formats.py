@@ -56,7 +56,8 @@ def settings_path(folder: str) -> str:
 
 def dump_settings(settings: Settings) -> bytes:
     """What `extends` came to. A parent may be kept out of git for what its other settings hold."""
-    private: Any = {"coder": True, "vision": True, "notify": True, "browser": {"secrets"}}
+    credentials = {"secrets", "headers", "http_credentials"}
+    private: Any = {"coder": True, "vision": True, "notify": True, "browser": credentials}
     values = settings.model_dump(mode="json", exclude=private, exclude_defaults=True)
     return json.dumps({"format": 1, "settings": values}, indent=2).encode() + b"\n"
 

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 
 import yaml
 
+from loop.kit.settings import ANY_CERTIFICATE
 from loop.study.front_matter import EXAMPLE, Document
 from loop.study.mistakes import model_in
 from loop.study.settings import Backend, Settings, Viewport
@@ -15,7 +16,10 @@ from loop.study.text_file import shown_path
 from loop.study.yaml_loader import TEXT
 
 _MOST_FILES = 20
-_PATHS = "browser.storage_state", "browser.serve_in", "confine.read", "confine.write"
+_PATHS = (
+    *("browser.storage_state", "browser.certificate", "browser.serve_in"),
+    *("confine.read", "confine.write"),
+)
 
 
 def read_chain(program: Path) -> list[Document]:
@@ -56,7 +60,7 @@ def _as_inherited(parent: Document, study: Path) -> yaml.Node:
         pair = (yaml.ScalarNode(TEXT, text, serve.start_mark) for text in ("serve_in", "."))
         browser.value.append(tuple(pair))
     for node in (node for place in _PATHS for node in _texts(_at(tree, *place.split(".")))):
-        if not node.value.startswith("~"):
+        if not node.value.startswith("~") and node.value.lower() != ANY_CERTIFICATE:
             node.value = os.path.normpath(Path(way, node.value))
     return tree
 

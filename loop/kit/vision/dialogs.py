@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from .. import pixels
 from ..regions import WHOLE, Edges, contains
 from .examples import Examples
-from .ocr import Line, find_phrase
+from .ocr import Line, find_phrase, match_phrase
 from .panels import area, new_panels, out_of_place, veiled
 from .prompt import State
 
@@ -62,8 +62,11 @@ def _known(phrase: str, state: State, examples: Examples) -> bool:
 
 
 def _trouble(lines: Sequence[Line], state: State, examples: Examples) -> bool:
+    """The state's own words are none: a stray Q before "CONNECTION LOST" is not "no connection"."""
+    own = {word for p in state.phrases if (found := match_phrase(p, lines)) for word in found.words}
     return any(
-        find_phrase(phrase, lines)
+        (match := match_phrase(phrase, lines))
+        and not (match.error and own.intersection(match.words))
         and not find_phrase(phrase, [Line(f"{state.name} {state.text}", WHOLE)])
         and not _known(phrase, state, examples)
         for phrase in _TROUBLE
