@@ -19,14 +19,17 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
     nightloop(tmp_path, "init", "--url", (PAGES / "keys.html").as_uri(), "--no-look")
     program = tmp_path / "program.md"
     program.write_text(
-        program.read_text().replace(
+        program.read_text()
+        .replace(
             "pass_rate: 0.95, catch_rate: 0.9}", "pass_rate: 0.2}\nattempts: 1\nreferee: simple"
         )
+        .replace("  errors: fail", "  max_inputs: 16\n  errors: fail")
     )
     summary = nightloop_json(tmp_path, "run", "--workers", 2, "--experiments", 3)
     test = git(tmp_path, "show", f"{summary['branch']}:test_game.py")
     assert 'game.key("Enter")' in test
     assert "assert game.changed(" in test
+    assert "this shows only that the game starts" in nightloop(tmp_path, "log").stdout
 
 
 @pytest.mark.slow

@@ -90,8 +90,7 @@ def test_init_signs_in_finds_the_game_and_suggests_its_servers_reply(tmp_path):
     written = [path.read_text() for path in tmp_path.glob("[!.]*.*")]
     assert not re.search("op3n|Arcade", " ".join([*written, ran.stdout, ran.stderr]))
     assert ".env" in (tmp_path / ".gitignore").read_text()
-    checked = nightloop(tmp_path, "check", "--attempts", 1, status=1)
-    assert 'after reaching "canvas visible"' in checked.stdout
+    assert "Tried the draft: it passed" in ran.stdout
 
 
 @pytest.mark.slow

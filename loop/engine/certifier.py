@@ -185,6 +185,7 @@ class Certifier:
         )
         try:
             if compare and granted:
+                certificate = self._with_caveat(certificate)
                 certificate = self._with_pinned_seeds(certificate, measurement, passes)
                 certificate = with_gain(self.night, certificate)
         finally:  # the goal has been shown, whatever becomes of the comparison
@@ -202,6 +203,11 @@ class Certifier:
             yield f"It catches {Catches(certificate.mutants)}."
         elif self.night.task.has_mutants:
             yield "Catching bugs was not measured."
+
+    def _with_caveat(self, certificate: Certificate) -> Certificate:
+        controls = [*self.night.history.champion.controls, *certificate.controls]
+        caveat = self.night.task.caveat(self.notebook.champion, controls, self.night.listener.doing)
+        return replace(certificate, reason=" ".join(filter(None, (certificate.reason, caveat))))
 
     def _with_pinned_seeds(
         self, certificate: Certificate, measurement: Measurement, outcomes: Sequence[Outcome]

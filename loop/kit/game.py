@@ -220,11 +220,15 @@ class Game:
         return pixels.emptied(since, self.look(), edges(region))
 
     def wait_for_motion(
-        self, region: Sequence[float] = WHOLE, share: float = 0.02, timeout_ms: float = 5000
+        self,
+        region: Sequence[float] = WHOLE,
+        share: float = 0.02,
+        timeout_ms: float = 5000,
+        since: bytes | None = None,
     ) -> bytes:
-        """Fails unless over `share` of the region changes. Idle animation counts as motion.
-        Returns the picture that showed it."""
-        first, deadline = self.look(), self._clock.now() + timeout_ms / 1000
+        """Fails unless over `share` of the region changes, from now or `since` an earlier `look()`.
+        Idle animation counts as motion. Returns the picture that showed it."""
+        first, deadline = since or self.look(), self._clock.now() + timeout_ms / 1000
         while pixels.difference(first, frame := self.look(), edges(region)) <= share:
             if self._clock.now() > deadline:
                 raise AssertionError(f"nothing moved in {list(region)} for {timeout_ms:g} ms")

@@ -22,8 +22,8 @@ class Idle:
     def __init__(self, frames: Sequence[bytes], region: Edges = WHOLE) -> None:
         self._last, self._region = frames[-1], region
         changes = [pixels.differing(self._last, frame, region) for frame in frames]
-        self.moving = _grown(np.logical_or.reduce(changes), 1)
-        self._near = _grown(self.moving, 6)
+        self.moving = grown(np.logical_or.reduce(changes), 1)
+        self._near = grown(self.moving, 6)
         # Things that drift leave the masked area, so a response must also outdo the drift.
         drift = max(float(change.mean()) for change in changes)
         self.wanders = _wanders(frames, region)
@@ -82,11 +82,11 @@ def _wanders(frames: Sequence[bytes], region: Edges) -> bool:
         return False
     moved = np.logical_or.reduce([pixels.differing(early[-1], frame, region) for frame in early])
     later = pixels.differing(early[-1], frames[-1], region)
-    elsewhere = (later & ~_grown(moved, 2)).mean()
+    elsewhere = (later & ~grown(moved, 2)).mean()
     return bool(moved.any() and elsewhere > min(_LEAST_RESPONSE, 0.0005 + later.mean() / 20))
 
 
-def _grown(mask: pixels.Mask, cells: int) -> pixels.Mask:
+def grown(mask: pixels.Mask, cells: int) -> pixels.Mask:
     for axis in (0, 1):
         padded = np.pad(mask, [(cells, cells) if side == axis else (0, 0) for side in (0, 1)])
         mask = np.asarray(sliding_window_view(padded, 2 * cells + 1, axis).any(axis=-1))

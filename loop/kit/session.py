@@ -150,6 +150,8 @@ class JudgedSession(Observer):
             return self.violation or self.overrun
         if not self.inputs.count:
             return _NO_INPUT
+        if self.inputs.count <= (opening := self.settings.opening_inputs):
+            return f"no round began: the test sent no more than the {opening} `opening_inputs`"
         if self._is_before_the_game:
             return "no round began: the meters could not be read before any of the test's inputs"
         rounds = self.settings.rounds
@@ -177,10 +179,11 @@ class JudgedSession(Observer):
         self.violation = self.violation or self.inputs.objection(action)
         if self.violation or self.overrun:
             raise AssertionError(self.violation or self.overrun)
-        if self._awaits_meters:
-            self.meters.before_input()
-        if not self._is_before_the_game:
-            self.judge.learn_idle()
+        if self.inputs.count >= self.settings.opening_inputs:
+            if self._awaits_meters:
+                self.meters.before_input()
+            if not self._is_before_the_game:
+                self.judge.learn_idle()
         self._aim()
 
     @property
@@ -223,7 +226,7 @@ class JudgedSession(Observer):
 
     def _sent(self, action: Input, by_game: bool) -> None:
         """An input has been counted. One that is not `by_game` was sent through `page`."""
-        if not self._is_before_the_game:
+        if self.inputs.count > self.settings.opening_inputs and not self._is_before_the_game:
             self.judge.arm()
 
     def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> int | None:

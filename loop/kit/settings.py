@@ -136,6 +136,7 @@ class SessionSettings(BaseModel):
     locale: Annotated[str | None, BeforeValidator(_locale)] = None
     ocr_language: Annotated[tuple[str, ...], BeforeValidator(_ocr_languages)] = ()
     rounds: int = Field(default=1, gt=0)
+    opening_inputs: int = Field(default=0, ge=0)  # for a title or a menu. The judge ignores them
     errors: Literal["report", "fail"] = "report"
     ignore_errors: Annotated[tuple[Pattern, ...], BeforeValidator(listed)] = ()
     meters: dict[Annotated[str, AfterValidator(_meter_name)], Region] = {}

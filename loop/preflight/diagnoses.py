@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loop.browser.gpu import is_hardware
+from loop.coders.explorer.scripts import judges, opening_inputs
 from loop.errors import NightloopError
 from loop.kit import pixels
 from loop.kit.idle import Idle
 from loop.preflight.doctor_visit import UNTOUCHED_SECONDS, CanvasFacts, VisitFacts
+from loop.preflight.scaffold import as_yaml
 from loop.records import Outcome
 from loop.study.settings import Browser
+from loop.tasks.browser.probe.scout import Scouted
 from loop.tasks.browser.visit import SeenFrame
 
 _SLOW_FRAMES = 20
@@ -35,7 +38,8 @@ def of_error(check: str, error: NightloopError) -> Diagnosis:
     return Diagnosis(check, "fail", detail, fix, error.exit_status)
 
 
-def of_visit(facts: VisitFacts, browser: Browser) -> Iterator[Diagnosis]:
+def of_visit(facts: VisitFacts, browser: Browser, titled: Scouted | None) -> Iterator[Diagnosis]:
+    """`titled` is what a scout found, if the opening screens alone meet the judge."""
     game = facts.game
     yield _canvas(facts, browser)
     yield _webgl(facts)
@@ -51,7 +55,7 @@ def of_visit(facts: VisitFacts, browser: Browser) -> Iterator[Diagnosis]:
     else:
         fix = "Wait for states that last. A smaller browser.viewport helps if the game follows it."
         yield Diagnosis("screenshot", "warn", f"{cost}, so a short state can pass unseen", fix)
-    yield _judge(game, browser)
+    yield _title(titled) if titled else _judge(game, browser)
 
 
 def _canvas(facts: VisitFacts, browser: Browser) -> Diagnosis:
@@ -65,7 +69,7 @@ def _canvas(facts: VisitFacts, browser: Browser) -> Diagnosis:
             else "Open the test with the steps that lead to the game, or let a coder find them "
             "and run `nightloop doctor --champion`. Name a small canvas in browser.canvas."
         )
-        return Diagnosis("canvas", "warn", "none was reached", fix)
+        return Diagnosis("canvas", "warn", f"none was reached. {way.no_canvas}", fix)
     steps = [move.summary for move in way.route if move.summary]
     detail = "{}x{}".format(*game.size) + (", in a frame" if game.in_frame else "")
     detail += f", after steps that the test lacks: {'; '.join(steps)}" if steps else ""
@@ -139,6 +143,18 @@ def _judge(game: CanvasFacts, browser: Browser) -> Diagnosis:
     weak = all(condition.changes for condition in browser.judge)
     detail = f"not met in {UNTOUCHED_SECONDS} s with no input"
     return Diagnosis("judge", "ok", detail + ("; any response at all will meet it" if weak else ""))
+
+
+def _title(found: Scouted) -> Diagnosis:
+    steps = " and ".join(action.code for step in found.opening for action in step.actions)
+    detail = f"it is met by {steps} alone, so a pass shows only that the game starts"
+    if found.round is None:
+        fix = "No round was found past that. Choose a reply, a variable or words that need play."
+        return Diagnosis("judge", "warn", detail, fix)
+    (judge, why), opening = judges(found.round)[0], opening_inputs(found.round)
+    settings = f"`judge: {{{judge.kind}: {as_yaml(getattr(judge, judge.kind))}}}`"
+    settings += f" and `opening_inputs: {opening}`" * bool(opening)
+    return Diagnosis("judge", "warn", detail, f"Set {settings} under browser. {why}")
 
 
 def of_seeds(first: Reel, again: Reel, other: Reel) -> Diagnosis:

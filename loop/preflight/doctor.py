@@ -110,7 +110,13 @@ def _browser_study(
         return
     yield Diagnosis("browser", "ok", f"Chromium {facts.version}")
     yield Diagnosis("site", "ok", f"{browser.url} opens")
-    yield from diagnoses.of_visit(facts, browser)
+    titled = None
+    if facts.game and not facts.game.judge_is_met:
+        listener.doing("seeing whether the opening screens alone meet the judge")
+        titled = task.scouting.opening_that_meets_the_judge(
+            files, lambda news: listener.doing(task.scrub(news))
+        )
+    yield from diagnoses.of_visit(facts, browser, titled)
     if "{seed}" not in browser.url:
         fix = (
             "If the game can take a seed, put {seed} in browser.url: verdicts take fewer attempts."

@@ -9,7 +9,7 @@ from playwright.sync_api import Error
 from loop.browser.context import WorkerContext
 from loop.browser.gpu import RENDERER
 from loop.kit import pixels
-from loop.tasks.browser.probe.jobs import Approach, approaching
+from loop.tasks.browser.probe.approach import Approach, approaching
 from loop.tasks.browser.probe.navigator import Navigator
 from loop.tasks.browser.probe.screens import Move
 from loop.tasks.browser.setup import Setup

@@ -2,9 +2,10 @@
 
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,14 +13,16 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from loop.browser.site import may_probe
+from loop.coders.explorer.extending import with_check
+from loop.coders.explorer.plan import RoundCheck
+from loop.coders.explorer.scripts import Script, described, judges, opening_inputs
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit import pixels
-from loop.kit.conditions import Condition
-from loop.kit.vision.ocr import find_phrase
 from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.money import Watched, watch_rounds
-from loop.preflight.scaffold import StudyDraft
+from loop.preflight.scaffold import TEST, StudyDraft
+from loop.records import Files, Request
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Browser, Settings
@@ -28,12 +31,10 @@ from loop.system.listener import Listener
 from loop.system.processes import Shell
 from loop.system.text import one_line
 from loop.tasks.browser.legibility import ocr_for
-from loop.tasks.browser.probe import jobs, map_picture
-from loop.tasks.browser.probe.jobs import Approach, Probe
-from loop.tasks.browser.probe.mapping import Map, Spot
+from loop.tasks.browser.probe.approach import Approach
 from loop.tasks.browser.probe.route import signs_in
-from loop.tasks.browser.probe.screens import idle_of, quiet_region, telling
-from loop.tasks.browser.task import open_browser_task
+from loop.tasks.browser.probe.scout import Scouted
+from loop.tasks.browser.task import BrowserTask, open_browser_task
 
 _SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
 _GATE = {"username": "STAGING_USER", "password": "STAGING_PASSWORD"}
@@ -42,7 +43,7 @@ _WAYS_IN = {
     "headers": "and run init again with --header",
     "certificate": "and run init again with --certificate",
 }
-_INPUTS, _SECONDS = 50, 150
+_INPUTS, _ANOTHER_SEED = 160, 101
 
 
 def first_draft(folder: Path, headers: Sequence[str], **settings: Any) -> StudyDraft:
@@ -72,38 +73,81 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     env = read_env(folder)
     has_account = all(env.get(name) for name in _SECRETS.values())
     secrets = {name: f"${{{variable}}}" for name, variable in _SECRETS.items()}
-    looking = {"secrets": secrets if has_account else {}, "judge": (Condition(js="false"),)}
-    browser = draft.browser.model_copy(update=looking)
+    browser = draft.browser.model_copy(update={"secrets": secrets if has_account else {}})
     listener.doing(f"looking at {browser.url}")
     try:
-        way, found, watched = _visit(folder, browser, env, listener)
+        with _opened(folder, browser, env) as task:
+            way, found, watched = _visit(task, listener)
     except EnvironmentFailure as failure:
         why = f"{failure}{_before_init(str(failure))}"
         return replace(draft, notes=(f"The site was not seen, so this draft is a guess: {why}",))
-    route = way.route if way.arrived else way.sign_in or way.route
-    needs_account = signs_in(route)
-    judges = suggest(found)
+    moves = way.route if way.arrived else way.sign_in or way.route
+    route, needs_account = tuple(line for move in moves for line in move.code), signs_in(moves)
     update: dict[str, object] = {
         "secrets": secrets if needs_account else {},
         "ignore_errors": tuple(dict.fromkeys(map(_as_pattern, way.failures))),
         **watched.settings,
+        **_settings_for(found),
     }
     own = urlsplit(browser.url.replace("{port}", "1")).hostname
-    first = found.sheets[0].screen if found.sheets else None
-    phrases = [line for line in first.lines if telling(line) > 1] if first else []
-    return StudyDraft(
+    draft = StudyDraft(
         browser=draft.browser.model_copy(update=update),
-        judges=tuple(judges[:3]),
-        route=tuple(line for move in route for line in move.code),
-        frames=(first.frame, *first.variants[:3]) if first else (),
-        phrase=max(phrases, key=telling).text if phrases else "",
+        judges=tuple(judges(found.round)) if found.round else (),
+        route=route,
         hosts=tuple(sorted(way.hosts - {own})),
-        seen=tuple(map_picture.describe(found)) if found.inputs else (),
-        notes=(
-            *_notes(browser, way, found, needs_account and not has_account, bool(judges)),
-            *watched.notes,
-        ),
+        seen=task.scrub(described(found)) if found.inputs else "",
     )
+    notes = [*_notes(browser, way, found, needs_account and not has_account), draft.seen]
+    notes += watched.notes
+    if found.first:
+        scripts = [
+            _script(Script(found, route, by_sight), draft.browser.rounds, watched.checks)
+            for by_sight in (True, False)
+        ]
+        draft = replace(draft, script=scripts[0])
+        if found.round or found.opening:
+            script, verdict = _tried(scripts, folder, draft.browser, env, listener)
+            draft, notes = replace(draft, script=script), [*notes, verdict]
+    return replace(draft, notes=tuple(filter(None, notes)))
+
+
+def _settings_for(found: Scouted) -> dict[str, object]:
+    if found.round is None:
+        return {}
+    return {
+        "judge": (judges(found.round)[0][0],),
+        "opening_inputs": opening_inputs(found.round),
+        "rounds": 1 if found.round.end else 2,
+        "clock": "virtual" if found.is_virtual else "real",
+    }
+
+
+def _script(script: Script, rounds: int, checks: Sequence[RoundCheck]) -> Files:
+    files = script.files(TEST, "test_game", rounds)
+    return {**files, TEST: reduce(with_check, checks, files[TEST])}
+
+
+def _tried(
+    scripts: Sequence[Files],
+    folder: Path,
+    browser: Browser,
+    env: Mapping[str, str],
+    listener: Listener,
+) -> tuple[Files, str]:
+    """The first that passes on the real clock, or else the first; and what came of it."""
+    listener.doing("trying the draft")
+    errors = []
+    try:
+        with _opened(folder, browser, env) as task:
+            for script in scripts:
+                outcome = task.attempt(Request(script, _ANOTHER_SEED))
+                if outcome.status == "pass":
+                    broken = "".join(f" But {words}." for words in outcome.breaches[:1])
+                    return script, f"Tried the draft: it passed in {outcome.seconds:.0f} s.{broken}"
+                errors.append(outcome.error)
+    except EnvironmentFailure as failure:
+        errors.append(str(failure))
+    return scripts[0], f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
 
 
 def _as_pattern(error: str) -> str:
@@ -113,26 +157,29 @@ def _as_pattern(error: str) -> str:
     )
 
 
-def _visit(
-    folder: Path, browser: Browser, env: Mapping[str, str], listener: Listener
-) -> tuple[Approach, Map, Watched]:
-    settings = Settings.model_validate({"edit": "test_game.py", "browser": browser})
+@contextmanager
+def _opened(folder: Path, browser: Browser, env: Mapping[str, str]) -> Iterator[BrowserTask]:
+    settings = Settings.model_validate({"edit": TEST, "browser": browser})
     study = Study(folder.resolve(), "draft", settings, "", b"", env)
     shell = Shell(without(KEY_VARIABLES, env), study.privacy.scrub)
-    ocr, inputs = ocr_for(browser), _INPUTS if may_probe(browser) else 0
+    ocr = ocr_for(browser)
     with closing(shell), tempfile.TemporaryDirectory() as empty:
         study.folder.mkdir(parents=True, exist_ok=True)  # `serve` runs there
         with open_browser_task(study, Path(empty), [], LocalReader(ocr), ocr, shell) as task:
-            job = Probe(task.setup, 1, (), inputs, _SECONDS, sketch=True)
-            way, found = jobs.run_probe(task, job, listener.doing)
-            for index, spot in _plays(found)[:1]:
-                return way, found, watch_rounds(task, way, found.sheets[index], spot, listener)
-            return way, found, Watched()
+            yield task
 
 
-def _notes(
-    browser: Browser, way: Approach, found: Map, lacks_account: bool, judged: bool
-) -> list[str]:
+def _visit(task: BrowserTask, listener: Listener) -> tuple[Approach, Scouted, Watched]:
+    inputs = _INPUTS if may_probe(task.setup.browser) else 0
+    way, found = task.scouting.scout((), lambda news: listener.doing(task.scrub(news)), inputs)
+    way.errors, way.failures = [*map(task.scrub, way.errors)], [*map(task.scrub, way.failures)]
+    if not (found.round and found.round.is_full) or found.round.end:
+        return way, found, Watched()
+    watched = watch_rounds(task, way, found.round, found.is_virtual, listener)
+    return way, replace(found, round=replace(found.round, played=watched.played)), watched
+
+
+def _notes(browser: Browser, way: Approach, found: Scouted, lacks_account: bool) -> list[str]:
     notes = [f"On the way: {move.summary}." for move in way.route]
     if lacks_account:
         notes.append(
@@ -141,58 +188,16 @@ def _notes(
         )
     elif way.refused:
         notes.append(way.obstacle)
-    if found.sheets:
-        size = pixels.picture(found.sheets[0].screen.frame).size
-        notes.append("Found the game's canvas, {}x{}.".format(*size))
+    if found.first:
+        notes.append(
+            "Found the game's canvas, {}x{}.".format(*pixels.picture(found.first.frame).size)
+        )
+    elif way.arrived:
+        notes.append(f"Found the game's canvas, but could not watch it: {found.cut_short}.")
     elif not way.sign_in:
-        notes.append("No canvas was found. The test must first find its way to one.")
-    if found.sheets and idle_of(found.sheets[0].screen).wanders:
-        notes.append("Things move about on it with no input, so `changes` is a poor judge here.")
+        notes.append(
+            f"No game canvas was found. {way.no_canvas} The test must find its way to one."
+        )
     if not may_probe(browser):
         notes.append("Nothing was pressed, as the site is not on this machine. --probe allows it.")
-    elif found.sheets and not judged:
-        notes.append(f"Nothing responded to {found.inputs} inputs. `nightloop probe` tries more.")
     return notes + [f"Seen in the page: {error}" for error in way.errors[:3]]
-
-
-Suggestion = tuple[Condition, str]  # with what was seen
-
-
-def _plays(found: Map) -> list[tuple[int, Spot]]:
-    """With the index of its screen, the likeliest to be a round first."""
-    plays = [(index, spot) for index, sheet in enumerate(found.sheets) for spot in sheet.spots]
-    # A round keeps moving, where a dialog opens and stops. A title screen comes before either.
-    plays = [play for play in plays if not found.sheets[play[0]].passes]
-    plays.sort(key=lambda play: -play[1].response.change)
-    plays.sort(key=lambda play: (_goes_back(*play), not play[1].response.moving, -play[0]))
-    return plays
-
-
-def suggest(found: Map) -> list[Suggestion]:
-    plays = _plays(found)
-    suggestions = [
-        (condition, f"It followed {spot.action.code}.")
-        for _, spot in plays
-        for condition in reversed(spot.heard)  # a round's last call is the one that ends it
-    ]
-    for index, spot in plays[:1]:
-        suggestions += _by_words(found, index, spot)
-        region = quiet_region(found.sheets[index].screen, [spot.end.frame])
-        why = f"It was still with no input, and changed after {spot.action.code}."
-        suggestions.append((Condition(changes=region), why))
-    return list(dict(reversed(suggestions)).items())[::-1]
-
-
-def _goes_back(index: int, spot: Spot) -> bool:
-    return spot.leads_to is not None and spot.leads_to < index
-
-
-def _by_words(found: Map, index: int, spot: Spot) -> list[Suggestion]:
-    """Only a round's own: not those of a dialog, nor of a screen that leads to a later round."""
-    seen = [line for sheet in found.sheets[: index + 1] for line in sheet.screen.lines]
-    new = [n for n in spot.end.lines if len(n.text) > 6 and not find_phrase(n.text, seen)]
-    if not (new and spot.ends_alike and spot.response.moving):
-        return []
-    words = max(new, key=telling).text.lower().split()
-    pattern = r"\s*".join(map(re.escape, words))  # OCR drops the spaces of tight lettering
-    return [(Condition(reads=pattern), f"These words came after {spot.action.code}, each time.")]

@@ -1,57 +1,56 @@
-"""Watches some rounds for `init`, and suggests `rounds`, `meters` and `invariants` from them."""
+"""Watches more rounds for `init`, and suggests `meters`, `invariants` and checks from them."""
 
 from dataclasses import dataclass, field
 
 from loop.browser.pool import WorkerLost
+from loop.coders.explorer.checks import number_checks
+from loop.coders.explorer.plan import RoundCheck
+from loop.coders.explorer.scripts import area_of
 from loop.system.listener import Listener
 from loop.system.text import counted
-from loop.tasks.browser import survey
-from loop.tasks.browser.probe.jobs import Approach
-from loop.tasks.browser.probe.mapping import Sheet, Spot
-from loop.tasks.browser.probe.rounds import RoundsJob
-from loop.tasks.browser.probe.screens import Step
+from loop.tasks.browser.probe.approach import Approach
+from loop.tasks.browser.probe.rounds import Round, RoundsJob
+from loop.tasks.browser.probe.watching import Response
 from loop.tasks.browser.relations import find_meters, find_money
 from loop.tasks.browser.task import BrowserTask
 
-_ROUNDS, _SECONDS, _BATCHES = 6, 120, 3
+_SECONDS, _BATCHES = 90, 3
 _USUALLY = 0.7  # a game that breaks its own arithmetic now and then needs the invariant most
 
 
 @dataclass(frozen=True)
 class Watched:
+    played: tuple[Response, ...] = ()  # every round so far
     settings: dict[str, object] = field(default_factory=dict)  # under `browser`
+    checks: tuple[RoundCheck, ...] = ()
     notes: tuple[str, ...] = ()
 
 
 def watch_rounds(
-    task: BrowserTask, way: Approach, sheet: Sheet, spot: Spot, listener: Listener
+    task: BrowserTask, way: Approach, found: Round, is_virtual: bool, listener: Listener
 ) -> Watched:
     """It goes on while numbers change and their arithmetic is unknown, which takes a win."""
-    if not any(c.isdigit() for line in task.read(spot.end.frame) for c in line.text):
-        return Watched()
-    start, rounds = Step(sheet.screen, (spot.action,) * (1 + spot.twice)), []
-    settings: dict[str, object] = {}
-    changing = []
-    for batch in range(_BATCHES):
-        listener.doing(f"playing {_ROUNDS} rounds, to see what the numbers on screen do")
-        job = RoundsJob(task.setup, 10 * batch + 1, way.route, sheet.path, start, _ROUNDS, _SECONDS)
+    played, board = found.played, area_of(found)
+    for batch in range(1, _BATCHES + 1):
+        listener.doing("playing more rounds, to see what the numbers on screen do")
+        job = RoundsJob(task.setup, 10 * batch + 1, way.route, found, is_virtual, _SECONDS)
         try:
-            played = task.explore(job, _SECONDS + 120, listener.doing)
+            played += tuple(task.explore(job, _SECONDS + 120, listener.doing))
         except WorkerLost:
+            return Watched(played)
+        rounds = [response.seen for response in played]
+        meters = find_meters(rounds, task.read, task.read_number, board, {})
+        money, changing = find_money(meters, _USUALLY), [m for m in meters if m.changes]
+        if money or not changing:
             break
-        rounds += played.rounds
-        settings |= {"rounds": 2} if played.in_a_row > 1 else {}
-        board = survey.moving_region(rounds)
-        meters = find_meters(rounds, task.read, task.read_number, board, {}) if rounds else []
-        if money := find_money(meters, _USUALLY):
-            regions = {meter.name: meter.region for meter in money.meters}
-            note = f"Found three meters. `{money.invariant}` held in {sum(money.held)} of "
-            note += f"{counted(len(rounds), 'round')}. Check that it is the game's rule."
-            return Watched(
-                settings | {"meters": regions, "invariants": (money.invariant,)}, (note,)
-            )
-        if not (changing := [meter for meter in meters if meter.changes]):
-            break
+    checks = tuple(number_checks(rounds, meters, money))
+    if money:
+        regions = {meter.name: meter.region for meter in money.meters}
+        note = f"Found three meters. `{money.invariant}` held in {sum(money.held)} of "
+        note += f"{counted(len(rounds), 'round')}. Check that it is the game's rule."
+        settings: dict[str, object] = {"meters": regions, "invariants": (money.invariant,)}
+        return Watched(played, settings, checks, (note,))
     places = ", ".join(f"{meter.name} in {list(meter.region)}" for meter in changing)
     note = f"Rounds change these numbers: {places}. No rule among them was found; if you know one, "
-    return Watched(settings, (f"{note}set `meters` and `invariants`.",) if changing else ())
+    notes = (f"{note}set `meters` and `invariants`.",) if changing else ()
+    return Watched(played, {}, checks, notes)

@@ -17,6 +17,7 @@ from loop.study.program import Study
 from loop.study.settings import Browser
 from loop.system.listener import Listener
 from loop.tasks.browser.probe import jobs, map_picture
+from loop.tasks.browser.probe.approach import allowance
 from loop.tasks.browser.task import BrowserTask
 
 
@@ -73,13 +74,15 @@ def probe(
     if out and Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG"):
         raise BadInput(f"--out {out}: name a .png or .jpg file")
     with open_game(keyless(study), champion, listener) as (task, files):
-        most = inputs or jobs.allowance(browser)
+        most = inputs or allowance(browser)
         way, found = jobs.probe(task, files, seed, most, listener.doing)
         lines = [f"On the way: {task.scrub(move.summary)}" for move in way.route if move.summary]
         if not found.sheets:
             why = way.obstacle or found.cut_short
             why = why or "Open the test with the steps that lead to it, or set browser.canvas."
-            return ProbeReport(None, [*lines, f"No canvas was reached. {why}"], [], 0, way.errors)
+            return ProbeReport(
+                None, [*lines, f"No canvas was reached. {way.no_canvas} {why}"], [], 0, way.errors
+            )
         jobs.keep(state, task, found)
         lines += map(task.scrub, map_picture.describe(found))
     if found.cut_short:

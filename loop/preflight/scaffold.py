@@ -1,7 +1,7 @@
 """Writes new studies: the practice one, and a user's own."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from loop.study.settings import Browser
 from loop.system.confinement import why_unavailable
 from loop.system.files import read_files, write_files
 
+TEST = "test_game.py"
 _TEMPLATES = Path(__file__).with_name("templates")
 _SERVE = b"nightloop sandbox --port {port}"
 _CONFINE = b"confine: true # to widen it: {read: [~/data], write: [~/.cache/tool], network: true}"
@@ -54,10 +55,9 @@ class StudyDraft:
     browser: Browser
     judges: tuple[tuple[Condition, str], ...] = ()  # the best first, each with what was seen
     route: tuple[str, ...] = ()  # statements that lead to the canvas
-    frames: tuple[bytes, ...] = ()  # of the first screen
-    phrase: str = ""  # on it
+    script: Files = field(default_factory=dict)  # the test and the prompt, once the game was seen
     hosts: tuple[str, ...] = ()  # others that the page called
-    seen: tuple[str, ...] = ()  # by a probe
+    seen: str = ""  # by a probe
     notes: tuple[str, ...] = ()  # for the person
 
 
@@ -71,19 +71,19 @@ def refuse_to_overwrite(folder: Path) -> None:
 def browser_files(draft: StudyDraft) -> dict[str, bytes]:
     from loop.system.templates import FILES, templates
 
-    template = templates("loop.preflight", FILES, quoted=_quoted).get_template
-    names = {PROGRAM: "browser.md", PROMPT: "prompt.md", "test_game.py": "test.py"}
+    template = templates("loop.preflight", FILES, quoted=as_yaml).get_template
+    names = {PROGRAM: "browser.md", PROMPT: "prompt.md", TEST: "test.py"}
     files = {
         path: template(f"{name}.jinja").render(vars(draft)).encode() for path, name in names.items()
     }
     files[PROGRAM] = _confined(files[PROGRAM])
-    files |= {f"frames/ready-{n}.jpg": frame for n, frame in enumerate(draft.frames, 1)}
+    files |= draft.script
     return files | ({".gitignore": b".env\n"} if "${" in draft.browser.secret_templates else {})
 
 
 def command_files(command: str) -> dict[str, bytes]:
     template = (_TEMPLATES / "command.md").read_text()
-    return {PROGRAM: _confined(template.replace("VALUE", _quoted(command)).encode())}
+    return {PROGRAM: _confined(template.replace("VALUE", as_yaml(command)).encode())}
 
 
 def _confined(program: bytes) -> bytes:
@@ -101,7 +101,7 @@ def agent_guide(folder: Path) -> tuple[dict[str, bytes], str]:
     return {"NIGHTLOOP.md": guide}, "Your AGENTS.md is left as it is. Point it to NIGHTLOOP.md."
 
 
-def _quoted(value: object) -> str:
+def as_yaml(value: object) -> str:
     """As YAML. Single quotes leave a regular expression's backslashes readable."""
     if isinstance(value, tuple):
         return json.dumps([int(n) if n in (0, 1) else n for n in value], ensure_ascii=False)

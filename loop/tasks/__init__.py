@@ -100,6 +100,12 @@ class Task(ABC):
         """A fault of this version that its score does not show."""
         return None
 
+    def caveat(
+        self, files: Files, controls: Sequence[Outcome], tell: Callable[[str], None]
+    ) -> str | None:
+        """Why a certificate for this version shows less than it seems to."""
+        return None
+
     def guard(self, files: Files) -> str | None:
         """Why this winner must not be kept."""
         return None

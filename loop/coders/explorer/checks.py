@@ -44,13 +44,12 @@ def find_checks(
     if not rounds:
         return []
     browser = task.setup.browser
-    held = f"It held in all {len(rounds)} healthy rounds that were watched."
+    held = _held(rounds)
     moving = survey.moving_region(rounds)
     board = moving or survey.changed_region(rounds)
     meters = find_meters(rounds, task.read, task.read_number, board, browser.meters)
     money = find_money(meters)
-    renamed = {meter.region: meter for meter in money.meters} if money else {}
-    meters = [renamed.get(meter.region, meter) for meter in meters]
+    meters = _renamed(meters, money)
     fields = list(_reply_fields(rounds))
     wins = [r for r in (*fields, *map(_shown, meters)) if any(r.values) and not all(r.values)]
     screens = [task.read(played.after) for played in rounds]
@@ -62,6 +61,24 @@ def find_checks(
         *truths,
         *(_changes(meter, held) for meter in meters if _always_changes(meter) and not money),
     ]
+
+
+def number_checks(
+    rounds: Sequence[SeenRound], meters: Sequence[FoundMeter], money: Money | None
+) -> Iterator[RoundCheck]:
+    """For a draft, whose invariant does the sums of the `money`."""
+    meters, held = _renamed(meters, money), _held(rounds)
+    yield from _same_as_replies(meters, [*_reply_fields(rounds)], held)
+    yield from (_changes(meter, held) for meter in meters if _always_changes(meter) and not money)
+
+
+def _held(rounds: Sequence[SeenRound]) -> str:
+    return f"It held in all {len(rounds)} healthy rounds that were watched."
+
+
+def _renamed(meters: Sequence[FoundMeter], money: Money | None) -> list[FoundMeter]:
+    renamed = {meter.region: meter for meter in money.meters} if money else {}
+    return [renamed.get(meter.region, meter) for meter in meters]
 
 
 def _shown(meter: FoundMeter) -> _Reading:
@@ -157,11 +174,12 @@ def _pictures(
     empties = any(pixels.emptied(played.before, played.after, board) for played in rounds)
     kept = () if empties else ("assert not game.emptied(before, BOARD)",)
     changed = ("assert game.changed(before, BOARD)",) if least > 0.08 else ()
-    during = ("moving = game.wait_for_motion(BOARD, share=0.1)",) if moves else ()
+    # Since the look before, so that one look during the motion is enough on a slow machine.
+    during = ("moving = game.wait_for_motion(BOARD, share=0.1, since=before)",) if moves else ()
     after = (*changed, *kept, *(["assert game.changed(moving, BOARD)"] if moves else []))
     summary = f"Check that the board {'moves, and ' * moves}ends on a new picture"
     if after:
-        yield RoundCheck(summary, held, regions, (_LOOK,) if changed or kept else (), during, after)
+        yield RoundCheck(summary, held, regions, (_LOOK,), during, after)
 
 
 def _reply_fields(rounds: Sequence[SeenRound]) -> Iterator[_Reading]:

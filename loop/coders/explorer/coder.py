@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from loop.browser.pool import WorkerLost
 from loop.coders import CoderContext
 from loop.coders.explorer.checks import find_checks
+from loop.coders.explorer.extending import round_of, with_check
 from loop.coders.explorer.plan import (
     MOST_DOUBTS,
     MOST_PATIENCE,
@@ -18,6 +19,7 @@ from loop.coders.explorer.plan import (
     together,
 )
 from loop.coders.explorer.playthrough import SECONDS, ExplorerJob
+from loop.coders.explorer.scripts import Script, described
 from loop.coders.explorer.writing import write_plan
 from loop.errors import Outage
 from loop.records import Files, Outcome, Proposal, digest
@@ -46,6 +48,7 @@ class _Memory(BaseModel):
     waiting: list[Discovery] = []
     replayed: list[int] = []
     checks: list[RoundCheck] | None = None  # yet to be proposed, once they have been looked for
+    extensions: list[RoundCheck] | None = None  # the same, for a test that it did not write
     trying: RoundCheck | None = None
 
 
@@ -74,10 +77,14 @@ class Explorer:
             proposal = self._next(memory, context)
         failures = _failures(notebook.history, of_the_latest=not was_a_check)
         misses = Catches(notebook.history.mutants(notebook.history.champion)).missed
-        # Checks go into a test of its own, so somebody else's that passes is learnt first.
+        if not proposal and not memory.plan.endings:
+            proposal = self._extend(memory, context) if misses else None
+            proposal = proposal or (self._scout(context) if failures or misses else None)
+        # Checks go into a test of its own, so another that passes and has no loop is learnt first.
         passes = notebook.history.champion_runs[:1] if misses and not memory.plan.endings else []
         unplayed = [f for f in (*failures, *passes) if f.seed not in memory.replayed]
-        if not proposal:
+        # That search stops where the judge is met, and would fill an opening with idle inputs.
+        if not proposal and not self._task.setup.browser.opening_inputs:
             memory.waiting = self._surveys(memory, context, unplayed[:_SEEDS_A_TURN])
             proposal = self._next(memory, context)
         if not proposal and misses and memory.plan.endings:
@@ -90,14 +97,12 @@ class Explorer:
 
     def _next(self, memory: _Memory, context: CoderContext) -> Proposal | None:
         """The first waiting finding that has not been measured. It waits until it has been."""
-        champion, history = context.notebook.champion, context.notebook.history
-        since = history.records[history.baseline.number :]
-        measured = {record.version for record in since if record.verdict != "void"}
+        champion = context.notebook.champion
         while memory.waiting:
             finding = memory.waiting[0]
             memory.plan = finding.plan
             changes = self._written(finding.plan, champion)
-            if digest(applied(champion, changes)) not in measured:
+            if _is_new(changes, context):
                 return Proposal(finding.summary, finding.why, changes)
             memory.waiting.pop(0)
         return None
@@ -107,13 +112,10 @@ class Explorer:
         return write_plan(plan, test_paths(champion)[0], test_name(champion), rounds)
 
     def _next_check(self, memory: _Memory, context: CoderContext) -> Proposal | None:
-        champion, history = context.notebook.champion, context.notebook.history
+        champion = context.notebook.champion
         if memory.checks is None:
-            self._tell("watching healthy rounds, for what always holds in them")
             files = applied(champion, self._written(memory.plan, champion))
-            fast = history.champion_runs[-1].fast
-            seeds = varied_seeds(history.champion_runs)
-            memory.checks = find_checks(self._task, files, seeds, fast, memory.plan)
+            memory.checks = self._find_checks(files, memory.plan, context)
         made = {line for kept in memory.plan.checks for line in kept.after}
         memory.checks = [check for check in memory.checks if not made.issuperset(check.after)]
         if not memory.checks:
@@ -121,6 +123,47 @@ class Explorer:
         memory.trying = check = memory.checks.pop(0)
         plan = replace(memory.plan, checks=(*memory.plan.checks, check))
         return Proposal(check.summary, check.why, self._written(plan, champion))
+
+    def _find_checks(self, files: Files, plan: Plan, context: CoderContext) -> list[RoundCheck]:
+        self._tell("watching healthy rounds, for what always holds in them")
+        runs = context.notebook.history.champion_runs
+        return find_checks(self._task, files, varied_seeds(runs), runs[-1].fast, plan)
+
+    def _extend(self, memory: _Memory, context: CoderContext) -> Proposal | None:
+        """A test that it did not write, and that loops over its rounds, gets one more check."""
+        champion = context.notebook.champion
+        path = test_paths(champion)[0]
+        if not round_of(champion[path]):
+            return None
+        if memory.extensions is None:
+            memory.extensions = self._find_checks(champion, Plan(), context)
+        while memory.extensions:
+            check = memory.extensions.pop(0)
+            if _is_new(changes := {path: with_check(champion[path], check)}, context):
+                return Proposal(check.summary, check.why, changes)
+        return None
+
+    def _scout(self, context: CoderContext) -> Proposal | None:
+        """A title screen meets a judge of `changes`, so there the search is for a round instead."""
+        browser, champion = self._task.setup.browser, context.notebook.champion
+        if not (browser.opening_inputs or all(condition.changes for condition in browser.judge)):
+            return None
+        if trouble := self._task.outage_reason():
+            raise Outage(trouble)
+        way, found = self._task.scouting.scout(opening_moves(champion), self._tell)
+        if not (found.round or found.opening):
+            return None
+        route = tuple(line for move in way.route for line in move.code)
+        what = "Play past the opening screens" if found.round else "Start the game"
+        for by_sight, summary in (
+            (True, what),
+            (False, f"{what}, with a fixed wait for each screen"),
+        ):
+            script = Script(found, route, by_sight)
+            changes = script.files(test_paths(champion)[0], test_name(champion), browser.rounds)
+            if _is_new(changes, context):
+                return Proposal(summary, self._task.scrub(described(found)), changes)
+        return None
 
     def _settle_check(self, memory: _Memory, context: CoderContext) -> bool:
         """A check that was kept joins the plan. Unlike a finding, one that was not is dropped."""
@@ -164,6 +207,13 @@ class Explorer:
         if not findings and (trouble := self._task.outage_reason()):
             raise Outage(trouble)
         return findings
+
+
+def _is_new(changes: Files, context: CoderContext) -> bool:
+    history = context.notebook.history
+    since = history.records[history.baseline.number :]
+    measured = {record.version for record in since if record.verdict != "void"}
+    return digest(applied(context.notebook.champion, changes)) not in measured
 
 
 def _failures(history: History, of_the_latest: bool) -> list[Outcome]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from loop.coders.explorer.plan import MOST_PATIENCE, Plan, examples, name_states
 from loop.kit import pixels
-from loop.kit.regions import WHOLE, Edges
+from loop.kit.regions import WHOLE
 from loop.kit.vision.prompt import State
 from loop.study.program import PROMPT
-from loop.tasks.browser.probe.moves import quoted
-from loop.tasks.browser.probe.screens import Screen, Step, quiet_region
+from loop.tasks.browser.probe.screens import Screen, Step, quiet_region, quoted
+from loop.tasks.browser.survey import as_code
 
 _DEFAULT_TIMEOUT_MS = 10_000
 _LOOK = "before = game.look()"
@@ -24,7 +24,7 @@ def write_plan(plan: Plan, test_path: str, test_name: str, rounds: int = 1) -> d
     body = _indented([own, *blocks, *_play(plan, states, ends, rounds)])
     fixtures = "page, game, vision, secrets" + ", replies" * any("replies." in s for s in body)
     regions = dict(region for check in plan.checks for region in check.regions)
-    head = [f"{name} = {_edges(region)}" for name, region in regions.items()]
+    head = [f"{name} = {as_code(region)}" for name, region in regions.items()]
     lines = [*head, *(["", ""] if head else []), f"def {test_name}({fixtures}):", *body, ""]
     files = {test_path: "\n".join(lines).encode()}
     sections = {}
@@ -58,10 +58,6 @@ def _indented(blocks: Iterable[Sequence[str]]) -> list[str]:
     """With an empty line between blocks."""
     lines = [line for block in blocks if block for line in ("", *block)][1:]
     return [line and f"    {line}" for line in lines]
-
-
-def _edges(region: Edges) -> str:
-    return "({:g}, {:g}, {:g}, {:g})".format(*region)
 
 
 def _describe(state: State, subject: str) -> str:
@@ -142,7 +138,7 @@ def _comparison(start: Screen, plan: Plan) -> str:
 
     least = min(differences(ending.frame for ending in plan.endings))
     share = max(0.002, 1.5 * max(differences(start.idle), default=0), least * (1 + plan.doubts) / 4)
-    where = "" if region == WHOLE else f"{_edges(region)}, "
+    where = "" if region == WHOLE else f"{as_code(region)}, "
     return f"assert game.changed(before, {where}share={share:.3f})"
 
 

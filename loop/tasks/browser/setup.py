@@ -7,6 +7,7 @@ from typing import Any
 
 from loop.browser.site import Site
 from loop.kit.access import Access
+from loop.kit.conditions import Condition
 from loop.study.settings import Browser
 
 
@@ -30,6 +31,11 @@ class Setup:
 
     def for_one_round(self) -> "Setup":
         return self._with(rounds=1)
+
+    def for_scouting(self) -> "Setup":
+        """With a judge that is never met, and costs nothing to watch."""
+        judge = (Condition(response="none:"),)
+        return self._with(judge=judge, milestones=(), rounds=1, opening_inputs=0, max_inputs=1000)
 
     def _with(self, **settings: object) -> "Setup":
         return replace(self, browser=self.browser.model_copy(update=settings))

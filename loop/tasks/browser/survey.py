@@ -78,16 +78,18 @@ def changed_region(rounds: Sequence[SeenRound]) -> Edges | None:
 
 
 def _largest(changes: Sequence[pixels.Mask]) -> Edges | None:
+    return largest_part(np.mean(changes, axis=0) >= _OFTEN) if changes else None
+
+
+def largest_part(cells: pixels.Mask, least: float = _LEAST_AREA) -> Edges | None:
     from scipy import ndimage  # slow to import
 
-    if not changes:
-        return None
-    often = ndimage.binary_opening(np.mean(changes, axis=0) >= _OFTEN, np.ones((2, 2)))
+    often = ndimage.binary_opening(cells, np.ones((2, 2)))
     padded = np.pad(often, [(gap, gap) for gap in _GAP])
     joined = ndimage.binary_closing(padded, np.ones(_GAP))[_GAP[0] : -_GAP[0], _GAP[1] : -_GAP[1]]
     labels, count = ndimage.label(joined)
     sizes = ndimage.sum_labels(often, labels, range(1, count + 1))
-    if not count or sizes.max() < _LEAST_AREA * often.size:
+    if not count or sizes.max() < least * often.size:
         return None
     rows, columns = np.nonzero(often & (labels == sizes.argmax() + 1))
     # The ends are trimmed, so that a button which touches the reels does not stretch their box.
@@ -147,6 +149,10 @@ def _around(boxes: Sequence[Edges]) -> Edges:
 def rounded(region: Sequence[float]) -> Edges:
     left, top, right, bottom = (round(min(1.0, max(0.0, float(edge))), 2) for edge in region)
     return left, top, right, bottom
+
+
+def as_code(region: Edges) -> str:
+    return "({:g}, {:g}, {:g}, {:g})".format(*region)
 
 
 def area(region: Edges) -> float:

@@ -37,6 +37,7 @@ from loop.tasks.browser.ladder import rung_names
 from loop.tasks.browser.legibility import Illegible, in_another_script, unread_on_its_frames
 from loop.tasks.browser.manual import manual
 from loop.tasks.browser.mutants.run import start_mutant_run
+from loop.tasks.browser.probe.starts import Scouting
 from loop.tasks.browser.rules import broken_rules
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.sign_in import LockoutGuard
@@ -80,6 +81,7 @@ class BrowserTask(Task):
         self._server, self.scrub = server, study.privacy.scrub
         self._suspicions, self._endpoints = Suspicions(), Endpoints()
         self._lockout = LockoutGuard(setup.browser)
+        self.scouting = Scouting(setup, self.explore)
         self.pins_seeds = pins_seeds(study.settings)
         self._meter_text = lru_cache(maxsize=512)(partial(read_meter, ocr))
         self._meters = MeterReader(self._meter_text)
@@ -194,6 +196,11 @@ class BrowserTask(Task):
                         f"the judge was met: both are `{answer}`."
                     )
         return None
+
+    def caveat(
+        self, files: Files, controls: Sequence[Outcome], tell: Callable[[str], None]
+    ) -> str | None:
+        return self.scouting.caveat(files, controls, lambda news: tell(self.scrub(news)))
 
     def mutant_run(self, seeds: Sequence[int], run: RunWithFaults) -> MutantRun | None:
         return start_mutant_run(self.setup.browser, seeds, run, self.read)

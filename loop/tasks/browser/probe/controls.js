@@ -1,5 +1,5 @@
 // Describes the visible controls among `all`, for the explorer to choose from.
-(all) => {
+(all, controls) => {
   const CONSENT = /cookie|consent|privacy|tracking/i;
   const parentOf = (e) => e.parentElement ?? e.getRootNode().host;
 
@@ -16,7 +16,26 @@
     return window !== top && element.localName !== "a" && CONSENT.test(document.body.innerText);
   };
 
-  return all.flatMap((e, index) => {
+  // A plain element is one where it has a handler, turns the pointer to a hand, or says so.
+  const OFFER = /^\W*(play|start|new game|continue|(click|tap|touch|press)\b.{0,30})\W*$/i;
+  const hasHand = (e) => e instanceof Element && getComputedStyle(e).cursor === "pointer";
+  const actsAsOne = (e) =>
+    !e.closest(controls) &&
+    !e.querySelector(`canvas, ${controls}`) &&
+    !parentOf(e)?.onclick &&
+    !hasHand(parentOf(e)) &&
+    (e.onclick || hasHand(e) || (!e.children.length && OFFER.test(e.textContent.trim())));
+  const selectorOf = (e) => {
+    const text = (e.innerText || e.value || "").trim();
+    if (/^[a-z][\w-]*$/i.test(e.id) && !/\d{3}/.test(e.id)) return `#${e.id}`;
+    return /^.{1,40}$/.test(text) ? `text=${JSON.stringify(e.textContent.trim() || text)}` : "";
+  };
+
+  const counts = [0, 0];
+  return all.flatMap((e) => {
+    const plain = !e.matches(controls);
+    const index = counts[+plain]++;
+    if (plain && !actsAsOne(e)) return [];
     const box = e.getBoundingClientRect();
     if (!e.checkVisibility({ visibilityProperty: true }) || box.width * box.height < 25) return [];
     const isButton = ["submit", "button", "image"].includes(e.type);
@@ -36,6 +55,8 @@
       notice: noticeAround(e),
       margin: !!e.closest("nav, header, footer"),
       area: box.width * box.height,
+      selector: selectorOf(e),
+      plain,
     };
   });
 }

@@ -2,12 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-
-from playwright.sync_api import Error
 
 from loop.browser.context import WorkerContext
 from loop.browser.pool import WorkerLost
@@ -20,59 +18,12 @@ from loop.study.settings import Browser
 from loop.system.files import write_whole
 from loop.tasks.browser.ladder import CANVAS
 from loop.tasks.browser.probe import map_picture
+from loop.tasks.browser.probe.approach import Approach, allowance, approaching
 from loop.tasks.browser.probe.mapping import Map, Mapper
-from loop.tasks.browser.probe.navigator import Navigator, OutOfTime
-from loop.tasks.browser.probe.route import RouteSearch, opening_moves
+from loop.tasks.browser.probe.route import opening_moves
 from loop.tasks.browser.probe.screens import Move
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.task import BrowserTask
-
-_PAGES = 8
-
-
-@dataclass
-class Approach:
-    """How the way to the canvas went."""
-
-    route: tuple[Move, ...] = ()
-    arrived: bool = False
-    sign_in: tuple[Move, ...] = ()  # the way to a password form that was not passed, and its move
-    refused: bool = False  # the site did not take the secrets
-    hosts: set[str] = field(default_factory=set)
-    errors: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)  # of those, on a healthy load
-
-    @property
-    def obstacle(self) -> str:
-        """The fix, where a sign-in is what stood in the way."""
-        if self.refused:
-            return "The site refused the sign-in. Check the values behind browser.secrets."
-        return "Set browser.secrets, and sign in at the start of the test." if self.sign_in else ""
-
-
-@contextmanager
-def approaching(
-    host: WorkerContext, setup: Setup, seed: int, opening: tuple[Move, ...], seconds: float
-) -> Iterator[tuple[Navigator, Approach]]:
-    """By the test's own opening and then, where pressing is allowed, by a short search."""
-    host.start_clock()
-    with closing(Navigator(host, setup.for_one_round(), seed, seconds)) as navigator:
-        search = RouteSearch(navigator, pages=_PAGES if may_probe(setup.browser) else 0)
-        try:
-            found = search.run(opening)
-        except OutOfTime:
-            found = None
-        except Error as error:
-            reason = error.message.partition("\n")[0]
-            raise EnvironmentFailure(f"the site did not open: {reason}") from None
-        approach = Approach(refused=search.refused)
-        approach.route = navigator.route = search.furthest if found is None else found
-        approach.arrived, approach.sign_in = found is not None, search.wall
-        try:
-            yield navigator, approach
-        finally:
-            approach.hosts, approach.errors = navigator.hosts, navigator.errors
-            approach.failures = navigator.failures
 
 
 @dataclass(frozen=True)
@@ -82,7 +33,6 @@ class Probe:
     opening: tuple[Move, ...]
     inputs: int  # in all; with none, it only looks
     seconds: float
-    sketch: bool = False
 
     def __call__(self, host: WorkerContext) -> tuple[Approach, Map]:
         found = Map()
@@ -92,20 +42,14 @@ class Probe:
         ):
             if way.arrived:
                 navigator.allowance = self.inputs
-                found = Mapper(navigator).run(self.sketch)
+                found = Mapper(navigator).run()
         return way, found
 
 
-USUAL_INPUTS = 120
 _SECONDS_AN_INPUT = 4
 _STUCK = 2  # experiments
 _FORMAT = 1
 _FRAMES = "probe-frames"
-
-
-def allowance(browser: Browser) -> int:
-    """A server remembers a spent balance across reloads, so a limit that was set holds for all."""
-    return browser.max_inputs if "max_inputs" in browser.model_fields_set else USUAL_INPUTS
 
 
 def run_probe(task: BrowserTask, job: Probe, tell: Callable[[str], None]) -> tuple[Approach, Map]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 from playwright.sync_api import Error
 
-from loop.kit import pixels
 from loop.kit.conditions import Condition
 from loop.kit.regions import contains
 from loop.tasks.browser.probe.navigator import (
@@ -18,7 +17,7 @@ from loop.tasks.browser.probe.prober import Node, Prober, is_last_resort, is_nea
 from loop.tasks.browser.probe.screens import Action, Screen, Step, alike
 
 _SCREENS = 3
-_AT_REST, _SLIGHT = 0.005, 0.03
+_AT_REST = 0.005
 _FAR_APART = ((0.2, 0.25), (0.8, 0.7))
 
 
@@ -32,7 +31,6 @@ class Spot:
     end: Screen
     leads_to: int | None  # a screen of the map
     anywhere: bool = False
-    ends_alike: bool = False  # a sketch tried it on another seed, and it ended on the same words
 
 
 @dataclass
@@ -64,20 +62,16 @@ class Mapper:
         self._navigator, self._prober, self._map = navigator, Prober(navigator), Map()
         navigator.stops_at_the_judge = False
 
-    def run(self, sketch: bool = False) -> Map:
-        """From the canvas as it stands. A `sketch` leaves each screen at its first real find."""
+    def run(self) -> Map:
+        """From the canvas as it stands."""
         try:
             self._add((), self._navigator.settle())
             for node, sheet in zip(self._prober.nodes, self._map.sheets, strict=True):  # they grow
-                self._cover(node, sheet, sketch)
+                self._cover(node, sheet)
         except (OutOfInputs, OutOfTime, Error, AssertionError) as reason:
             self._map.cut_short = str(reason).partition("\n")[0]
         for node, sheet in zip(self._prober.nodes, self._map.sheets, strict=False):
             sheet.untried = len(node.untried)
-            others = (
-                f for f in node.sights if _SLIGHT < pixels.difference(f, sheet.screen.frame) < 0.4
-            )
-            sheet.screen = replace(sheet.screen, variants=tuple(others))
         self._map.inputs = self._navigator.sent
         return self._map
 
@@ -86,7 +80,7 @@ class Mapper:
         self._map.sheets.append(Sheet(arrival.screen, path))
         return len(self._map.sheets) - 1
 
-    def _cover(self, node: Node, sheet: Sheet, sketch: bool) -> None:
+    def _cover(self, node: Node, sheet: Sheet) -> None:
         while node.untried:
             if (spot := self._try(node, sheet)) is None:
                 continue
@@ -94,21 +88,6 @@ class Mapper:
             if self._responds_anywhere(node, sheet, spot.action):
                 sheet.spots[-1] = spot = replace(spot, anywhere=True)
             node.untried[:] = [a for a in node.untried if not _is_settled_by(a, spot)]
-            is_round = spot.response.moving and spot.response.change > _SLIGHT
-            if sketch and (spot.anywhere or spot.heard or is_round or spot.action.key):
-                sheet.spots[-1] = replace(spot, ends_alike=self._ends_alike(node, spot))
-                return
-
-    def _ends_alike(self, node: Node, spot: Spot) -> bool:
-        if not spot.end.lines or spot.heard:
-            return False
-        self._navigator.seed += 1
-        try:
-            node.untried.insert(0, spot.action)
-            found = self._prober.try_next(node)
-        finally:
-            self._navigator.seed -= 1
-        return found is not None and alike(spot.end, found[2].screen)
 
     def _try(self, node: Node, sheet: Sheet) -> Spot | None:
         action = node.untried[0]
@@ -146,8 +125,7 @@ class Mapper:
         index = self._prober.nodes.index(node)
         for earlier in self._map.sheets:
             earlier.spots[:] = [
-                replace(spot, end=end, ends_alike=True) if spot.leads_to == index else spot
-                for spot in earlier.spots
+                replace(spot, end=end) if spot.leads_to == index else spot for spot in earlier.spots
             ]
 
     def _responds_anywhere(self, node: Node, sheet: Sheet, action: Action) -> bool:

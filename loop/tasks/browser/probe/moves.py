@@ -18,9 +18,10 @@ from playwright.sync_api import Error, Frame, Page
 from loop.kit.canvas import live_frames
 from loop.kit.redaction import redact
 from loop.system.text import one_line
-from loop.tasks.browser.probe.screens import Move
+from loop.tasks.browser.probe.screens import Move, quoted
 
 _CONTROLS = "a, button, input, summary, [role=button], [role=link], [onclick], [tabindex='0']"
+_PLAIN = "div, span, li, p, img, h1, h2, h3"  # a script may have made a control of any
 _DESCRIBE = Path(__file__).with_name("controls.js").read_text()
 _ATTRIBUTES = """e => Object.fromEntries([...e.attributes].map(a => [a.name, a.value])
     .concat([['tag', e.localName], ['label', e.labels?.[0]?.innerText.trim() ?? '']]))"""
@@ -40,6 +41,8 @@ class PageControl:
     notice: bool  # in a dialog or a banner
     margin: bool  # in the page's header, footer or navigation
     area: float
+    selector: str  # for `game.click`; "" if it has no id and no words
+    plain: bool  # not a control by its markup
     private: Sequence[str] = ()  # values that no locator may hold
 
 
@@ -48,21 +51,18 @@ def read_controls(page: Page, private: tuple[str, ...]) -> list[PageControl]:
     for frame in live_frames(page):
         with suppress(Error):  # it navigated meanwhile
             if frame.parent_frame is None or frame.frame_element().is_visible():
-                found = frame.locator(_CONTROLS).evaluate_all(_DESCRIBE)
+                found = frame.locator(f"{_CONTROLS}, {_PLAIN}").evaluate_all(_DESCRIBE, _CONTROLS)
                 for facts in found:
                     facts["words"] = redact(facts["words"], private)
                     controls.append(PageControl(frame, **facts, private=private))
     return controls
 
 
-def quoted(text: str) -> str:
-    return repr(text) if '"' in text else json.dumps(text, ensure_ascii=False)
-
-
 def locator_code(control: PageControl) -> str:
     """The first way of naming it that finds it and nothing else."""
     scope = _scope(control.frame)
-    target = control.frame.locator(_CONTROLS).nth(control.index)
+    kind = f":is({_PLAIN}):not({_CONTROLS})" if control.plain else _CONTROLS
+    target = control.frame.locator(kind).nth(control.index)
     element = target.element_handle()
     for way in _ways(target.aria_snapshot(), element.evaluate(_ATTRIBUTES), control):
         if redact(way, control.private) != way:
@@ -72,7 +72,7 @@ def locator_code(control: PageControl) -> str:
             place, count = found.evaluate_all("(all, e) => [all.indexOf(e), all.length]", element)
             if (place, count) == (0, 1):
                 return f"{scope}.{way}"
-    return f"{scope}.locator({quoted(_CONTROLS)}).nth({control.index})"
+    return f"{scope}.locator({quoted(kind)}).nth({control.index})"
 
 
 def _scope(frame: Frame) -> str:
@@ -101,17 +101,17 @@ def _ways(snapshot: str, attributes: dict[str, Any], control: PageControl) -> It
     yield from named("get_by_text(", control.words)
 
 
-def _any_of(words: str) -> re.Pattern[str]:
+def any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b({words.replace(', ', '|')})\b", re.IGNORECASE)
 
 
-_NEVER = _any_of(
+_NEVER = any_of(
     r"(log|sign)[ -]?(out|off|up), delete, remove, deposit, withdraw, buy, pay, purchase, "
     r"checkout, subscribe, register, exclude, close (my )?account, reset"
 )
-_CLOSES = _any_of("accept, agree, allow, ok, okay, yes, continue, close, dismiss, reject, decline")
-_ONWARD = _any_of(r"play, start, launch, enter, open, continue, games?, (log|sign)[ -]?in")
-_ASIDE = _any_of("help, about, terms, privacy, policy, contact, settings, manage, forgot, more")
+_CLOSES = any_of("accept, agree, allow, ok, okay, yes, continue, close, dismiss, reject, decline")
+_ONWARD = any_of(r"play, start, launch, enter, open, continue, games?, (log|sign)[ -]?in")
+_ASIDE = any_of("help, about, terms, privacy, policy, contact, settings, manage, forgot, more")
 _ACCOUNT = re.compile(r"user|mail|login|account", re.IGNORECASE)
 _TYPED = ("text", "email", "tel", "number", "password")
 
@@ -120,12 +120,18 @@ def _clickable(controls: Sequence[PageControl]) -> list[PageControl]:
     return [c for c in controls if not (c.field or c.disabled or _NEVER.search(c.words))]
 
 
+def game_controls(controls: Sequence[PageControl]) -> list[PageControl]:
+    """Those that may play a game whose canvas shows."""
+    named = (c for c in _clickable(controls) if redact(c.selector, c.private) == c.selector)
+    return [c for c in named if c.selector and not (c.href or c.margin or c.submits)]
+
+
 def _label(control: PageControl) -> str:
     return one_line(control.words, 40) or "an unnamed control"
 
 
 def notice_buttons(controls: Sequence[PageControl]) -> list[PageControl]:
-    buttons = [control for control in _clickable(controls) if control.notice]
+    buttons = [control for control in _clickable(controls) if control.notice and not control.plain]
     return sorted(
         buttons, key=lambda c: (not _CLOSES.search(c.words), bool(_ASIDE.search(c.words)), c.href)
     )
@@ -144,12 +150,14 @@ def leads(controls: Sequence[PageControl], url: str) -> list[tuple[int, PageCont
     found = []
     for control in _clickable(controls):
         target = urlsplit(control.href)
-        if control.notice or (control.href and target.hostname != urlsplit(url).hostname):
+        if (control.notice and not control.plain) or (
+            control.href and target.hostname != urlsplit(url).hostname
+        ):
             continue
         words = f"{control.words} {target.path}"
         if not _NEVER.search(words):
             cost = 3 - 2 * bool(_ONWARD.search(words)) + 3 * bool(_ASIDE.search(words))
-            found.append((cost + 2 * control.margin, control))
+            found.append((cost + 2 * control.margin + 2 * control.plain, control))
     return sorted(found, key=lambda lead: (lead[0], -lead[1].area))
 
 
@@ -174,7 +182,9 @@ def sign_in(controls: Sequence[PageControl], secret_names: Sequence[str]) -> Mov
         return None
     code = [f"{locator_code(field)}.fill(secrets[{quoted(name)}])" for field, name in pairs]
     code += [f"{locator_code(c)}.check()" for c in form if c.field == "checkbox" and c.required]
-    buttons = [c for c in form if not (c.field or c.href or c.notice or _NEVER.search(c.words))]
+    buttons = [
+        c for c in form if not (c.field or c.href or c.notice or c.plain or _NEVER.search(c.words))
+    ]
     buttons = [c for c in buttons if c.submits or _ONWARD.search(c.words)]
     if buttons:
         button = max(buttons, key=lambda c: (c.submits, bool(_ONWARD.search(c.words))))

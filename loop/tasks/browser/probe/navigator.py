@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -100,16 +100,18 @@ class Arrival:
 class Navigator:
     visit: Visit
     _traffic: Traffic
+    _fixtures: dict[str, object]
 
     def __init__(self, host: WorkerContext, setup: Setup, seed: int, seconds: float) -> None:
         self.host, self.setup, self.seed = host, setup, seed
         self.route: Sequence[Move] = ()
         self.sent, self.allowance = 0, math.inf  # inputs, over all its visits
         self.stops_at_the_judge = True  # what a round does after that is then not waited for
+        self.is_virtual = False  # the clock of its next visit
         self.hosts: set[str] = set()
         self.errors: list[str] = []
         self.failures: list[str] = []  # those that `errors: fail` would fail a healthy game on
-        self._heard_before = 0
+        self._heard_before = self._heard_untouched = 0
         self._open = ExitStack()
         self._deadline = time.monotonic() + seconds
         self._last_input = time.monotonic()
@@ -118,15 +120,22 @@ class Navigator:
         self._open.close()
 
     def restart(self, moves: Sequence[Move]) -> None:
-        self._check_time()
+        self.check_time()
         self.close()
-        self.visit = self._open.enter_context(visiting(self.host, self.setup.without_meters()))
+        seed = self.seed if self.is_virtual else None
+        self.visit = self._open.enter_context(
+            visiting(self.host, self.setup.without_meters(), virtual_seed=seed)
+        )
         self._traffic, self._heard_before = Traffic(self.visit.page, self.setup.private), 0
+        self._fixtures = {"page": self.visit.page, "game": self.visit.game}
+        self._fixtures["secrets"] = self.setup.secrets
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
         self._last_input = time.monotonic()
-        for move in moves:
-            self.make(move)
+        virtual = self.visit.virtual
+        with virtual.lent_to_a_test(self.visit.game) if virtual and moves else nullcontext():
+            for move in moves:
+                self.make(move)
 
     def _keep_notes(self) -> None:
         self.hosts.update(self._traffic.hosts)
@@ -141,36 +150,60 @@ class Navigator:
         """Of this visit, in seconds."""
         return self.visit.seconds
 
+    @property
+    def page(self) -> Page:
+        """The tab that has the game, or else the newest."""
+        return self.visit.game.tab()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def heard(self) -> list[Condition]:
+        """From the server, in this visit."""
+        return self._traffic.heard
+
+    @property
+    def heard_since_the_first_input(self) -> list[Condition]:
+        return self.heard[self._heard_untouched :] if self.visit.inputs.count else []
+
+    @property
+    def is_in_another_tab(self) -> bool:
+        """Than the one that the test's `page` names by now."""
+        return self.page is not self._fixtures["page"]
+
     def controls(self) -> list[PageControl]:
-        return read_controls(self.visit.page, self.setup.private)
+        return read_controls(self.page, self.setup.private)
 
     def has_touch(self) -> bool:
         return bool(self.visit.page.evaluate("navigator.maxTouchPoints"))
 
     def page_text(self) -> str:
         texts = []
-        for frame in live_frames(self.visit.page):
+        for frame in live_frames(self.page):
             with suppress(Error):
                 texts.append(frame.evaluate("document.body?.innerText.slice(0, 2000) ?? ''"))
         return " ".join(texts)
 
     def make(self, move: Move) -> None:
         """Runs the very code that the test will hold."""
-        exec("\n".join(move.code), {"page": self.visit.page, "secrets": self.setup.secrets})
+        exec("\n".join(move.code), self._fixtures)
         self._last_input = time.monotonic()
 
     def let_page_load(self) -> None:
         self.visit.page.wait_for_timeout(300)
         with suppress(Error):  # some pages never fall quiet
-            self.visit.page.wait_for_load_state("networkidle", timeout=4000)
+            self.page.wait_for_load_state("networkidle", timeout=4000)
         self.visit.page.wait_for_timeout(500)
 
     def act(self, action: Action) -> None:
-        self._check_time()
+        self.check_time()
         if self.sent >= self.allowance:
             raise OutOfInputs(f"it had sent the {self.sent} inputs that it may")
         if not self.visit.inputs.count:
             self._keep_notes()
+            self._heard_untouched = len(self.heard)
         self.sent += 1
         self._heard_before = len(self._traffic.heard)
         action.send(self.visit.game)
@@ -216,7 +249,7 @@ class Navigator:
     def _only_hovers(self, idle: Idle, frame: bytes) -> bool:
         if idle.response(frame).mean() > _HIGHLIGHT or not (canvas := self.visit.canvas()):
             return False
-        self.visit.page.mouse.move(*canvas.point(0, 0))
+        canvas.tab.mouse.move(*canvas.point(0, 0))
         self.visit.game.wait(250)
         return not idle.broken_by(self.visit.game.look())
 
@@ -273,14 +306,17 @@ class Navigator:
     def _observe(self) -> Screen:
         frame = self.visit.game.look()
         wait_ms = round(self._since_input() * 1000)
+        return Screen(frame, self.words_on(frame), wait_ms)
+
+    def words_on(self, frame: bytes) -> tuple[Line, ...]:
         # A greeting may hold the account's name, and these words are written into files.
         private = self.setup.private
         lines = [n for n in self.host.read(frame) if not any(find_phrase(p, [n]) for p in private)]
-        return Screen(frame, phrases(lines), wait_ms)
+        return phrases(lines)
 
     def _since_input(self) -> float:
         return time.monotonic() - self._last_input
 
-    def _check_time(self) -> None:
-        if time.monotonic() > self._deadline:
+    def check_time(self) -> None:
+        if self.seconds_left < 0:
             raise OutOfTime("its time ran out")

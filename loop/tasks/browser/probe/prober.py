@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from playwright.sync_api import Error
-from scipy import ndimage
 
 from loop.kit import pixels
 from loop.kit.regions import Edges, contains
@@ -34,6 +33,8 @@ _LONG_HOLD_MS = 700
 
 def _blobs(frame: bytes) -> list[Action]:
     """Patches whose colour stands out from what surrounds them, as buttons are drawn to."""
+    from scipy import ndimage  # slow to import
+
     image = pixels.picture(frame)
     image.thumbnail((200, 200))
     colours = np.asarray(image, float)
@@ -57,7 +58,7 @@ def candidates(
     """`page_text` is the HTML around the canvas, which often names the keys."""
     blobs = _blobs(screen.frame)
     words = [_press((b[0] + b[2]) / 2, (b[1] + b[3]) / 2) for b in (n.box for n in screen.lines)]
-    named = _named_keys(" ".join([*(line.text for line in screen.lines), page_text]))
+    named = named_keys(" ".join([*(line.text for line in screen.lines), page_text]))
     keys = [Action(key=key) for key in _KEYS if key not in named]
     likely = [*(Action(key=key) for key in named), Action(), *blobs[:16], *keys[:2]]
     likely = _spread([*likely, *blobs[16:30], *words, *keys[2:]], keep_out)
@@ -65,7 +66,7 @@ def candidates(
     fingers = [replace(action, finger=True) for action in presses]
     held = [replace(action, hold_ms=_LONG_HOLD_MS) for action in presses]
     drags = [Action(to=end) for end in _DRAG_ENDS]
-    drags = _allowed([*drags, *(replace(drag, finger=True) for drag in drags[:2])], keep_out)
+    drags = allowed([*drags, *(replace(drag, finger=True) for drag in drags[:2])], keep_out)
     grid = _spread([*likely, *_GRID], keep_out)[len(likely) :]
     chosen = [*likely, *held[:8], *fingers[:8], *drags, *grid, *held[8:16], *fingers[8:16]]
     # On a phone the two change places: fingers first, and the mouse as an afterthought.
@@ -80,18 +81,18 @@ def is_near(a: Action, b: Action, times: float = 1) -> bool:
     return max(abs(a.x - b.x), abs(a.y - b.y)) < times * _APART
 
 
-def _named_keys(text: str) -> list[str]:
+def named_keys(text: str) -> list[str]:
     named = [key for word, key in _KEY_WORDS.items() if re.search(word, text, re.IGNORECASE)]
     return [*named, *dict.fromkeys(key.lower() for key in _LETTER.findall(text))][:6]
 
 
-def _allowed(actions: Sequence[Action], keep_out: Sequence[Edges]) -> list[Action]:
+def allowed(actions: Sequence[Action], keep_out: Sequence[Edges]) -> list[Action]:
     return [a for a in actions if not any(contains(r, *p) for r in keep_out for p in a.points)]
 
 
 def _spread(actions: Sequence[Action], keep_out: Sequence[Edges]) -> list[Action]:
     chosen: list[Action] = []
-    for action in _allowed(actions, keep_out):
+    for action in allowed(actions, keep_out):
         if action.key or not any(not other.key and is_near(action, other) for other in chosen):
             chosen.append(action)
     return chosen
@@ -108,7 +109,6 @@ class Node:
     dead_ends: int = 0
     silent: list[Action] = field(default_factory=list)  # since the page was last loaded
     exits: list[Action] = field(default_factory=list)  # after which the canvas was gone
-    sights: list[bytes] = field(default_factory=list)  # of it, on later visits
 
 
 def _is_beside(a: Action, b: Action) -> bool:
@@ -139,7 +139,6 @@ class Prober:
             self.replay(node.path)
             navigator.wait_for(node.arrival.screen)
             self._at, node.silent = node, []
-            node.sights.append(navigator.visit.game.look())
         if navigator.visit.inputs.count >= most:  # the way here takes every input that is allowed
             node.untried.clear()
             return None

@@ -17,6 +17,11 @@ from loop.tasks.browser.version import test_functions, test_paths
 _ACCOUNT = ("username", "password")
 _PAGES = 30
 _Route = tuple[Move, ...]
+_NEW_TAB = Move(
+    "Go on in the tab that opened",
+    "The last control opened another tab.",
+    ("page.wait_for_timeout(1000)", "page = game.tab()"),
+)
 
 
 def signs_in(route: _Route) -> bool:
@@ -56,7 +61,7 @@ class RouteSearch:
                     navigator.let_page_load()
                 route = self._clear_the_way(route)
                 self._note_wall(route)
-                page = navigator.visit.page
+                page = navigator.page
                 controls = navigator.controls()
                 if self._has_canvas(patient=not controls):
                     return route
@@ -87,32 +92,38 @@ class RouteSearch:
             self.wall = (*route, move) if move else ()
 
     def _has_canvas(self, patient: bool) -> bool:
-        if patient or len(self._navigator.visit.page.frames) > 1:  # the game may still be loading
+        if patient or len(self._navigator.page.frames) > 1:  # the game may still be loading
             with suppress(AssertionError):
                 self._navigator.visit.game.wait_for_canvas(4000)
         return self._navigator.visit.canvas() is not None
 
     def _clear_the_way(self, route: _Route) -> _Route:
         for _ in range(6):
-            move = self._dismiss(route) or self._sign_in(route)
+            move = self._change_tab() or self._dismiss(route) or self._sign_in(route)
             if move is None:
                 break
             route = (*route, move)
             self.furthest = max(self.furthest, route, key=len)
         return route
 
+    def _change_tab(self) -> Move | None:
+        if not self._navigator.is_in_another_tab:
+            return None
+        self._navigator.make(_NEW_TAB)
+        return _NEW_TAB
+
     def _dismiss(self, route: _Route) -> Move | None:
         navigator = self._navigator
         buttons = moves.notice_buttons(navigator.controls())
         tried = {button.words for button in buttons}
         for move in [moves.dismissal(button) for button in buttons[:4]]:
-            path = navigator.visit.page.url
+            path = navigator.page.url
             with suppress(Error):
                 navigator.make(move)
                 navigator.let_page_load()
                 left = {c.words for c in moves.notice_buttons(navigator.controls())}
                 # A link out of the notice also makes it vanish, without answering it.
-                is_link = "link" in move.code[0] and navigator.visit.page.url != path
+                is_link = "link" in move.code[0] and navigator.page.url != path
                 if not tried <= left and not is_link and move not in route[-1:]:
                     return move
             navigator.restart(route)
@@ -153,7 +164,8 @@ def opening_moves(files: Files) -> tuple[Move, ...]:
     moves = []
     for statement in test_functions(ast.parse(source))[0].body:
         names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-        if not isinstance(statement, ast.Expr) or not names <= {"page", "secrets"}:
+        is_on_the_page = isinstance(statement, ast.Expr) and names <= {"page", "secrets"}
+        if not (is_on_the_page or ast.unparse(statement) in _NEW_TAB.code):
             break
         if names:
             text = ast.get_source_segment(source.decode(errors="replace"), statement)

@@ -1,8 +1,10 @@
 """The inputs that a probe sends, the screens that it sees, and how it tells screens apart."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +16,10 @@ from loop.kit.regions import WHOLE, Edges
 from loop.kit.vision.ocr import Line, find_phrase
 
 _USUAL_HOLD_MS = 100
+
+
+def quoted(text: str) -> str:
+    return repr(text) if '"' in text else json.dumps(text, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,13 @@ class Action:
     hold_ms: int = _USUAL_HOLD_MS
     finger: bool = False
     to: tuple[float, float] | None = None  # for a drag or a swipe
+    control: str = ""  # the selector of an HTML control
 
     @property
     def points(self) -> list[tuple[float, float]]:
-        return [] if self.key else [(self.x, self.y), *([self.to] if self.to else [])]
+        return (
+            [] if self.key or self.control else [(self.x, self.y), *([self.to] if self.to else [])]
+        )
 
     @property
     def kind(self) -> str:
@@ -44,12 +53,16 @@ class Action:
 
     @property
     def code(self) -> str:
+        if self.control:
+            return f"game.click({quoted(self.control)})"
         where = f'"{self.key}"' if self.key else ", ".join(f"{n:g}" for n in sum(self.points, ()))
         hold = f", hold_ms={self.hold_ms}" if self.hold_ms != _USUAL_HOLD_MS else ""
         return f"game.{self._call}({where}{hold})"
 
     def send(self, game: Game) -> None:
-        if self.key:
+        if self.control:
+            game.click(self.control)
+        elif self.key:
             game.key(self.key, self.hold_ms)
         elif self.to:
             (game.swipe if self.finger else game.drag)(self.x, self.y, *self.to)
@@ -58,13 +71,15 @@ class Action:
 
     @property
     def _call(self) -> str:
+        if self.control:
+            return "click"
         if self.to:
             return "swipe" if self.finger else "drag"
         return "key" if self.key else "touch" if self.finger else "press"
 
     def __str__(self) -> str:
         places = " to ".join(f"({x:g}, {y:g})" for x, y in self.points)
-        return places or f"the {self.key} key"
+        return places or self.control or f"the {self.key} key"
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,7 @@ class Screen:
     drift: float = 0  # the share of it that changes when it is left alone
     idle: tuple[bytes, ...] = ()  # more frames of it, left alone
     variants: tuple[bytes, ...] = ()  # frames of it on other seeds
+    runs: bool = False  # things move about on it by themselves, as in a game that is under way
 
 
 @dataclass(frozen=True)
@@ -113,6 +129,7 @@ def telling(line: Line) -> float:
     return (3 if " " in line.text or len(line.text) > 8 else 0) + min(len(line.text), 24) / 100
 
 
+@lru_cache(maxsize=16)
 def idle_of(screen: Screen) -> Idle:
     return Idle([*screen.idle, screen.frame])
 
