@@ -2,6 +2,7 @@
 
 import json
 
+from checkouts import command
 from providers import FakeProvider
 from studies import git, log_rows, nightloop, nightloop_json, write
 from test_model_coder import answer, backend
@@ -18,9 +19,9 @@ ADD_ONE = "command:echo $(($(cat n.txt) + 1)) >n.txt"
 
 def studies(folder, starts, **shared):
     """In each, the metric is the number in n.txt, and the goal is 10."""
-    command = {"run": "echo METRIC n=$(cat n.txt)", "metric": "n", "direction": "higher"}
+    task = {"run": "echo METRIC n=$(cat n.txt)", "metric": "n", "direction": "higher"}
     settings = {"edit": "n.txt", "attempts": 1, "referee": "simple", "coder": ADD_ONE}
-    settings |= {"command": command | {"control": False}, "goal": {"value": 10}, **shared}
+    settings |= {"command": task | {"control": False}, "goal": {"value": 10}, **shared}
     write(folder, {"shared.yml": json.dumps(settings)})
     for name, start in starts.items():
         program = "---\nextends: ../shared.yml\n---\n"
@@ -44,6 +45,9 @@ def test_the_weakest_goes_first_and_a_resumed_night_has_the_same_budget(tmp_path
     assert experiments(night) == {"a": 1, "b": 4} and night["experiments"] == 5
     assert [each["certified"] for each in night["studies"]] == [True, False]
     assert [row["verdict"] for row in log_rows(tmp_path / "a")] == ["baseline", "keep"]
+    ran = nightloop(tmp_path, "run", "a", "b", "--experiments", 5, status=1).stdout
+    table = command("log", tmp_path / "a", tmp_path / "b").stdout.partition("==")[0]
+    assert table in ran and "b: limits.experiments" in ran.partition(table)[2]
 
 
 def test_attempts_are_shared_and_a_broken_study_stops_no_other(tmp_path):

@@ -23,7 +23,7 @@ from loop.referee.game_bugs import breaches, suspected_bugs, suspicions
 from loop.referee.score import Score, by_cause
 from loop.referee.wording import certificate_line, control_in_words, plain, reason_in_words
 from loop.run.opening import Opening
-from loop.run.overview import COLUMNS, headline, read_overview
+from loop.run.overview import COLUMNS, OverviewRow, headline, read_overview
 from loop.run.summary import RunSummary
 from loop.run.ties import ties_taken_in
 from loop.study.program import load_study
@@ -132,13 +132,17 @@ def log(
         rows = (at | row(run, r) | {key: getattr(r, key) for key in extra} for at, run, r in listed)
         write_tsv((*["study"] * bool(more), *_COLUMNS, *extra), rows, sys.stdout)
     elif more:
-        print(headline(overview), end="\n\n")
-        _print_table(COLUMNS, (night.cells for night in overview))
+        print_overview(overview)
         for where, run in runs:
             print(f"\n== {where['study']} ==")
             _print_night(run, kept)
     else:
         _print_night(runs[0][1], kept)
+
+
+def print_overview(rows: Sequence[OverviewRow]) -> None:
+    print(headline(rows), end="\n\n")
+    _print_table(COLUMNS, (night.cells for night in rows))
 
 
 def _records(run: StoredRun, only_kept: bool) -> list[Record]:

@@ -1,8 +1,9 @@
 """The commands that run attempts: run, check, brief and try."""
 
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from loop.cli import options as o
-from loop.cli.log import bug_lines, failure_lines, print_opening, row
+from loop.cli.log import bug_lines, failure_lines, print_opening, print_overview, row
 from loop.errors import BadInput, EnvironmentFailure
 from loop.referee.score import Score
+from loop.run.overview import overview_of
 from loop.study.program import Study, load_study
 from loop.study.text_file import shown_path
 from loop.system.text import counted, printable
@@ -93,10 +95,12 @@ def _print_several(members: Sequence["Member"], json: bool) -> int:
     from loop.run.several import total
 
     whole, folders = total(members), [str(shown_path(m.study.folder)) for m in members]
-    reached = sum(member.is_certified for member in members)
+    with redirect_stdout(sys.stderr if json else sys.stdout):
+        print()
+        print_overview(overview_of([(m.study, m.run, m.is_certified) for m in members]))
     o.print_lines(
-        f"\nGoal reached in {reached} of {len(members)} studies.",
-        *(f"  {member.study.name}: {member.words.rstrip('.')}." for member in members),
+        "",
+        *(f"{m.study.name}: {m.words.rstrip('.')}." for m in members if not m.is_certified),
         f"{counted(whole.experiments, 'experiment')}, {whole.kept} kept, "
         f"{counted(whole.attempts, 'attempt')}, ${whole.usd:.2f}.",
         f"Read the night with: {shlex.join(['nightloop', 'log', *folders])}",

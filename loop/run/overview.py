@@ -1,4 +1,4 @@
-"""Several studies at a glance, for `log` and `report`."""
+"""Several studies at a glance, for `run`, `log` and `report`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from loop.referee.catches import Catches
 from loop.referee.score import Score
 from loop.referee.wording import plain
 from loop.run.opening import Opening
+from loop.run.summary import RunSummary
 from loop.study.program import Study
 from loop.system.text import counted, one_line
 
@@ -24,6 +25,7 @@ _REACHED, _NOT_REACHED, _NOT_RUN, _NONE_SET = "reached", "not reached", "not run
 class OverviewRow:
     label: str  # the folder, from the one that holds them all
     run: StoredRun | None  # one night for many studies may not get to each
+    is_certified: bool
 
     @cached_property
     def opening(self) -> Opening | None:
@@ -31,16 +33,11 @@ class OverviewRow:
 
     @property
     def goal(self) -> str:
-        if not self.opening:
+        if not self.run:
             return _NOT_RUN
-        summary = self.opening.summary
-        return (
-            _REACHED
-            if summary.is_certified
-            else _NOT_REACHED
-            if summary.settings.goal
-            else _NONE_SET
-        )
+        if self.is_certified:
+            return _REACHED
+        return _NOT_REACHED if self.run.settings.goal else _NONE_SET
 
     @property
     def bugs(self) -> int:
@@ -65,14 +62,21 @@ class OverviewRow:
 
 
 def read_overview(studies: Sequence[Study], warn: Callable[[str], object]) -> list[OverviewRow]:
-    """Those that need someone come first."""
-    top = Path(commonpath([study.folder.parent for study in studies]))
-    rows = [
-        OverviewRow(
-            one_line(study.folder.relative_to(top).as_posix()),
-            read_run(study, warn) if find_run(Repository(study)) else None,
+    nights = []
+    for study in studies:
+        run = read_run(study, warn) if find_run(Repository(study)) else None
+        nights.append(
+            (study, run, bool(run and RunSummary(run.history, run.settings).is_certified))
         )
-        for study in studies
+    return overview_of(nights)
+
+
+def overview_of(nights: Sequence[tuple[Study, StoredRun | None, bool]]) -> list[OverviewRow]:
+    """Each study comes with whether it is certified. Those that need someone are put first."""
+    top = Path(commonpath([study.folder.parent for study, _, _ in nights]))
+    rows = [
+        OverviewRow(one_line(study.folder.relative_to(top).as_posix()), run, is_certified)
+        for study, run, is_certified in nights
     ]
     order = _NOT_REACHED, _NOT_RUN, _NONE_SET, _REACHED
     return sorted(rows, key=lambda row: (not row.bugs, order.index(row.goal)))

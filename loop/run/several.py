@@ -42,9 +42,8 @@ class Member:
     def read(self) -> None:
         study, repository = self.study, Repository(self.study)
         state, found = StateFolder(state_folder(repository, study.name)), find_run(repository)
-        self.history = history = (
-            StoredRun(repository, study, found.tip).history if found else History()
-        )
+        self.run = StoredRun(repository, study, found.tip) if found else None
+        self.history = history = self.run.history if self.run else History()
         self.used = dict.fromkeys(_SHARED, 0.0)
         if found or state.journal.is_before_the_baseline:  # else the state is a deleted run's
             since = state.journal.since(history)
