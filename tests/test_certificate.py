@@ -124,8 +124,9 @@ def test_a_tight_budget_says_what_was_shown_and_more_budget_goes_on_from_there(t
         False,
         40,
     ]
-    for text in nightloop(study, "log").stdout, git(study, "log", "-1", "nightloop/s"):
-        assert "30/30 fresh attempts show at least 86% (interval 86." in " ".join(text.split())
+    stored = " ".join(git(study, "log", "-1", "nightloop/s").split())
+    assert "30/30 fresh attempts show at least 86% (interval 86." in stored
+    assert "only shows a true pass rate of at least 86%," in nightloop(study, "log").stdout
     program = study / "program.md"
     program.write_text(program.read_text().replace("40", "400"))
     assert nightloop_json(study, *run)["attempts"] == 10 + GoalTarget(0.95).streak

@@ -38,7 +38,7 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert goal == "Goal not reached: a median of 9 or higher is not certified."
     assert ending == "Stopped: limits.experiments (3) is reached."
     assert change == "The median of `n` went from 1 to 4 (+300.0%), with 1 of 3 edits kept."
-    assert "s of it in outages" in cost and "without the coder's own spend" in cost
+    assert "s of it in outages" in cost and "What the coder itself cost is not known" in cost
     opening = log.partition("\n\n#")[0]
     assert told.startswith(opening) and opening in ran
     assert "Its median is 4, and the goal is a median of 9" in opening and "No `guard`" in opening
@@ -72,6 +72,20 @@ def test_the_log_opens_with_the_answer_and_a_clone_tells_the_same(tmp_path):
     assert git(study, "show", "s-winner:n.txt") == "4"
 
 
+def test_a_metrics_night_is_told_in_values_and_a_guards_refusal_comes_first(tmp_path):
+    run = "echo METRIC n=$(($(cat n.txt) * 100 + NIGHTLOOP_SEED % 5))"
+    task = {"run": run, "metric": "n", "direction": "higher", "guard": "! grep -q 9 n.txt"}
+    study = number_study(tmp_path / "s", command=task, goal={"value": 300}, attempts=5)
+    coder = scripted_coder(tmp_path / "c", "echo 9 >n.txt", "echo 3 >n.txt")
+    nightloop(study, "run", "--coder", coder, "--seed", 1)
+    log = command("log", study).stdout
+    assert "7/7 fresh attempts gave 300 or higher. So" in log and "(median of 5)" in log
+    assert "passed" not in log
+    assert len(set(re.findall(r"went from \S+ to \S+", log))) == 1
+    assert "Result: It would have been kept, but the guard" in command("show", 1, study).stdout
+    assert "The edit won 6 of 6 runs" in command("show", 2, study).stdout
+
+
 def test_a_tie_gets_credit_only_for_lines_that_a_keep_took_in(tmp_path):
     study = answer_study(tmp_path, attempts=1, referee="simple")
     edits = "a\nb\n", "a\nb\nwrong\n", "x\ny\nc\n", "a\nb  # why\nc\nwin\n"
@@ -103,6 +117,7 @@ def test_several_studies_are_read_together_with_the_weakest_first(tmp_path):
     assert re.findall(r"^(\w) +(\D+?)(?:  |$)", log, re.MULTILINE)[:3] == [
         *(("b", "not reached"), ("c", "not run yet"), ("a", "reached"))
     ]
+    assert "nightloop peek" not in log  # it is only for games
     assert all(command("log", study).stdout in log for study in (won, lost))
     rows = json.loads(command("log", won, lost, "--json").stdout)
     assert [(row["study"], row["passes"]) for row in rows] == [("b", 0), ("a", 10)]

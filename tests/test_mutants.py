@@ -88,7 +88,7 @@ def test_the_log_opens_with_a_game_bug_and_the_night_is_still_certified(tmp_path
     assert night(study, Edits("test_game.py"), workers=2).certified
     log = nightloop(study, "log").stdout
     verdict, first, frames, *_ = log.splitlines()
-    assert verdict.endswith("is certified. The game has 1 bug.") and "It will fail there" in log
+    assert verdict.endswith("is certified. The game has 1 bug.") and "It will fail in CI" in log
     assert first.startswith("Game bug: after round 1") and "should be 515" in first
     assert frames.count(".jpg") == 2
     promoted = nightloop(study, "promote", "--to", "tests/slot", "--seed", 1).stdout

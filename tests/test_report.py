@@ -36,6 +36,12 @@ def test_a_games_night_has_its_films_causes_bugs_and_unseen_states(tmp_path, sit
     first = "vision.state()", "game.press(0.2, 0.3)", f"raise ValueError({HOSTILE!r})"
     study = staging_study(tmp_path / "s", site.url, *first)
     write(study, {"vision-prompt.md": PROMPT})
+    nightloop(study, "run", "--coder", "command:true", "--experiments", 0)
+    page = opened(study)
+    filmed = page.locator("#films h3").inner_text().split()[-1]
+    replay = f"cd {study} && nightloop peek --champion --seed {filmed}"
+    assert page.locator("#next .command").last.inner_text() == replay
+
     better = game_test("vision.state()", PLAY, 'assert vision.state() == "over"')
     turn = f"cat >test_game.py <<'END'\n{better}END\necho '{HOSTILE}'; echo '{'w' * 300}'"
     nightloop(study, "run", "--coder", scripted_coder(tmp_path / "c", turn), "--experiments", 1)
@@ -92,6 +98,8 @@ def test_a_metrics_night_has_its_outage_and_replaces_only_a_report(tmp_path, ope
     nightloop(study, "run", "--coder", coder, "--experiments", 2)
     page = opened(study)
     assert (page.locator("svg circle").count(), page.locator("svg .none").count()) == (2, 1)
+    words = page.locator("#words dt").all_inner_texts()
+    assert "Coder" in words and not {"Tie", "Explorer", "Judge"} & {*words}
     assert "status 75" in page.locator("#outages").inner_text()
     for _ in range(2):
         nightloop(study, "report", "--out", "out/night.html")

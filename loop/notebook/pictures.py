@@ -1,6 +1,6 @@
 """What attempts saw, kept in the state folder: for the brief, the report and `promote`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from loop.records import Entry, Evidence, Outcome, Shot, Still
+from loop.records import Entry, Evidence, Outcome, Record, Shot, Still
 from loop.referee.catches import Catches
 from loop.referee.game_bugs import GameBug, breaches, suspicions
+from loop.referee.history import History
 from loop.referee.score import by_cause
 from loop.system.files import write_whole
 
@@ -70,6 +71,12 @@ class Pictures:
                 pages = tuple(shot for shot in seen.shots if not shot.frame)
                 films.append(replace(outcome, evidence=Evidence(shots=pages, stills=seen.stills)))
         self._save(f"films-{key}", [o for o in films if o.evidence != Evidence()])
+
+    def films_of(self, history: History, record: Record) -> Iterator[Outcome]:
+        """Of one version, the latest first."""
+        for certificate in reversed(history.certificates_of(record)):
+            yield from self.load_films(f"certificate-{certificate.number:04}")
+        yield from self.load_films(f"{record.number:04}")
 
     def load_films(self, key: str) -> list[Outcome]:
         return self.load_evidence(f"films-{key}")

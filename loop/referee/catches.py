@@ -15,16 +15,16 @@ class Catches:
         self.results = [result for result in results if result.fresh == fresh]
         self.caught = [result for result in self.results if result.status == "caught"]
         self.missed = [r for r in self.results if r.status in ("survived", "not_reached")]
+        self.count = len(self.caught) + len(self.missed)
 
     @property
     def rate(self) -> float | None:
         """None when no mutant had an effect."""
-        count = len(self.caught) + len(self.missed)
-        return len(self.caught) / count if count else None
+        return len(self.caught) / self.count if self.count else None
 
     @property
     def share(self) -> str:
-        return "" if self.rate is None else f"{len(self.caught)}/{len(self.caught + self.missed)}"
+        return "" if self.rate is None else f"{len(self.caught)}/{self.count}"
 
     def meets(self, goal: float) -> bool:
         return self.rate is not None and self.rate >= goal
@@ -37,7 +37,7 @@ class Catches:
     def __str__(self) -> str:
         if self.rate is None:
             return "no mutant that had an effect"
-        total = counted(len(self.caught) + len(self.missed), "planted bug")
+        total = counted(self.count, "planted bug")
         return f"{len(self.caught)} of {total} ({math.floor(100 * self.rate + 1e-9)}%)"
 
 

@@ -15,9 +15,16 @@ from loop.notebook.state import state_folder
 from loop.referee.catches import Catches
 from loop.referee.events import events_in_words
 from loop.referee.score import Score, by_cause
-from loop.referee.wording import certificate_line, control_in_words, plain, reason_in_words
+from loop.referee.wording import (
+    certificate_line,
+    control_in_words,
+    failure_in_words,
+    plain,
+    reason_in_words,
+)
 from loop.report import films, sections
 from loop.report.chart import charts
+from loop.report.glossary import words_used
 from loop.run.opening import Opening
 from loop.run.overview import COLUMNS, OverviewRow, headline
 from loop.run.ties import ties_taken_in
@@ -94,6 +101,7 @@ def _night(run: StoredRun, opening: Opening) -> str:
         models=Ledger(opening.state.ledger, None).by_model(),
         diffs={number: sections.diff(patch) for number, patch in patches.items()},
         commit=run.commit,
+        how_caught=lambda result: sections.how_caught(history, result),
         also=lambda record: Score(record.outcomes).also,
     )
 
@@ -106,6 +114,8 @@ def _render(template: str, **values: object) -> str:
         counted=counted,
         by_cause=by_cause,
         plain=plain,
+        words_used=words_used,
+        failure_in_words=failure_in_words,
         with_code=_with_code,
         reason_in_words=reason_in_words,
         control_in_words=control_in_words,

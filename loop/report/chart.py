@@ -101,7 +101,10 @@ def _ladder(history: History, scores: Mapping[int, Score]) -> Chart | None:
 
 def _pass_rate(history: History, scores: Mapping[int, Score], goal: float | None) -> Chart:
     readings = {n: (s.rate, *wilson(s.passes, s.attempts)) for n, s in scores.items()}
-    note = "A bar is the margin of error of so few attempts (a 95% Wilson interval)."
+    for c in history.certificates:
+        if c.interval and c.champion in scores and Score(c.outcomes).attempts:
+            readings[c.champion] = scores[c.champion].rate, *c.interval
+    note = "A bar is the margin of error: the certificate's, or else a 95% Wilson interval."
     return _chart("passes", "Attempts that passed", note, history, readings, _SHARES, goal)
 
 
@@ -110,7 +113,7 @@ def _catch_rate(history: History, goal: float | None) -> Chart | None:
     readings = {number: (rate, rate, rate) for number, rate in rates.items() if rate is not None}
     if not readings:
         return None
-    note = "Bugs are planted only for a test that passes, and more may be added during the night."
+    note = "Bugs are planted only for a test that passes."
     return _chart("catches", "Planted bugs caught", note, history, readings, _SHARES, goal)
 
 

@@ -34,12 +34,10 @@ def of_the_champions(history: History, pictures: Pictures) -> list[ShownFilmstri
     """The latest of each that a champion had. A clone has none."""
     found: dict[str, ShownFilmstrip] = {}
     for record in reversed([r for r in history.records if r.verdict in ("baseline", "keep")]):
-        keys = [f"certificate-{c.number:04}" for c in reversed(history.certificates_of(record))]
-        for key in (*keys, f"{record.number:04}"):
-            for outcome in pictures.load_films(key):
-                if outcome.status not in found:
-                    cells = _cells(outcome.evidence or Evidence())
-                    found[outcome.status] = ShownFilmstrip(record.number, outcome, cells)
+        for outcome in pictures.films_of(history, record):
+            if outcome.status not in found:
+                cells = _cells(outcome.evidence or Evidence())
+                found[outcome.status] = ShownFilmstrip(record.number, outcome, cells)
     return [found[status] for status in ("pass", "fail") if status in found]
 
 

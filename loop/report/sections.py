@@ -8,19 +8,20 @@ from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.text_file import decode
 from loop.kit.vision.prompt import NO_STATE, parse_prompt
 from loop.notebook.reading import StoredRun
-from loop.records import Entry, Outcome, Record
+from loop.records import Entry, MutantResult, Outcome, Record
 from loop.referee.history import History
 from loop.referee.score import Score, by_cause
-from loop.run.opening.proof import scored_attempts
+from loop.referee.wording import BARE_ASSERTION, failure_in_words, plain
 from loop.study.program import PROMPT
-from loop.system.text import clip
+from loop.system.text import clip, counted
 
 _MOST_CAUSES, _MOST_FILES, _MOST_LINES, _LONGEST_LINE = 12, 12, 400, 500
+_LONGEST_CATCH = 160
 _SHORT_NIGHT = 10  # experiments
 _SPENT_ON = {
-    "baseline": "measuring without an edit",
-    "keep": "kept edits",
-    "certificate": "certificates",
+    "baseline": "unedited version",
+    "keep": "kept edit",
+    "certificate": "certificate",
 }
 _KINDS = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
 
@@ -83,40 +84,45 @@ def unseen_states(run: StoredRun) -> list[str]:
     return [name for name in parse_prompt(decode(prompt)).names if name not in seen]
 
 
+def how_caught(history: History, result: MutantResult) -> str:
+    """Where the error names no check, the attempt that it came from has the test's line."""
+    if BARE_ASSERTION.fullmatch(result.caught_by):
+        for entry in reversed([history.champion, *history.champion_certificates]):
+            for o in entry.mutated:
+                if o.mutant == result.mutant.id and o.error == result.caught_by:
+                    return failure_in_words(o)
+    return clip(plain(result.caught_by), _LONGEST_CATCH)
+
+
 def attempts(history: History) -> dict[str, int]:
     """All of the night's, by what they were for."""
-    entries = history.entries
-    scored, own = Score(history.champion_outcomes).attempts, Score(history.champion_runs).attempts
+    entries, scored = history.entries, Score(history.champion_outcomes).attempts
+    broken = sum(len(entry.controls) + len(entry.mutated) for entry in entries)
+    finished = history.attempts - sum(entry.dropped for entry in entries)
     counts = {
-        f"The best version's score: {score.passes} passed {when}": score.attempts
-        for when, score in scored_attempts(history).items()
+        "Scoring the best version": scored,
+        "Trying and comparing versions": finished - scored - broken,
+        "Seeing whether the test fails on a game that is broken on purpose": broken,
+        "Run by the coder for itself, or unfinished": (history.stop or history).attempts - finished,
     }
-    counts |= {
-        "The best version, while it was chosen or replayed, which would bias its score": own
-        - scored,
-        "Other versions": Score(history.played).attempts - own,
-        "With the game ignoring the player on purpose": sum(len(e.controls) for e in entries),
-        "With a planted bug, or to compare with one": sum(len(e.mutated) for e in entries),
-        "Checking the virtual clock against the real one": sum(
-            len(entry.checks) + len(entry.rival_checks) for entry in entries
-        ),
-        "The best version and the first, side by side": sum(c.paired for c in history.certificates),
-    }
-    rest = (history.stop or history).attempts - sum(counts.values())
-    counts["The coder's own looks, and attempts lost to a stop or an outage"] = rest
     return {purpose: count for purpose, count in counts.items() if count}
 
 
-def spend(history: History) -> list[tuple[str, int, float, float]]:
-    """By kind of entry: how many, and their seconds and dollars."""
+def spend(history: History) -> list[tuple[str, float, float]]:
+    """Seconds and dollars by kind of entry, and then in all."""
     kinds: dict[str, list[Entry]] = {}
     for entry in history.entries:
         kind = entry.verdict if isinstance(entry, Record) else "certificate"
-        kinds.setdefault(_SPENT_ON.get(kind, "other edits"), []).append(entry)
-    return [
-        (kind, len(entries), sum(e.seconds for e in entries), sum(e.usd for e in entries))
+        kinds.setdefault(_SPENT_ON.get(kind, "other edit"), []).append(entry)
+    rows = [
+        (counted(len(entries), kind), sum(e.seconds for e in entries), sum(e.usd for e in entries))
         for kind, entries in kinds.items()
     ]
+    whole = history.stop or history
+    seconds, usd = max(0, whole.seconds - history.seconds), max(0, whole.usd - history.usd)
+    if seconds >= 1 or usd >= 0.01:
+        rows.append(("work that was unfinished at the stop", seconds, usd))
+    return [*rows, ("In all", whole.seconds, whole.usd)]
 
 
 def diff(patch: str) -> list[tuple[str, str]]:

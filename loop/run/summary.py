@@ -1,7 +1,8 @@
 """What a night came to, in words. It follows from the notebook alone."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 from loop.coders.outside import NAME as BY_HAND
 from loop.records import Record, Wait
@@ -10,7 +11,7 @@ from loop.referee.certificate import GoalTarget
 from loop.referee.game_bugs import breaches
 from loop.referee.history import History
 from loop.referee.score import Score
-from loop.referee.wording import ONLY_STARTS, certificate_status, plain
+from loop.referee.wording import ONLY_STARTS, certificate_status, medians_in_words, plain
 from loop.study.settings import Settings
 from loop.system.text import counted, one_line, span
 
@@ -66,9 +67,16 @@ class RunSummary:
     def goal(self) -> str:
         if (target := GoalTarget.of(self.settings)) is None:
             return f"No goal was set.{self.alteration}"
+        score = replace(target, catch_rate=None)
+        share = f"{(target.catch_rate or 0) * 100:g}% of planted bugs"
         if self.is_certified:
-            return f"Goal reached: {target} is certified."
-        return f"Goal not reached: {target} is not certified.{self.alteration}"
+            catching = f", and the test catches at least {share}" if target.catch_rate else ""
+            return f"Goal reached: {score} is certified{catching}."
+        results = self.history.mutants(self.history.champion) if self.history.records else ()
+        lack = f"{score if results else target} is not certified"
+        if results and not target.catches_enough(results):
+            lack = f"the test catches under {share}"
+        return f"Goal not reached: {lack}.{self.alteration}"
 
     @property
     def alteration(self) -> str:
@@ -115,7 +123,8 @@ class RunSummary:
         since = f" since the task changed at experiment {start.number}" if start.number else ""
         gain, paired = "", next((c.gain for c in history.champion_certificates if c.gain), None)
         if paired and paired.relative:
-            gain = f" ({paired.median:.1%} better, when both were run again side by side)"
+            now, was = (f"{median(side):.6g}" for side in zip(*paired.pairs, strict=True))
+            gain = f" ({paired.median:.1%} better) in a rerun side by side"
         elif before.value and best.value is not None:
             gain = f" ({(best.value - before.value) / abs(before.value):+.1%})"
         elif self.settings.browser and not best.passes and best.stage != before.stage:
@@ -128,30 +137,36 @@ class RunSummary:
         lost = sum(wait.seconds for _, wait in self.waits)
         outages = f" ({span(lost)} of it in outages)" if lost else ""
         is_unknown = any(r.coder.startswith(_UNMETERED) for r in self.history.records[1:])
-        unknown = ", without the coder's own spend" if is_unknown else ""
+        unknown = " What the coder itself cost is not known." if is_unknown else ""
         attempts = counted(whole.attempts, "attempt")
-        return f"It took {span(whole.seconds)}{outages}, {attempts} and ${whole.usd:.2f}{unknown}."
+        return f"It took {span(whole.seconds)}{outages}, {attempts} and ${whole.usd:.2f}.{unknown}"
 
     def score(self, record: Record) -> str:
         """Seeds that were replayed for failing would make a good version look bad."""
         fair = self.history.honest(record, record.fair_outcomes)
         if words := _FLAWS.get(self.history.control(record).flaw):
             return f"0/{len(fair or record.outcomes)} ({words})"
-        if fair:
-            return plain(str(Score(fair)))
-        return plain(f"{Score(record.outcomes)} replayed") if record.outcomes else "-"
+        if not (fair or record.outcomes):
+            return "-"
+        score = Score(fair or record.outcomes)
+        words = plain(str(score)) if score.value is None else medians_in_words(str(score))
+        return words if fair else f"{words} replayed"
 
     def outcome(self, record: Record) -> str:
         """What `score` says, and the catches, as a sentence."""
         score = Score(self.history.honest(record, record.fair_outcomes))
-        parts = [f"It passed {score.passes} of {counted(score.attempts, 'attempt')} when kept"]
         if score.value is not None:
-            parts.append(f"with a median of {score.value:.6g}")
-        elif self.settings.browser and not score.passes:
-            parts.append(f"and got as far as “{plain(score.stage)}”")
-        if (catches := Catches(self.history.mutants(record))).results:
-            parts.append(f"and caught {catches}")
-        return ", ".join(parts) + "."
+            return f"Its score when kept was {self.score(record)}."
+        words = f"It passed {score.passes} of {counted(score.attempts, 'attempt')} when kept"
+        if self.settings.browser and not score.passes:
+            words += f", and got as far as “{plain(score.stage)}”"
+        if not (catches := Catches(self.history.mutants(record))).results:
+            return f"{words}."
+        earlier = self.history.records[: record.number]
+        last = next(r for r in reversed(earlier) if r.verdict in ("baseline", "keep"))
+        before = Catches(self.history.mutants(last)).count
+        more = f" That set has grown from {before}." * (0 < before < catches.count)
+        return f"{words}, and caught {catches}.{more}"
 
     def notes(self) -> list[str]:
         """On how the night was run."""

@@ -1,7 +1,7 @@
 """What the morning reads first: in `log`, in the report, at the end of `run`, and in `notify`."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from loop.notebook.reading import StoredRun
 from loop.notebook.state import StateFolder, state_folder
 from loop.referee.game_bugs import GameBug, breaches, suspicions
-from loop.run.opening.advice import NextStep, next_step, obstacles
+from loop.run.opening.advice import NextStep, failures_by_cause, next_step, obstacles
 from loop.run.opening.proof import evidence, proven, unproven
 from loop.run.summary import RunSummary
 from loop.study.program import Study
@@ -59,9 +59,14 @@ class Opening:
     @property
     def topics(self) -> list[Topic]:
         summary, proves = self.summary, "proves" if self._has_passed else "would prove"
+        is_metric = summary.settings.command and summary.settings.command.metric
         found = [
             ("blocked", "What stood in the way", obstacles(summary)),
-            ("proves", f"What a pass {proves}", proven(summary)),
+            (
+                "proves",
+                "What was measured" if is_metric else f"What a pass {proves}",
+                proven(summary),
+            ),
             ("gaps", "What it does not prove", unproven(summary)),
             ("evidence", "How sure that is", evidence(summary)),
         ]
@@ -71,16 +76,33 @@ class Opening:
             if lines
         ]
 
-    @property
-    def next_step(self) -> NextStep:
-        return next_step(self.summary, self.study)
+    def commands(self, from_here: bool = False) -> list[tuple[str, str]]:
+        """Each after its advice. They work in any folder, unless they are to be typed here."""
+        study = self.study
+        is_named = study.name != (study.settings.name or study.folder.name)
+        name = ["--name", study.name] if is_named else []
+        cd = (
+            ""
+            if from_here and _is_here(study.folder)
+            else f"cd {shlex.quote(str(study.folder))} && "
+        )
+        return [
+            (step.advice, cd + shlex.join(["nightloop", *step.arguments, *name]))
+            for step in (next_step(self.summary, study), *self._replay())
+        ]
 
-    @property
-    def command(self) -> str:
-        """To be typed in the study's folder."""
-        is_named = self.study.name != (self.study.settings.name or self.study.folder.name)
-        name = ["--name", self.study.name] if is_named else []
-        return shlex.join(["nightloop", *self.next_step.arguments, *name])
+    def _replay(self) -> Iterator[NextStep]:
+        """Of the commonest failure: the attempt that the report has pictures of, if it is one."""
+        history = self.summary.history
+        can_peek = self.summary.settings.browser and not history.control(history.champion).flaw
+        if self.summary.is_certified or not can_peek:
+            return
+        for group in failures_by_cause(history)[:1]:
+            seeds = [outcome.seed for outcome in group]
+            filmed = (o.seed for o in self.state.pictures.films_of(history, history.champion))
+            seed = next((seed for seed in filmed if seed in seeds), seeds[0])
+            advice = "Or first replay a seed that failed."
+            yield NextStep(advice, ("peek", "--champion", "--seed", str(seed)))
 
     def lines(self) -> list[str]:
         verdict = self.summary.answer()[0]
@@ -88,8 +110,10 @@ class Opening:
         lines += self._with_frames("Suspected game bug", self.suspected_bugs)
         for topic in self.topics:
             lines += ["", f"{topic.title}:", *(f"  - {line}" for line in topic.lines)]
-        typed = _cd_to(self.study.folder) + self.command
-        return [*lines, "", f"Next: {self.next_step.advice}", f"  {typed}"]
+        lines.append("")
+        for advice, command in self.commands(from_here=True):
+            lines += [advice if lines[-1] else f"Next: {advice}", f"  {command}"]
+        return lines
 
     def _with_frames(self, label: str, bugs: Sequence[GameBug]) -> list[str]:
         lines = []
@@ -100,11 +124,10 @@ class Opening:
         return lines
 
 
-def _cd_to(folder: Path) -> str:
+def _is_here(folder: Path) -> bool:
     with suppress(OSError):  # either folder may have been removed overnight
-        if folder.samefile(Path()):
-            return ""
-    return f"cd {shlex.quote(str(folder))} && "
+        return folder.samefile(Path())
+    return False
 
 
 def _has_changed(run: StoredRun) -> bool:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from loop.coders.outside import NAME as BY_HAND
-from loop.records import Stop
+from loop.records import Outcome, Stop
 from loop.referee.catches import Catches
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.game_bugs import is_nearly_always_broken
+from loop.referee.history import History
 from loop.referee.score import Score, by_cause
-from loop.referee.wording import control_in_words, plain
+from loop.referee.wording import control_in_words, failure_in_words, plain
 from loop.run.summary import RunSummary
 from loop.study.program import Study
 from loop.study.settings import Provider
@@ -35,21 +36,24 @@ def obstacles(summary: RunSummary) -> list[str]:
     return [*_failures(summary), *_short_of_the_goal(summary), *_wasted_edits(summary)]
 
 
+def failures_by_cause(history: History) -> list[list[Outcome]]:
+    """The champion's, in whichever round they came."""
+    return by_cause(replace(o, stage="") for o in Score(history.champion_outcomes).outcomes)
+
+
 def _failures(summary: RunSummary) -> Iterator[str]:
     history = summary.history
     score, control = Score(history.champion_outcomes), history.control(history.champion)
     if control.flaw:
         yield control_in_words(control)
-    elif groups := by_cause(replace(outcome, stage="") for outcome in score.outcomes):
+    elif groups := failures_by_cause(history):
         first, failures = groups[0][0], score.attempts - score.passes
         is_stuck = summary.settings.browser and not score.passes
         stage = f", and most got no further than “{plain(score.stage)}”" if is_stuck else ""
         share = "The cause" if len(groups) == 1 else f"The commonest cause, in {len(groups[0])}"
-        where = f" at `{one_line(first.line)}`" if first.line else ""
         yield (
             f"The best version failed {failures} of its {counted(score.attempts, 'attempt')}"
-            f"{stage}. {share}: {one_line(plain(first.error), 300)}{where}. "
-            f"Seed {first.seed} shows it."
+            f"{stage}. {share}: {failure_in_words(first, 300)}."
         )
     if is_nearly_always_broken(score.outcomes):
         yield "The game's own bug failed nearly every attempt, so no pass rate can be shown."
@@ -66,8 +70,10 @@ def _short_of_the_goal(summary: RunSummary) -> Iterator[str]:
         yield f"Its median is {score.value:.6g}, and the goal is {target}."
     elif (claim := Claim(target, history)).is_open:
         hits = "reach the goal" if target.direction else "pass"
-        luck = "Its score meets the goal, but that could still be luck. " * target.looks_met(score)
-        yield f"{luck}To be certified, it needs {claim.needed} more attempts in a row to {hits}."
+        needs = f"To rule out luck, it needs {claim.needed} more attempts in a row to {hits}"
+        has_missed = target.tally(o for c in history.champion_certificates for o in c.outcomes)[1]
+        why = ", since its misses stay on record. A better version starts a new count"
+        yield f"{needs}{why * bool(has_missed)}."
 
 
 def _wasted_edits(summary: RunSummary) -> Iterator[str]:
@@ -97,11 +103,11 @@ def next_step(summary: RunSummary, study: Study) -> NextStep:
 
 def _promotion(summary: RunSummary, study: Study) -> NextStep:
     if not (browser := summary.settings.browser):
-        advice = "Put the winning files on a branch, for review."
+        advice = "Commit the winning files on a new branch, for review. Nothing is pushed."
         return NextStep(advice, ("promote", "--branch", f"{study.name}-winner"))
     has_bugs = any(outcome.breaches for outcome in summary.history.played)
-    advice = "Put the test on a branch, with a CI workflow."
-    advice += " It will fail there on the game's bug, so report that first." * has_bugs
+    advice = "Commit the test and a CI workflow on a new branch. Nothing is pushed."
+    advice += " It will fail in CI on the game's bug, so report that first." * has_bugs
     place = "--to", f"tests/{study.name}", "--branch", f"{study.name}-test"
     return NextStep(advice, ("promote", *place, *["--nightly"] * browser.needs_a_vision_model))
 

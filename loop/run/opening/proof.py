@@ -22,6 +22,10 @@ _KINDS = {
     "picture": "frozen or blank pictures",
     "page": "page errors",
 }
+_MISSES = {
+    "survived": "the test did not notice",
+    "not_reached": "the test never ran into, which count as missed",
+}
 
 
 def proven(summary: RunSummary) -> list[str]:
@@ -30,7 +34,7 @@ def proven(summary: RunSummary) -> list[str]:
     if summary.task_has_changed:
         lines.append("program.md has changed since, so the checks of that night are not listed.")
     elif settings.browser:
-        lines += _checks_of_a_game(settings.browser)
+        lines += _checks_of_a_game(settings.browser, any(o.breaches for o in history.played))
     elif settings.command:
         lines += _checks_of_a_command(settings.command)
     if control.survived and not control.flaw:
@@ -39,34 +43,38 @@ def proven(summary: RunSummary) -> list[str]:
     if (known := Catches(results)).caught:
         lines.append(f"The test caught {known}, by failing on them: {_by_kind(known.caught)}.")
     if (fresh := Catches(results, fresh=True)).rate is not None:
-        lines.append(f"In a further set, which the coder never saw, it caught {fresh}.")
+        lines.append(f"Of others, planted last and hidden from the coder, it caught {fresh}.")
     return lines
 
 
-def _checks_of_a_game(browser: Browser) -> Iterator[str]:
+def _checks_of_a_game(browser: Browser, has_bugs: bool) -> Iterator[str]:
     rounds = f" in each of {browser.rounds} rounds" if browser.rounds > 1 else ""
     signs = ", and ".join(condition.describe() for condition in browser.judge)
-    yield f"The game responded to the player{rounds}, and the test's own checks held."
-    yield f"“Responded” means that {signs}."
+    yield f"The game responded to the player{rounds}: {signs}."
     if browser.invariants:
         rules = " and ".join(f"`{rule}`" for rule in browser.invariants)
-        yield f"After each round, the numbers on screen obeyed {rules}, or a game bug is reported."
+        but = ", except in the game bugs reported here" * has_bugs
+        yield f"After each round, the numbers on screen obeyed {rules}{but}."
     if browser.errors == "fail":
         ignored = ", but for those that program.md ignores" if browser.ignore_errors else ""
         yield f"The page had no uncaught exception, crash or failed asset{ignored}."
+    yield (
+        "The test's own checks held. Those above are settings of the study, outside its code. "
+        "They go to CI with it, and any one can fail it there."
+    )
 
 
 def _checks_of_a_command(command: Command) -> Iterator[str]:
-    what = f"`{command.run}`" if command.run else "Your Python task"
+    what = f"`{command.run}`" if command.run else "your Python task"
     if command.metric:
         yield (
-            f"{what} succeeded and gave a value for `{command.metric}`. A version's score is the "
-            f"median of those values, and {command.direction} is better."
+            f"Each attempt ran {what} for a value of `{command.metric}`. A version's score is the "
+            f"median of its values, and {command.direction} is better."
         )
     else:
-        yield f"{what} succeeded."
+        yield f"The attempt ran {what}, which succeeded."
     if command.guard:
-        yield f"Each edit also had to pass `{command.guard}` before it was kept."
+        yield f"Each edit also had to pass the guard, `{command.guard}`, before it was kept."
 
 
 def _by_kind(caught: list[MutantResult]) -> str:
@@ -78,8 +86,9 @@ def unproven(summary: RunSummary) -> list[str]:
     history, settings = summary.history, summary.settings
     champion, results = history.champion, history.mutants(history.champion)
     lines = []
-    if missed := [*Catches(results).missed, *Catches(results, fresh=True).missed]:
-        lines.append(f"Planted bugs that were not caught: {described(missed)}.")
+    for status, words in _MISSES.items():
+        if missed := [result for result in results if result.status == status]:
+            lines.append(f"Planted bugs that {words}: {plain(described(missed))}.")
     if settings.browser and Score(history.champion_outcomes).passes:
         if not history.control(champion).survived:
             lines.append("It was never checked that the test fails on a game that ignores input.")
@@ -97,7 +106,7 @@ def unproven(summary: RunSummary) -> list[str]:
     return lines + [f"Experiment {record.number}: {record.remark}" for record in flagged]
 
 
-def scored_attempts(history: History) -> dict[str, Score]:
+def _scored_attempts(history: History) -> dict[str, Score]:
     """The parts of the champion's score, by when they were made."""
     champion = history.champion
     parts = {
@@ -113,13 +122,16 @@ def scored_attempts(history: History) -> dict[str, Score]:
 
 def evidence(summary: RunSummary) -> list[str]:
     history = summary.history
-    score, parts = Score(history.champion_outcomes), scored_attempts(history)
+    score, parts = Score(history.champion_outcomes), _scored_attempts(history)
     which = "experiment" if history.champion.verdict == "keep" else "as measured in experiment"
-    shares = ", ".join(f"{part.passes} of {part.attempts} {when}" for when, part in parts.items())
-    lines = [
-        f"The best version, {which} {history.champion.number}, passed {score.passes} of "
-        f"{counted(score.attempts, 'attempt')}{f': {shares}' * (len(parts) > 1)}."
-    ]
+    if score.value is None:
+        result = f"passed {score.passes} of {counted(score.attempts, 'attempt')}"
+        shares = [f"{part.passes} of {part.attempts} {when}" for when, part in parts.items()]
+    else:
+        result = f"has a median of {score.value:.6g} from {counted(score.passes, 'value')}"
+        shares = [f"{part.passes} {when}" for when, part in parts.items()]
+    split = f": {', '.join(shares)}" * (len(shares) > 1)
+    lines = [f"The best version, {which} {history.champion.number}, {result}{split}."]
     if excused := sum(outcome.is_excused for outcome in score.outcomes):
         lines.append(f"In {excused} of those the test rightly failed, on the game's own bug.")
     if certificates := history.champion_certificates:
