@@ -43,6 +43,7 @@ def tries(
         *(Action(key=key) for key in named),
     ]
     rest = candidates(screen, keep_out, page_text, touch)
+    rest[:32] = sorted(rest[:32], key=lambda action: rest.index(action) * _unlikeliness(action))
     buttons = [click for click, words in clicks.items() if words]
     rest = [*buttons[:3], *rest[:25], *[*clicks][:8], *rest[25:]]
     rest = [a for a in rest if not any(a.points and b.points and _is(a, b) for b in offered)]
@@ -53,6 +54,15 @@ def tries(
         return is_aside, screen.runs and not (action.key or action == Action(finger=touch))
 
     return offered, [a for a in dict.fromkeys(sorted(rest, key=order)) if a not in offered]
+
+
+def _unlikeliness(action: Action) -> float:
+    """Buttons stand below a board or to its right, whose symbols outshine them."""
+    if action.key:
+        return 0.5
+    if min(action.x, action.y, 1 - action.x, 1 - action.y) < 0.015:
+        return 3
+    return 0.3 if max(action.x, action.y) > 0.8 else 1
 
 
 def _is(a: Action, b: Action) -> bool:

@@ -91,7 +91,11 @@ def _is_a_switch(responses: Sequence[Response]) -> bool:
 def play(navigator: Navigator, found: Round) -> Round:
     """From a fresh load, at a test's own pace, until the game does not answer."""
     watcher, played, pause_ms = Watcher(navigator), list[Response](), found.pause_ms
-    if not watcher.enter(found.opening, found.screen):
+    try:
+        is_there = watcher.enter(found.opening, found.screen)
+    except OutOfTime:
+        is_there = False
+    if not is_there:
         return replace(found, played=())
     opening, inputs = found.opening, navigator.visit.inputs.count
     heard = frozenset(navigator.heard_since_the_first_input)
@@ -106,7 +110,7 @@ def play(navigator: Navigator, found: Round) -> Round:
                     pause_ms = _PAUSE_MS
                 else:  # the game spends its first press on taking focus
                     opening, inputs = (*opening, Step(found.screen, (action,))), inputs + 1
-            if found.is_full and not plays_out([response]):
+            if found.is_full and not (response.rest and response.cells.mean() > _SEEN):
                 break
             played.append(response)
     return Round(opening, found.screen, found.actions, tuple(played), None, pause_ms, heard, inputs)

@@ -172,6 +172,7 @@ class Scout:
             actions = labels.in_turn(responses[start].action)
             opening = (*node.path, *steps[:start])
             found = Round(opening, screens[start], actions, tuple(responses[start:]))
+            found = replace(found, opening_inputs=sum(len(step.actions) for step in opening))
             # On a screen that runs by itself, a key that does something is the game.
             is_play = opening and actions[0].key and found.screen.runs
             if (found.is_full or is_play) and (played := self._played(found)):
@@ -193,8 +194,9 @@ class Scout:
             last, left = responses[-1], screens[-1]
             if repeats(responses) >= 3 or len(responses) == _MOST_REPEATS:
                 return responses, [*screens, left]
-            screens.append(self._watcher.left_alone() if self._leaves(left, last) else left)
-            has_begun = not (last.rest or alike(screens[-1], left))  # a game that runs by itself
+            may_leave = self._leaves(left, last) and not (last.lasts and repeats(responses))
+            screens.append(self._watcher.left_alone() if may_leave else left)
+            has_begun = (screens[-1].runs or not last.rest) and not alike(screens[-1], left)
             if has_begun or (_comes_back(screens) and not repeats(responses)):
                 break
             if not (response := self._watcher.response_to(action, screens[-1])):
@@ -240,6 +242,8 @@ class Scout:
         self._at = None
         self._navigator.host.tell(f"playing {found.actions[0].code} again and again")
         played = play(self._navigator, found)
+        if self._navigator.seconds_left < 0 and len(played.played) < len(found.played):
+            return found
         if not played.played and found.opening:  # the first step may have needed the focus
             first, *later = found.opening
             twice = replace(first, actions=first.actions * 2)

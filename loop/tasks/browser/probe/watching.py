@@ -65,7 +65,7 @@ class Watcher:
     def open(self) -> Screen:
         """The first screen that stays."""
         self._load()
-        self._until_rest(None)
+        self._until_rest(None, 1)
         return self.left_alone()
 
     def enter(self, path: Sequence[Step], screen: Screen) -> bool:
@@ -136,11 +136,12 @@ class Watcher:
             rested_at: float | None = self._now()
             self.pause(1000 * REST_SECONDS)
         else:
-            rested_at = self._until_rest(screen)
+            rested_at = self._until_rest(screen, float(changed().mean()))
             if (cells := changed() if is_large() else changed() & ~busy).sum() < _LEAST_CELLS:
                 return None
         frames = tuple(frame for _, frame in self._film)
         motions = sum(_change(*pair, idle.moving) > _calm(screen, 0.1) for pair in pairwise(frames))
+        seconds = (rested_at or self._now()) - self._began
         number = navigator.visit.inputs.count
         replies = tuple(
             SeenReply(address_glob(e.url, navigator.setup.private), e.sent, e.text, e.is_socket)
@@ -153,18 +154,17 @@ class Watcher:
             before,
             frames,
             tuple(frame for at, frame in self._film if rested_at and at >= rested_at),
-            (rested_at or self._now()) - self._began,
+            seconds,
             cells,
-            motions > 1 and not is_prompt,
+            motions > (seconds < 1) and not is_prompt,
             heard(),
             replies,
         )
 
-    def _until_rest(self, screen: Screen | None) -> float | None:
+    def _until_rest(self, screen: Screen | None, peak: float) -> float | None:
         """The time from which the canvas was calm. Calm is little beside the round's own motion."""
         ambient = idle_of(screen).moving if screen else np.zeros(pixels.SIZE[::-1], bool)
         (since, anchor), began = self._film[-1], self._now()
-        peak = 0.0 if screen else 1.0
         while self._film[-1][0] - since < REST_SECONDS:
             if self._now() - began > _LONGEST_SECONDS:
                 return None
