@@ -127,6 +127,7 @@ def test_a_later_test_is_a_few_files_and_two_share_one_server_in_parallel(reposi
         *own,
     ]
     git(repository, "switch", "-q", "pr")
+    assert git(repository, "log", "-1", "--format=%s") == "Add the game test seeing"
     assert Film.load(repository / "suite/seeing").moments[0].seen == "waiting"
     needs = (repository / "suite/requirements.txt").read_text()
     assert "rapidocr" in needs and "scipy" not in needs

@@ -40,7 +40,7 @@ def plan_suite(
         manifest.changes_for(place, candidate.draft.files, [], file=SETTINGS)
 
     changes, about, left_out, certified = dict(kit), [], [], True
-    written: list[StoredRun] = []
+    written: dict[str, StoredRun] = {}
     tests = [candidate.draft for candidate in candidates]
     for candidate, place in zip(candidates, places, strict=True):
         name = place.folder.name
@@ -54,7 +54,7 @@ def plan_suite(
         if tried and tried.test:
             files = tried.test.files
             changes |= manifest.changes_for(place, files, tried.about, tried.certified, SETTINGS)
-            written.append(candidate.run)
+            written[name] = candidate.run
         elif tried:
             tests.remove(candidate.draft)
             left_out.append(name)
@@ -67,11 +67,11 @@ def plan_suite(
     shared, notes = _shared_files(suite, tests, sorted(secrets), sorted(packages), renew=bool(kit))
     if kit and present:
         notes.append("The kit was renewed for every test, so run the whole suite.")
-    names = [place.folder.name for place in places if place.folder.name not in left_out]
-    verb = "Update" if {*names} <= present.keys() else "Add"
-    subject = f"{verb} the game test{'s' * (len(names) > 1)} {listed(names)}"
+    verb = "Update" if written.keys() <= present.keys() else "Add"
+    subject = f"{verb} the game test{'s' * (len(written) != 1)} {listed([*written])}".strip()
     steps = [*notes, *next_steps(suite, [c.run for c in champions], sorted(secrets))]
-    return Plan(suite, {**changes, **shared}, written, subject, about, steps, certified, left_out)
+    runs = [*written.values()]
+    return Plan(suite, {**changes, **shared}, runs, subject, about, steps, certified, left_out)
 
 
 def _tests_in(suite: Place) -> Iterator[tuple[str, ExportSettings]]:
