@@ -12,7 +12,7 @@ from loop.engine.night import Night
 from loop.errors import BadInput
 from loop.records import Outcome, Proposal
 from loop.referee.comparison import PlannedAttempt
-from loop.referee.score import Score
+from loop.referee.score import ENOUGH_ALIKE, Score, fail_alike
 from loop.system.text import one_line
 
 
@@ -52,8 +52,12 @@ def measure_baseline(night: Night, stale: StaleBaseline, coder: str) -> None:
     measurement = Measurement(task, night.scheduler, files, room, fast=fast)
     measurement.rivals += stale.collapse
     seeds = night.seeds("baseline" if stale.collapse else "experiment")
+    planned = [PlannedAttempt(seed) for seed in islice(seeds, count)]
+    first = ENOUGH_ALIKE if night.study.settings.may_stop_early else count
     with suppress(OutOfRoom):  # passes that could not be confirmed are withheld
-        measurement.measure([PlannedAttempt(seed) for seed in islice(seeds, count)])
+        measurement.measure(planned[:first])
+        if planned[first:] and not fail_alike(Score(measurement.outcomes).outcomes):
+            measurement.measure(planned[first:])
     if mismatch := measurement.cross_check(night.seeds(task.fast_mode.seed_label), wanted):
         measure_baseline(night, replace(stale, collapse=(), mismatch=mismatch), coder)
         return

@@ -11,7 +11,7 @@ from loop.engine.gain import pairs_for_gain, with_gain
 from loop.engine.measurement import Measurement
 from loop.engine.night import Night
 from loop.errors import EnvironmentFailure, LimitReached
-from loop.records import Certificate, Control, MutantResult, Outcome
+from loop.records import Certificate, Control, MutantResult, Outcome, PlantedFault
 from loop.referee.catches import Catches
 from loop.referee.certificate import Claim, GoalTarget
 from loop.referee.comparison import PlannedAttempt
@@ -135,11 +135,19 @@ class Certifier:
             if not target.catches_enough(measurement.mutants):
                 return "The search gets the bugs that it misses."
         claim = Claim(target, history, measurement.outcomes)
+        controls = [
+            PlannedAttempt(outcome.seed, fault=PlantedFault(outcome.dead_from))
+            for outcome in ([] if begun else self._controls_to_repeat)
+            if outcome.ending == "failed" and outcome.dead_from in history.champion.control.survived
+        ]
         while claim.needed:
             if measurement.left < 1:
                 return "limits.attempts left no room for more."
             count = int(min(claim.needed, measurement.left))
-            measurement.measure([PlannedAttempt(seed) for seed in islice(seeds, count)], goes_on)
+            planned = [PlannedAttempt(seed) for seed in islice(seeds, count)]
+            if controls and measurement.left >= count + len(controls):
+                planned, controls = controls + planned, []
+            measurement.measure(planned, goes_on)
             claim = Claim(target, history, measurement.outcomes)
             if measurement.control.flaw:
                 return measurement.control.words

@@ -38,6 +38,7 @@ class Measurement:
         self._rival_checks: list[Outcome] = []
         self._mutated: list[Outcome] = []
         self.mutants: Sequence[MutantResult] = ()
+        self._unclaimed: list[Outcome] = []  # controls that were run before they were asked for
         self._counts_from, self._has_counted_a_pass = 0, False
 
     @property
@@ -71,10 +72,11 @@ class Measurement:
     def measure(
         self, planned: Sequence[PlannedAttempt], goes_on: GoesOn = lambda outcome: True
     ) -> list[Outcome]:
-        """Stops early, with fewer outcomes, after one that `goes_on` refuses."""
+        """Stops early, with fewer outcomes, after one that `goes_on` refuses. Any that have a
+        fault are controls, which spend their time waiting, and so are best run beside the rest."""
         outcomes = self._run(planned, self._own, self.rivals, self.fast, goes_on=goes_on)
-        run = partial(self._run_with, self.controls)
-        for control in self.task.confirmation.confirm(self.control, self._own, run):
+        self._unclaimed += [outcomes.pop(i) for i in sorted(outcomes) if planned[i].fault]
+        for control in self.task.confirmation.confirm(self.control, self._own, self._run_controls):
             self.control = control
         own = {i: self.control.honest([o])[0] for i, o in outcomes.items() if not planned[i].rival}
         self._has_counted_a_pass |= Score(own.values()).passes > 0
@@ -118,6 +120,16 @@ class Measurement:
             control=self.control,
             mutants=tuple(self.mutants),
         )
+
+    def _run_controls(self, faults: Sequence[tuple[int, PlantedFault]]) -> list[Outcome]:
+        found, wanted = [], []
+        for seed, fault in faults:
+            if ready := [o for o in self._unclaimed if o.dead_from == fault.dead_from]:
+                self._unclaimed.remove(ready[0])
+                found.append(ready[0])
+            else:
+                wanted.append((seed, fault))
+        return found + self._run_with(self.controls, wanted)
 
     def _run_with(
         self, into: list[Outcome], faults: Sequence[tuple[int, PlantedFault]]
@@ -163,12 +175,14 @@ class Measurement:
                     (outcome,) = self.champions_control.honest([outcome])
                 seen.append((index, outcome.labelled(planned[index].role, fast)))
                 self.scheduler.listener.attempted(outcome, planned[index].rival)
-                going = (outcome.status == "void" or goes_on(outcome)) and going
+                if outcome.status != "void" and not planned[index].fault:
+                    going = goes_on(outcome) and going
         finally:
             # In the order asked for, so that no verdict depends on which worker was quicker.
             seen.sort(key=lambda entry: entry[0])
             for index, outcome in seen:
-                (rivals if planned[index].rival else own).append(outcome)
+                into = self.controls if planned[index].is_a_control else own
+                (rivals if planned[index].rival else into).append(outcome)
         counted = {index: outcome for index, outcome in seen if outcome.status != "void"}
         if going and len(counted) < len(requests):
             limit = "attempts" if self.left < 1 else "hours"

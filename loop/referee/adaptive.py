@@ -10,7 +10,7 @@ from loop.referee.metric import is_exact, race_values, watch_value
 from loop.referee.odds import rate, split_support
 from loop.referee.race import race
 from loop.referee.replay import replay, reproduces
-from loop.referee.score import PASS, Score, height
+from loop.referee.score import PASS, Score, fail_alike, height
 from loop.referee.trim import Trim
 from loop.study.settings import Settings
 
@@ -60,17 +60,24 @@ class AdaptiveReferee:
             and len(comparison.candidate) == 2
             and is_exact(comparison.champion)
         )
-        return 0 if exact else self.settings.attempts
+        stuck = self.settings.may_stop_early and fail_alike(comparison.candidate)
+        # It won by its catches, so the race that it ran without a failure does not flatter it.
+        raced = Score(outcome for outcome in comparison.candidate if not outcome.role)
+        unflattered = self._is_flawless(comparison) and raced.rate == 1
+        is_known = exact or stuck or (unflattered and raced.attempts >= self.settings.attempts)
+        return 0 if is_known else self.settings.attempts
 
     def _by_passes(self, comparison: Comparison) -> Ruling:
         effort, repeats = self._effort, reproduces(comparison)
-        # A flawless champion that is still being edited lacks catches. Its certificate will look
-        # for rare failures, so a race need only show whether an edit does harm.
-        is_flawless = self.settings.catch_goal and comparison.champion.rate == 1
-        longest = self.settings.attempts if is_flawless else None
+        # The certificate will look for rare failures, so a race need only show harm.
+        longest = self.settings.attempts if self._is_flawless(comparison) else None
         return (replay(comparison, effort) if repeats else None) or race(
             comparison, effort, repeats, longest
         )
+
+    def _is_flawless(self, comparison: Comparison) -> bool:
+        """A champion that never fails, and is still being edited because it lacks catches."""
+        return bool(self.settings.catch_goal) and comparison.champion.rate == 1
 
     def _has_values(self, comparison: Comparison) -> bool:
         return comparison.champion.value is not None

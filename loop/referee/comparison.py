@@ -18,6 +18,10 @@ class PlannedAttempt:
     fault: PlantedFault | None = None
     is_a_peek: bool = False
 
+    @property
+    def is_a_control(self) -> bool:
+        return bool(self.fault and self.fault.dead_from)
+
 
 class Attempts(Protocol):
     """Runs an experiment's attempts, and owns their outcomes."""

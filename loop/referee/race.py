@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from loop.records import Outcome
 from loop.referee.comparison import Comparison, Effort, Ruling
 from loop.referee.odds import luck, rate, support
-from loop.referee.score import PASS, Score, height
+from loop.referee.score import PASS, Score, fail_alike, height
 
 _WINDOW = 100  # older attempts of the champion may have met another site
 _LONGEST = 120
@@ -75,6 +75,7 @@ def race(
         if leads and now.leads(now.today, bar, _LUCK_TODAY * effort.luck) and now.is_no_worse(bar):
             return Ruling(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
         hopeless = len(mine) >= 3 and now.is_out_of_reach(bar)
+        hopeless |= fail_alike(mine) and fail_alike([*mine, *now.champion.outcomes])
         if promise < -effort.patience or hopeless or len(mine) >= (longest or _LONGEST):
             return _dropped(now)
         behind = promise > _PROMISING and 2 * len(today) < len(mine)

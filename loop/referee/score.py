@@ -5,7 +5,7 @@ import random
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from loop.records import Outcome
 
@@ -91,3 +91,17 @@ def by_cause(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
             key = outcome.status, outcome.stage, outcome.line, error
             groups.setdefault(key, []).append(outcome)
     return sorted(groups.values(), key=len, reverse=True)
+
+
+ENOUGH_ALIKE = 4  # failures
+
+
+def fail_alike(outcomes: Sequence[Outcome]) -> bool:
+    """Whether several attempts all stop at one statement with one error, as more of them would."""
+    endings = {
+        # Without its place, so that an edit further up leaves a statement the same one.
+        (o.status, o.stage, o.line.partition(": ")[2], re.sub(r"\d+", "#", o.error))
+        for o in outcomes
+    }
+    is_placed = all(outcome.status == "fail" and outcome.line for outcome in outcomes)
+    return len(outcomes) >= ENOUGH_ALIKE and is_placed and len(endings) == 1

@@ -301,5 +301,11 @@ class Settings(_Settings):
         return self
 
     @property
+    def may_stop_early(self) -> bool:
+        """Whether a test that keeps failing alike may be measured by fewer than `attempts`."""
+        is_asked_for = "attempts" in self.model_fields_set
+        return bool(self.browser) and self.referee == "adaptive" and not is_asked_for
+
+    @property
     def catch_goal(self) -> float | None:
         return self.goal.catch_rate if self.goal else None

@@ -12,7 +12,7 @@ import psutil
 _WINDOW = 4  # seconds of load behind each step
 _FULL = 0.95
 _WORKER_BYTES = 700_000_000
-_MOST = 16
+_MOST, _A_CORE = 16, 5  # an attempt in real time mostly waits
 _GROUP = Path("/sys/fs/cgroup")
 
 
@@ -57,7 +57,7 @@ class WorkerLimit:
     ) -> None:
         self._busy, self._now, count = busy, now, count or cores()
         fit = int(psutil.virtual_memory().available // _WORKER_BYTES)
-        self.most = max(1, min(_MOST, 2 * count, fit))
+        self.most = max(1, min(_MOST, _A_CORE * count, fit))
         start = min(4, count, self.most)
         self.limits = {False: start, True: min(count + 1, self.most)}  # by whether they are fast
         self._is_fast, self._mark = False, (now(), busy())
@@ -75,6 +75,7 @@ class WorkerLimit:
         if self._is_fast:
             count += load < 0.85
         else:
-            count += -1 if load > _FULL else load * (count + 1) / count < _FULL
+            fit = int(count * _FULL / max(load, _FULL / 2))  # at most twice as many
+            count = count - 1 if load > _FULL else fit
         self.limits[self._is_fast] = max(1, min(self.most, count))
         self.restart(self._is_fast)
