@@ -5,6 +5,7 @@
   const GAP = 8; // frames after the last
   const known = new Map();
   let [frame, skipping, lost] = [0, false, false];
+  let watcher = null;
   const factsOf = (gl) => {
     if (!known.has(gl)) {
       const preserved = gl.getContextAttributes()?.preserveDrawingBuffer ?? true;
@@ -20,6 +21,7 @@
       facts.last = frame;
       // A canvas that is not on the page is there to be copied from.
       facts.stale = facts.skips = skipping && facts.streak >= STEADY && !facts.read && !!gl.canvas.isConnected;
+      if (watcher && !facts.skips) queueMicrotask(watcher);
     }
     return facts.skips;
   };
@@ -63,6 +65,7 @@
     skip: (wanted) => (skipping = wanted),
     frameEnded: () => frame++,
     isOwed,
+    afterEachDraw: (job) => (watcher = job),
     // "lost" when the game stopped drawing after a frame that was skipped, or read one back.
     state: () => (lost || (stale().length && !isOwed()) ? "lost" : stale().length ? "stale" : ""),
   };

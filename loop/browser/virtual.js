@@ -137,7 +137,7 @@
       }
       synced += ms;
       if (mine === turn) rest();
-      return [ms, window.__nightloopDraws?.state() ?? "", [...unstepped], layout()];
+      return [ms, window.__nightloopDraws?.state() ?? "", [...unstepped], layout(), window.__nightloopCopies.markup()];
     }));
   };
   rest();
@@ -154,6 +154,17 @@
       return step(() => pending);
     },
     run: (goesOn) => step(goesOn),
-    draw: (from) => ((synced ??= from), step(window.__nightloopDraws.isOwed, false)),
+    // Draws what was skipped. With a canvas, it also gives a copy of that, if it can.
+    async draw(from, canvas, size) {
+      synced ??= from;
+      const { __nightloopDraws: draws, __nightloopCopies: copies } = window;
+      let picture = null;
+      const copy = () => (picture = copies.copy(canvas, size));
+      const isKept = canvas && !copies.isFleeting(canvas);
+      if (canvas && !isKept) draws?.afterEachDraw(copy);
+      const report = await step(draws?.isOwed ?? (() => false), false);
+      draws?.afterEachDraw(null);
+      return [report, isKept ? copy() : picture];
+    },
   };
 }

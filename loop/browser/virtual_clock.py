@@ -13,18 +13,23 @@ from typing import Any
 import pytest
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page
 
+from loop.browser.copies import CopyCheck
 from loop.kit.clock import PACE, Clock, Loading
 from loop.kit.tabs import all_frames, sleep
 
-_CLOCK, _AWAITING, _DRAWS = (
-    Path(__file__).with_name(f"{name}.js").read_text() for name in ("virtual", "awaiting", "draws")
+_CLOCK, _AWAITING, _COPIES, _DRAWS = (
+    Path(__file__).with_name(f"{name}.js").read_text()
+    for name in ("virtual", "awaiting", "copies", "draws")
 )
 _FRAME_MS = 16
 _WEBGL_MS = 320  # a look at software WebGL takes about so much longer on the real clock
 _PATIENCE = 2  # seconds that the clock stops for a request, before it keeps the real pace
 _TO = "([from, to]) => window.__nightloopClock?.to(from, to)"
 _DRAW = "from => window.__nightloopClock?.draw(from)"
+_DRAW_AND_COPY = "(c, [from, size]) => window.__nightloopClock?.draw(from, c, size)"
 _HOLD = f"(c, [from, ...pace]) => window.__nightloopClock?.during(from, ({PACE}\n)(c, pace))"
+_Markup = tuple[int, int]  # its changes so far, and its canvases, videos and animations
+_Report = tuple[int, str, list[str], str, _Markup]
 
 
 def install(context: BrowserContext, seed: int, skip_draws: bool, epoch_ms: int = 0) -> None:
@@ -33,7 +38,7 @@ def install(context: BrowserContext, seed: int, skip_draws: bool, epoch_ms: int 
     hour = epoch_ms or int(time.time() // 3600) * 3_600_000
     options = {"seed": seed, "epoch": hour, "frameMs": _FRAME_MS, "patienceMs": _PATIENCE * 1000}
     clock = f"({_CLOCK}\n)({json.dumps(options)}, {_AWAITING}\n);"
-    context.add_init_script(f"{clock}\n{_DRAWS * skip_draws}")
+    context.add_init_script(f"{clock}\n{_COPIES}\n{_DRAWS * skip_draws}")
 
 
 class VirtualClock(Clock):
@@ -47,6 +52,8 @@ class VirtualClock(Clock):
         self._is_held, self._has_flowed, self._requests_seen = True, False, 0
         self._stale: set[Frame] = set()
         self._layout: dict[Frame, str] = {}
+        self._markup: dict[Frame, _Markup] = {}
+        self._copies = CopyCheck()
         self.unstepped: dict[str, None] = {}  # what the page uses that keeps the real time
         self.is_lost = False  # a draw that was skipped was needed after all
         page.context.expose_function("__nightloopMayFlow", self._may_flow)
@@ -78,7 +85,7 @@ class VirtualClock(Clock):
                 return object()  # requests follow each other with no end
             self._has_flowed, self._requests_seen = False, self._loading.begun
             span, self._stepped = [self._stepped, self._ms], self._ms
-            self._stale, self._layout = set(), {}
+            self._stale, self._layout, self._markup = set(), {}, {}
             for frame in all_frames(self._page):
                 with suppress(Error):  # it is being replaced
                     self._noted(frame.evaluate(_TO, span), frame)
@@ -96,11 +103,27 @@ class VirtualClock(Clock):
         self._busy_since = 0.0
         return True
 
-    def draw(self) -> None:
+    def picture(
+        self, element: ElementHandle, size: tuple[int, int], screenshot: Callable[[], bytes]
+    ) -> bytes:
+        if copy := self._copy(element, size):
+            return self._copies.picture(copy, screenshot)
         while self._stale:
             with suppress(Error):  # it has been replaced
-                frame = self._stale.pop()
-                self._ms += self._noted(frame.evaluate(_DRAW, self._ms), None) + _WEBGL_MS
+                report, _ = self._stale.pop().evaluate(_DRAW, self._ms)
+                self._ms += self._noted(report, None) + _WEBGL_MS
+        return screenshot()
+
+    def _copy(self, element: ElementHandle, size: tuple[int, int]) -> str | None:
+        """As a data URL, unless the screen may show something other than the canvas's pixels."""
+        live = [frame for frame, (_, things) in self._markup.items() for _ in range(things)]
+        page = {**self._layout}, {**self._markup}
+        if self._is_behind() or len(live) != 1 or not self._copies.is_worth_copying(page):
+            return None
+        report, copy = element.evaluate(_DRAW_AND_COPY, [self._ms, size]) or (None, None)
+        self._ms += self._noted(report, None) + _WEBGL_MS * (live[0] in self._stale)
+        self._stale.discard(live[0])
+        return copy if report and report[4] == self._markup[live[0]] else None
 
     @contextmanager
     def lent_to_a_test(self, *fixtures: object) -> Iterator[None]:
@@ -143,11 +166,11 @@ class VirtualClock(Clock):
         self._has_flowed |= not self._is_held
         return not self._is_held
 
-    def _noted(self, report: tuple[int, str, list[str], str] | None, frame: Frame | None) -> int:
+    def _noted(self, report: _Report | None, frame: Frame | None) -> int:
         """The milliseconds that the frame was stepped."""
-        ms, picture, unstepped, layout = report or (0, "", [], "")
+        ms, picture, unstepped, layout, markup = report or (0, "", [], "", (0, 0))
         if frame:
-            self._layout[frame] = layout
+            self._layout[frame], self._markup[frame] = layout, markup
         self.unstepped.update(dict.fromkeys(unstepped))
         if picture == "lost":
             self.is_lost = True

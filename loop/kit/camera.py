@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -35,6 +36,12 @@ class Geometry:
         """Along the canvas's own sides, which may be turned."""
         width, height = np.hypot(*self.matrix[:2, :2])
         return float(width), float(height)
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        """The size of its picture."""
+        width, height = (max(1, round(side)) for side in self.size)
+        return width, height
 
     @property
     def is_turned(self) -> bool:
@@ -118,13 +125,14 @@ def _forget(page: Page) -> None:
 
 
 def photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
-    frame, change = _photograph(page, element, geometry), _changes.get(page.context)
+    from_the_screen = partial(_photograph, page, element, geometry)
+    frame = clock_of(page).picture(element, geometry.pixels, from_the_screen)
+    change = _changes.get(page.context)
     return change(frame) if change else frame
 
 
 def _photograph(page: Page, element: ElementHandle, geometry: Geometry) -> bytes:
     """From a screenshot, because `toDataURL` is black on WebGL."""
-    clock_of(page).draw()
     if geometry.in_view:
         shot = pixels.picture(screenshot(page))
         return _upright(shot, geometry, np.zeros(2), shot.width / geometry.screen_width)
@@ -159,7 +167,7 @@ def _upright(
     shot: Image.Image, geometry: Geometry, corner: NDArray[np.float64], scale: float
 ) -> bytes:
     """`shot` begins at `corner` of the screen, and has `scale` pixels for each of the page's."""
-    width, height = (max(1, round(side)) for side in geometry.size)
+    width, height = geometry.pixels
     matrix = geometry.matrix[:2] / [width, height, 1]
     matrix[:, 2] -= corner
     # Whole pixels are copied as they are: blurring them would cost OCR its small print.

@@ -1,6 +1,7 @@
 """The time of a visit's game, by which the kit waits, and whether that game is still loading."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,8 +48,11 @@ class Clock:
         """The page is about to be read. While this gives equal values, no canvas has moved."""
         return object()
 
-    def draw(self) -> None:
-        """The canvas is about to be photographed."""
+    def picture(
+        self, element: ElementHandle, size: tuple[int, int], screenshot: Callable[[], bytes]
+    ) -> bytes:
+        """The canvas as it is now. A clock that draws the frames may know a quicker way."""
+        return screenshot()
 
 
 _clocks: dict[BrowserContext, Clock] = {}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from .. import pixels
 from ..regions import WHOLE, Edges, contains
@@ -69,8 +70,14 @@ def _trouble(lines: Sequence[Line], state: State, examples: Examples) -> bool:
         and not (match.error and own.intersection(match.words))
         and not find_phrase(phrase, [Line(f"{state.name} {state.text}", WHOLE)])
         and not _known(phrase, state, examples)
-        for phrase in _TROUBLE
+        for phrase in _trouble_in(tuple(line.text for line in lines if len(line.text) > 1))
     )
+
+
+@lru_cache(maxsize=256)
+def _trouble_in(texts: tuple[str, ...]) -> list[str]:
+    lines = [Line(text, WHOLE) for text in texts]
+    return [phrase for phrase in _TROUBLE if find_phrase(phrase, lines)]
 
 
 def _written_over(lines: Sequence[Line], state: State, examples: Examples) -> bool:

@@ -49,8 +49,9 @@ def misreading(written: str, read: str) -> float | None:
         return 0
     if len(written) < _SHORTEST or abs(len(written) - len(read)) > 1:
         return None
+    most = _A_LETTER * len(written)
     # Each letter that is nowhere in the other word costs at least this, and most pairs end here.
-    if _LOOK_ALIKE * sum(a not in read for a in written) > _A_LETTER * len(written) + 1e-9:
+    if _LOOK_ALIKE * sum(a not in read for a in written) > most + 1e-9:
         return None
     row = [_GAP * n for n in range(len(read) + 1)]
     for a in written:
@@ -59,7 +60,9 @@ def misreading(written: str, read: str) -> float | None:
             row.append(
                 min(above[n] + _swap(a, b, len(written)), above[n + 1] + _GAP, row[n] + _GAP)
             )
-    return row[-1] if row[-1] <= _A_LETTER * len(written) else None
+        if min(row) > most:
+            return None
+    return row[-1] if row[-1] <= most else None
 
 
 def _swap(written: str, read: str, length: int) -> float:
@@ -93,15 +96,14 @@ class PhraseMatch:
 def match_phrase(phrase: str, lines: Sequence[Line]) -> PhraseMatch | None:
     """The best reading of the phrase, as whole words, whatever the case and spacing."""
     wanted = fold(phrase)
-    words = [
-        (fold(word), line) for line in lines for word in re.findall(r"\d+|[^\W\d_]+", line.text)
-    ]
+    words = [(word, line) for line in lines for word in _words(line.text)]
     matches = []
     for start, (_, line) in enumerate(words if wanted else ()):
         joined = ""
         for stop, (word, _) in enumerate(words[start:], start + 1):
             joined += word
-            if (error := misreading(wanted, joined)) is not None:
+            is_long_enough = len(joined) >= len(wanted) - 1
+            if is_long_enough and (error := misreading(wanted, joined)) is not None:
                 matches.append(PhraseMatch(line, range(start, stop), error))
             if len(joined) > len(wanted):
                 break
@@ -109,6 +111,11 @@ def match_phrase(phrase: str, lines: Sequence[Line]) -> PhraseMatch | None:
     if len(wanted) >= 6:
         matches += [PhraseMatch(line, range(0), 0) for line in lines if wanted in fold(line.text)]
     return min(matches, key=lambda match: match.error, default=None)
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> list[str]:
+    return [fold(word) for word in re.findall(r"\d+|[^\W\d_]+", text)]
 
 
 def find_phrase(phrase: str, lines: Sequence[Line]) -> Line | None:
