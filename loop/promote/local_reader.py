@@ -109,8 +109,8 @@ class _CachedOcr(Ocr):
         super().__init__(languages)
         self._once = cache(super().read)
 
-    def read(self, frame: bytes) -> tuple[Line, ...]:
-        return self._once(frame)
+    def read(self, frame: bytes, shortest: int = 1) -> tuple[Line, ...]:
+        return self._once(frame, shortest)
 
 
 def choose_examples(

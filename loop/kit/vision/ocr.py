@@ -7,7 +7,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -18,7 +18,18 @@ from PIL import Image
 from .. import pixels
 from ..regions import Edges
 from .tesseract import Tesseract
-from .tiles import Box, Label, TileMemory, Tiles, area, cells, distinct, regions
+from .tiles import (
+    Box,
+    Label,
+    TileMemory,
+    Tiles,
+    area,
+    cells,
+    distinct,
+    regions,
+    stands_alone,
+    without_specks,
+)
 
 _SAME = str.maketrans("01l58", "oiisb")
 # Cyrillic and Greek letters whose capitals have the shapes of Latin ones.
@@ -75,6 +86,7 @@ def _swap(written: str, read: str, length: int) -> float:
 
 _LONGEST_SIDE = 640
 _TIGHT = 128  # pixels; a lower or narrower picture is a crop around one line
+_SEVERAL, _NARROWEST = 4, 0.007  # letters; and the width of a legible one, as a share of the frame
 _MOSTLY = 0.7  # of a frame
 _SURE, _TESSERACT_IS_SURE = 0.6, 0.7
 _SAME_ROW = 10  # pixels, once the frame has been shrunk to the longest side
@@ -132,21 +144,30 @@ class Ocr:
         self._tesseract = Tesseract(languages) if languages else None
         self._lock = threading.Lock()
         self._engine: Any = None
-        self._frames: deque[tuple[bytes, tuple[Line, ...]]] = deque(maxlen=16)
+        self._frames: deque[tuple[bytes, int, tuple[Line, ...]]] = deque(maxlen=16)
         self._labels: deque[tuple[Box, NDArray[np.int16], str]] = deque(maxlen=200)
         self._memory = TileMemory()
 
-    def read(self, frame: bytes) -> tuple[Line, ...]:
-        """Every line, in reading order. Only pixels that no earlier frame had are searched."""
-        for known, lines in list(self._frames):
-            if known == frame:
+    def read(self, frame: bytes, shortest: int = 1) -> tuple[Line, ...]:
+        """Every line, in reading order. Only pixels that no earlier frame had are searched.
+
+        Where nothing of fewer than `shortest` letters matters, specks and lone signs are left out.
+        """
+        for known, least, lines in list(self._frames):
+            if known == frame and least == shortest:
                 return lines
-        tiles = Tiles(frame)
+        tiles, image = Tiles(frame), cache(lambda: pixels.picture(frame))
         labels, new = self._memory.recall(tiles)
+        if shortest >= _SEVERAL:
+            width = shortest * _NARROWEST * max(tiles.size)
+            new = without_specks(new, tiles.under(label for label in labels if label.text), width)
         if new.any():
-            labels = self._search(pixels.picture(frame), tiles, new, labels)
+            labels = self._search(image(), tiles, new, labels, shortest)
+        if shortest < _SEVERAL and (unread := [box for box, text in labels if text is None]):
+            known_labels = [label for label in labels if label.text is not None]
+            labels = known_labels + self._labelled(image(), tiles.grey, unread)
         lines = _lines(labels, tiles.size)
-        self._frames.append((frame, lines))
+        self._frames.append((frame, shortest, lines))
         return lines
 
     def text(self, frame: bytes) -> str:
@@ -159,14 +180,17 @@ class Ocr:
         return not is_greek and letter in self.load().text_rec.postprocess_op.character
 
     def _search(
-        self, image: Image.Image, tiles: Tiles, new: pixels.Mask, known: list[Label]
+        self, image: Image.Image, tiles: Tiles, new: pixels.Mask, known: list[Label], shortest: int
     ) -> list[Label]:
         whole, parts = (0, 0, *image.size), regions(new, known, image.size)
         if min(image.size) < _TIGHT or sum(map(area, parts)) > _MOSTLY * area(whole):
             boxes, known, new = self._boxes(image, whole), [], np.ones_like(new)
         else:
             boxes = [box for part in parts for box in self._new_boxes(image, part, new)]
-        found = self._labelled(image, tiles.grey, boxes)
+        every = [*boxes, *(label.box for label in known)]
+        lone = [box for box in boxes if shortest >= _SEVERAL and stands_alone(box, every)]
+        found = self._labelled(image, tiles.grey, [box for box in boxes if box not in lone])
+        found += [Label(box, None) for box in lone]
         self._memory.learn(tiles, new, found)
         return distinct(found + known)
 
@@ -271,6 +295,6 @@ def _lines(labels: Sequence[Label], size: tuple[int, int]) -> tuple[Line, ...]:
     return tuple(
         Line(text, (left / width, top / height, right / width, bottom / height))
         for row in rows
-        for (left, top, right, bottom), text in sorted(row)
+        for (left, top, right, bottom), text in sorted(row, key=lambda label: label.box)
         if text
     )

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from .motion import Motion, stated_motions
 
+_ENOUGH_LETTERS = 8  # no message of trouble has fewer
 UNKNOWN = "unknown"
 NO_STATE = "unknown examples"  # a heading for frames that must not be given a name
 MAX_BYTES, MAX_STATES = 200_000, 200
@@ -53,6 +54,14 @@ class Prompt:
     @property
     def worded(self) -> bool:
         return any(state.phrases or state.absent for state in self.states)
+
+    @property
+    def shortest_text(self) -> int:
+        """The fewest letters that can tell states apart. A number or a sign may stand by itself."""
+        phrases = [phrase for state in self.states for phrase in (*state.phrases, *state.absent)]
+        if any(re.search(r"\d|(?<!\S)\S(?!\S)|[^\0-\u052f]", phrase) for phrase in phrases):
+            return 1
+        return min([_ENOUGH_LETTERS, *(sum(map(str.isalpha, phrase)) for phrase in phrases)])
 
     @property
     def watches_motion(self) -> bool:

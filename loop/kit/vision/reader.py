@@ -51,7 +51,7 @@ class LocalReader:
 
     def state(self, frame: bytes, prompt: Prompt, earlier: bytes | None = None) -> str:
         examples = self._examples(prompt)
-        read = cache(lambda: self._ocr.read(frame))
+        read = cache(lambda: self._ocr.read(frame, prompt.shortest_text))
         found = _candidates(frame, earlier, read() if prompt.worded else (), examples)
         if len(found) > 1:
             found = [state for state in found if _moves_as_stated(state, frame, earlier)]

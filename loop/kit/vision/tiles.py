@@ -13,12 +13,13 @@ from ..pixels import Mask
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 _SIDE = 16  # JPEG keeps a change within a block of this size
+_LONE, _APART = 1.3, 0.25  # times its height: the width of a lone sign, and the space around it
 _MOST_LABELS, _MOST_BLANKS = 2000, 300_000
 
 
 class Label(NamedTuple):
     box: Box
-    text: str  # empty for artwork that only looks like words
+    text: str | None  # empty for artwork that only looks like words; None until it is read
 
 
 class Tiles:
@@ -84,7 +85,7 @@ def area(box: Box) -> int:
 def distinct(labels: Sequence[Label]) -> list[Label]:
     """Of those in one place, the one that says most: "WIN" is still there when "WIN 10" is."""
     kept: list[Label] = []
-    for label in sorted(labels, key=lambda label: -len(label.text.replace(" ", ""))):
+    for label in sorted(labels, key=lambda label: -len((label.text or "").replace(" ", ""))):
         if not any(_clash(label.box, other.box) for other in kept):
             kept.append(label)
     return kept
@@ -92,8 +93,11 @@ def distinct(labels: Sequence[Label]) -> list[Label]:
 
 def _clash(a: Box, b: Box) -> bool:
     """Whether two boxes hold the same words. Those of neighbouring lines overlap a little."""
-    shared = max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
-    return 2 * area(shared) > min(area(a), area(b))
+    return 2 * area(_shared(a, b)) > min(area(a), area(b))
+
+
+def _shared(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
 
 
 def regions(new: Mask, known: Sequence[Label], size: tuple[int, int]) -> list[Box]:
@@ -120,3 +124,26 @@ def regions(new: Mask, known: Sequence[Label], size: tuple[int, int]) -> list[Bo
         )
         for y, x in parts
     ]
+
+
+def without_specks(new: Mask, known: Mask, width: float) -> Mask:
+    """Without the patches that are narrower than `width`, unless they touch a `known` label."""
+    from . import masks
+
+    numbers, parts = masks.patches(new, by_corners=True)
+    beside = masks.largest(known, 3, 3)
+    wide = [
+        number
+        for number, part in enumerate(parts, 1)
+        if (part[1].stop - part[1].start) * _SIDE > width or beside[part].any()
+    ]
+    return np.isin(numbers, wide)
+
+
+def stands_alone(box: Box, others: Iterable[Box]) -> bool:
+    """Whether it has room for only a letter or two, and no neighbour to make a phrase with."""
+    left, top, right, bottom = box
+    gap = round(_APART * (bottom - top))
+    around = left - gap, top - gap, right + gap, bottom + gap
+    has_neighbour = any(area(_shared(around, other)) and not _clash(box, other) for other in others)
+    return right - left < _LONE * (bottom - top) and not has_neighbour

@@ -85,5 +85,6 @@ class TaughtReader:
         return self._model.sees(frame, text)
 
     def _words(self, frame: bytes) -> frozenset[str]:
-        letters = (fold(re.sub(r"\d", "", line.text)) for line in self._ocr.read(frame))
+        lines = self._ocr.read(frame, _LEAST_LETTERS)
+        letters = (fold(re.sub(r"\d", "", line.text)) for line in lines)
         return frozenset(text for text in letters if len(text) >= _LEAST_LETTERS)
