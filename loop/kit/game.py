@@ -255,20 +255,23 @@ class Game:
 
     def _canvas(self, timeout_ms: float = 10_000) -> Canvas:
         deadline = self._clock.now() + timeout_ms / 1000
-        layout = self._clock.catch_up()
-        known, last = self._found or (None, None)
-        if last and known == layout and not (self._selector or last.tab.is_closed()):
-            return last
-        while not (canvas := find_canvas(self._page, self._selector)):
+        while not (canvas := self._canvas_now()):
             if self._clock.now() > deadline:
                 why = why_no_canvas(self._page, self._selector)
                 raise AssertionError(f"no game canvas was visible. {why}")
             self._clock.linger(2 * _POLL_MS)
             self._observer.time_passed()
-            layout = self._clock.catch_up()
-        if not last or last.tab is not canvas.tab or last.is_small > canvas.is_small:
-            self._first_seen, self._is_loaded = self._clock.now(), False
-        self._found = layout, canvas
+        return canvas
+
+    def _canvas_now(self) -> Canvas | None:
+        layout = self._clock.catch_up()
+        known, last = self._found or (None, None)
+        if last and known == layout and not (self._selector or last.tab.is_closed()):
+            return last
+        if canvas := find_canvas(self._page, self._selector):
+            if not last or last.tab is not canvas.tab or last.is_small > canvas.is_small:
+                self._first_seen, self._is_loaded = self._clock.now(), False
+            self._found = layout, canvas
         return canvas
 
     def _control(self, control: str | Locator) -> Locator:

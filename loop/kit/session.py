@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from playwright.sync_api import BrowserContext, Error, Locator, Page
 
 from .browser import new_page
-from .canvas import Canvas, find_canvas, live_frames, prepare
+from .canvas import Canvas, live_frames, prepare
 from .clock import Clock, clock_of
 from .game import Game, Input, Observer
 from .inputs import Inputs
@@ -76,7 +76,7 @@ class JudgedSession(Observer):
             raise Error(f"{place_of(response.url)} answered {response.status}")
 
     def canvas(self) -> Canvas | None:
-        return find_canvas(self.page, self.settings.canvas)
+        return self.game._canvas_now()
 
     def is_late(self) -> bool:
         return False

@@ -17,7 +17,8 @@ _POLL_MS = 250
 _COUNT_MS = 150
 _EARLIER_MS = 200
 _ANSWER_MS = 250  # about the least that one takes
-_MOVING = 0.05
+_MOVING, _SPECKS = 0.05, 0.01  # of the picture
+_AT_REST = 3  # answers
 _LONGEST_GAP = 1.5  # seconds between two questions
 _ROUNDING = 0.001  # seconds
 
@@ -41,6 +42,25 @@ class VisionClient(Protocol):
     def text(self, frame: bytes) -> str: ...
 
     def meter_text(self, picture: bytes) -> str: ...
+
+
+class _Rest:
+    """A screen that has been named alike again and again. Where waiting costs nothing, a change
+    too small to show here can be left to the last question."""
+
+    def __init__(self) -> None:
+        self._frame, self._state, self._times = b"", UNKNOWN, 0
+
+    def note(self, frame: bytes, state: str) -> None:
+        if state != self._state or not self._shows(frame):
+            self._frame, self._state, self._times = frame, state, 0
+        self._times += 1
+
+    def still_shows(self, frame: bytes) -> bool:
+        return self._times >= _AT_REST and self._state != UNKNOWN and self._shows(frame)
+
+    def _shows(self, frame: bytes) -> bool:
+        return bool(self._frame) and pixels.difference(self._frame, frame) < _SPECKS
 
 
 class GameVision:
@@ -79,6 +99,7 @@ class GameVision:
         deadline = self._clock.now() + timeout_ms / 1000
         self._game.wait_for_canvas(timeout_ms)
         previous, asked, questions = self._look_and_wait(), -math.inf, 0
+        rest = _Rest()
         while True:
             # Judged before the look, so that a slow answer cannot use up the last chance.
             late = self._clock.now() >= deadline - _ROUNDING
@@ -86,7 +107,10 @@ class GameVision:
             # Answers cost money or CPU, and most states worth waiting for are at rest.
             moving = previous is not None and pixels.difference(previous, frame) > _MOVING
             gap = _LONGEST_GAP if moving else _gap_at_rest(questions)
-            if late or self._clock.now() - asked >= gap - _ROUNDING:
+            is_due = self._clock.now() - asked >= gap - _ROUNDING
+            if is_due and not late and not self._clock.runs_by_itself and rest.still_shows(frame):
+                asked = self._clock.now()
+            elif is_due or late:
                 asked, questions = self._clock.now(), questions + 1
                 seen = self._name(look := self._backlog.add(frame), previous)
                 if late and seen not in wanted:
@@ -99,6 +123,7 @@ class GameVision:
                     raise AssertionError(
                         f"waited {timeout_ms:g} ms for {' or '.join(states)}; the screen was {seen}"
                     )
+                rest.note(frame, seen)
                 if self._motion:
                     # The answer took time, and motion over a longer gap would look larger.
                     frame = self._game.look()
@@ -158,8 +183,8 @@ class GameVision:
                 raise AssertionError(f"no number could be read in {list(region)}: {problem}")
             elif value is not None:
                 since = looked
-            last = value
-            self._game.wait(_COUNT_MS)
+            last, rested = value, (self._clock.now() - since) * 1000
+            self._game.wait(_COUNT_MS if value is None else REST_SECONDS * 1000 + 1 - rested)
 
     def _look_and_wait(self) -> bytes | None:
         if not self._motion:
