@@ -189,7 +189,7 @@ def test_the_real_clock_is_left_room_and_the_virtual_one_fills_the_cores(
     for _ in range(30):
         machine.now += 5
         machine.busy += 5 * min(1, (others + each * worker_limit.limits[virtual]) / 4)
-        worker_limit.adjust()
+        worker_limit.adjust(worker_limit.limits[virtual])
         seen.append(worker_limit.limits[virtual])
     assert set(seen[-10:]) == {settled}
 

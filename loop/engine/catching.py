@@ -24,8 +24,8 @@ def measure_catches(night: Night, measurement: Measurement, seed: int | None = N
     known = night.history.known_mutants(night.task_digest)
     passes = measurement.outcomes if seed is None else night.history.champion_runs
     if run := _open(night, measurement, known, passes):
-        results = [*run.test(known, trust=seed is not None), *run.test_new(known)]
-        measurement.mutants = results + (run.test_fresh(seed) if seed is not None else [])
+        fresh = run.fresh(seed) if seed is not None else []
+        measurement.mutants = run.test([*known, *run.new(known), *fresh], trust=seed is not None)
 
 
 def is_worth_mutating(night: Night, outcomes: Sequence[Outcome]) -> bool:
@@ -63,8 +63,8 @@ def weigh_catches(
         unshown = "It is not kept: it was not shown to catch what the champion does."
         return Ruling(False, f"{ruling.reason} {unshown}") if champion.caught else ruling
     done = {result.mutant.id for result in results}
-    results += run.test([result for result in known if result.mutant.id not in done], trust=True)
-    measurement.mutants = results = results + run.test_new(known)
+    rest = [result for result in known if result.mutant.id not in done]
+    measurement.mutants = results = results + run.test([*rest, *run.new(known)], trust=True)
     if lost := champion.gained_over(Catches(results)):
         return Ruling(False, f"{ruling.reason} But it no longer catches: {described(lost)}.")
     return Ruling(True, f"{ruling.reason} It catches {Catches(results)}.")

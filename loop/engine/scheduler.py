@@ -102,8 +102,6 @@ class Scheduler:
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 index = running.pop(future)
-                if self._worker_limit and waiting and not (void or self._backoff.is_on):
-                    self._worker_limit.adjust()
                 try:
                     outcome = future.result()
                 except QuotaSpent as error:
@@ -111,6 +109,10 @@ class Scheduler:
                 except (EnvironmentFailure, LimitReached) as error:
                     failure = error
                     continue
+                # One that failed early says little of what the later ones will need.
+                is_typical = (waiting or outcome.status == "pass") and not self._backoff.is_on
+                if self._worker_limit and is_typical and not void:
+                    self._worker_limit.adjust(len(running) + 1)
                 yield index, outcome
                 if outcome.status == "void":
                     if not outcome.error.startswith((RAN_SHORT, _PAUSED)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
@@ -18,6 +18,7 @@ from .tabs import live_frames, tabs_of
 
 _GAP_MS = 120  # inputs closer together than this get lost
 _POLL_MS = 150
+_SHARED_SECONDS = 0.15
 _LOOK_MS, _RELEASE_MS = 100, 32  # about what each takes
 # The most that the first input waits for each. A small canvas may be a loader's, or a logo.
 _LOADING_SECONDS, _BLANK_SECONDS, _SMALL_SECONDS = 5, 3, 2
@@ -29,6 +30,14 @@ Button = Literal["left", "right", "middle"]
 class Input:
     label: str
     points: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass
+class _SharedLook:
+    frame: bytes = b""
+    time: float = 0
+    inputs: int = 0  # that had been sent
+    checks: list[object] = field(default_factory=list)
 
 
 class Observer:
@@ -64,6 +73,7 @@ class Game:
         self._page, self._selector = page, selector
         self._observer = observer or Observer()
         self._loading, self._clock = Loading(page), clock_of(page)
+        self._shared = _SharedLook()
         self._first_seen = self._last_input = 0.0
         self._is_loaded = False
         self._found: tuple[object, Canvas] | None = None
@@ -213,11 +223,14 @@ class Game:
 
     def changed(self, since: bytes, region: Sequence[float] = WHOLE, share: float = 0.02) -> bool:
         """Whether more than `share` of a region differs from an earlier `look()`."""
-        return pixels.difference(since, self.look(), edges(region)) > share
+        return (
+            pixels.difference(since, self._look_for("changed", since, *region), edges(region))
+            > share
+        )
 
     def emptied(self, since: bytes, region: Sequence[float] = WHOLE) -> bool:
         """Whether a region has lost most of the detail that it had in an earlier `look()`."""
-        return pixels.emptied(since, self.look(), edges(region))
+        return pixels.emptied(since, self._look_for("emptied", since, *region), edges(region))
 
     def wait_for_motion(
         self,
@@ -252,6 +265,16 @@ class Game:
                 anchor, since = frame, self._clock.now()
                 if since > deadline:
                     raise AssertionError(f"{list(region)} still moved after {timeout_ms:g} ms")
+
+    def _look_for(self, *check: object) -> bytes:
+        """Checks that follow each other at once share a picture. One that is repeated gets another."""
+        last, inputs = self._shared, self._observer.inputs_sent()
+        is_old = self._clock.now() - last.time > _SHARED_SECONDS
+        if is_old or check in last.checks or last.inputs != inputs or self._last_input > last.time:
+            began = self._clock.now()
+            last = self._shared = _SharedLook(self.look(), began, inputs)
+        last.checks.append(check)
+        return last.frame
 
     def _canvas(self, timeout_ms: float = 10_000) -> Canvas:
         deadline = self._clock.now() + timeout_ms / 1000

@@ -161,6 +161,10 @@ class JudgedSession(Observer):
             return f"the test returned before the judge was met{when}: {unmet}"
         if not self.is_met:
             return f"the test returned after {self.rounds_done} of {rounds} rounds"
+        return self.fatal_error
+
+    @property
+    def fatal_error(self) -> str | None:
         if self.settings.errors == "fail" and self.page_errors.failures:
             return f"`errors: fail` is set, and the game had one: {self.page_errors.failures[0]}"
         return None

@@ -320,7 +320,7 @@ def mutate(
         fresh = islice(seed_stream(options.run_seed(), "mutate"), _SEEDS_TO_MUTATE)
         options.listener.doing("planting bugs, to see which the test catches")
         if run := measurement.mutant_run([*dict.fromkeys(r.seed for r in known if r.seed), *fresh]):
-            return [*run.test(known, trust=False), *run.test_new(known)], None
+            return run.test([*known, *run.new(known)], trust=False), None
     outcomes = measurement.fill(Entry()).mutated
     why = next((o.breaches[0] if o.breaches else o.error for o in outcomes), "")
     return (), one_line(f"No bug was planted, as the test fails on the game as it is: {why}", 600)

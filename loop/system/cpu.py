@@ -11,6 +11,7 @@ import psutil
 
 _WINDOW = 4  # seconds of load behind each step
 _FULL = 0.95
+_GROWTH = 2.5  # times as many workers, at one step
 _WORKER_BYTES = 700_000_000
 _MOST, _A_CORE = 16, 5  # an attempt in real time mostly waits
 _GROUP = Path("/sys/fs/cgroup")
@@ -66,16 +67,16 @@ class WorkerLimit:
         """The load so far says nothing of the attempts that begin now."""
         self._is_fast, self._mark = fast, (self._now(), self._busy())
 
-    def adjust(self) -> None:
-        """Call it when an attempt ends while others wait."""
+    def adjust(self, running: int) -> None:
+        """Call it when an attempt ends, with how many were running, that one included."""
         (began, before), count = self._mark, self.limits[self._is_fast]
         if (seconds := self._now() - began) < _WINDOW:
             return
         load = (self._busy() - before) / seconds
         if self._is_fast:
-            count += load < 0.85
+            count += load < 0.85 and running >= count
         else:
-            fit = int(count * _FULL / max(load, _FULL / 2))  # at most twice as many
-            count = count - 1 if load > _FULL else fit
+            fit = int(running * _FULL / max(load, _FULL / _GROWTH))
+            count = count - 1 if load > _FULL else max(count, fit)
         self.limits[self._is_fast] = max(1, min(self.most, count))
         self.restart(self._is_fast)

@@ -61,12 +61,12 @@ class MutantRun(ABC):
         """With `trust`, one failure is enough for a mutant that `known` has as caught."""
 
     @abstractmethod
-    def test_new(self, known: Sequence[MutantResult]) -> list[MutantResult]:
-        """Those that this version's healthy attempts show the game to have, beyond `known`."""
+    def new(self, known: Sequence[MutantResult]) -> list[MutantResult]:
+        """Untested ones that this version's healthy attempts show, beyond `known`."""
 
     @abstractmethod
-    def test_fresh(self, seed: int) -> list[MutantResult]:
-        """Variants, drawn by chance, that no coder has seen."""
+    def fresh(self, seed: int) -> list[MutantResult]:
+        """Untested variants, drawn by chance, that no coder has seen."""
 
 
 class Task(ABC):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
 from loop.coders.explorer.plan import Plan, RoundCheck, name_states
@@ -54,11 +54,14 @@ def find_checks(
     wins = [r for r in (*fields, *map(_shown, meters)) if any(r.values) and not all(r.values)]
     screens = [task.read(played.after) for played in rounds]
     truths = [*_same_as_replies(meters, fields, held), *_result_matches(plan, screens, wins, held)]
-    return [
+    checks = [
         *([_sums(money, held)] if money and not browser.invariants else []),
         *(_pictures(rounds, board, moving is not None, held) if board else ()),
-        *([_both(*truths)] if truths[1:] else []),
         *truths,
+    ]
+    return [
+        *([_all_of(checks)] if checks[1:] else []),
+        *checks,
         *(_changes(meter, held) for meter in meters if _always_changes(meter) and not money),
     ]
 
@@ -134,14 +137,14 @@ def _same_as_replies(
         yield RoundCheck(summary, held, regions, after=tuple(lines))
 
 
-def _both(numbers: RoundCheck, words: RoundCheck) -> RoundCheck:
-    """Either alone may meet the goal, and leave the other lie of the screen uncaught."""
-    return replace(
-        words,
-        summary="Check that the screen shows the result that the server sent",
-        regions=numbers.regions + words.regions,
-        after=numbers.after + words.after,
-    )
+def _all_of(checks: Sequence[RoundCheck]) -> RoundCheck:
+    """One experiment, and one run of the mutants. If it is not kept, each is tried alone."""
+    claims = (check.summary.removeprefix("Check ") for check in checks)
+    parts = {
+        part: tuple(item for check in checks for item in getattr(check, part))
+        for part in ("regions", "before", "during", "after", "win_phrases")
+    }
+    return RoundCheck(f"Check {'; '.join(claims)}", checks[0].why, **parts)
 
 
 def _result_matches(

@@ -168,7 +168,7 @@ class GameVision:
         box, mark = edges(region), decimal_mark or self._mark
         last, since = None, 0.0
         while True:
-            looked, frame = self._clock.now(), pixels.picture(self._game.look())
+            looked, frame = self._clock.now(), pixels.picture(self._game._look_for("number", box))
             try:
                 value, problem = self._meters.number(frame, box, mark), "it was still counting"
             except ValueError as error:

@@ -36,26 +36,28 @@ class BrowserMutantRun(MutantRun):
         self._catalog = Catalog(browser, healthy, read)
 
     def test(self, known: Sequence[MutantResult], trust: bool) -> list[MutantResult]:
-        caught = {result.mutant.id for result in known if trust and result.status == "caught"}
+        """All that are unsettled run together, so that no worker waits for another's mutant."""
+        trusted = {result.mutant for result in known if trust and result.status == "caught"}
         seeds = {result.mutant: self._seeds_for(result) for result in known}
         results = {mutant: MutantResult(mutant, "not_reached") for mutant in seeds}
-        for turn in range(_TRIES):
-            unsettled = (m for m, r in results.items() if r.status in ("not_reached", "no_effect"))
-            tries = {m: seeds[m][turn] for m in unsettled if seeds[m][turn:]}
-            first = self._plant(tries)
-            doubted = {m: tries[m] for m, o in first.items() if _fails(o) and m.id not in caught}
-            for mutant, outcome in (first | self._plant(doubted)).items():
-                results[mutant] = _result(mutant, outcome)
-        return list(results.values())
+        failed: set[tuple[Mutant, int]] = set()  # once, which may be chance
+        while due := {mutant: left[0] for mutant, left in seeds.items() if left}:
+            for mutant, outcome in self._plant(due).items():
+                if _fails(outcome) and not (mutant in trusted or (mutant, outcome.seed) in failed):
+                    failed.add((mutant, outcome.seed))
+                    continue
+                results[mutant] = result = _result(mutant, outcome)
+                has_shown = result.status in ("caught", "survived")
+                seeds[mutant] = [] if has_shown else seeds[mutant][1:]
+        return [replace(results[result.mutant], fresh=result.fresh) for result in known]
 
-    def test_new(self, known: Sequence[MutantResult]) -> list[MutantResult]:
+    def new(self, known: Sequence[MutantResult]) -> list[MutantResult]:
         new = [m for m in self._catalog.mutants() if not any(is_same(m, r.mutant) for r in known)]
-        return self.test([MutantResult(mutant, "not_reached") for mutant in new], trust=False)
+        return [MutantResult(mutant, "not_reached") for mutant in new]
 
-    def test_fresh(self, seed: int) -> list[MutantResult]:
+    def fresh(self, seed: int) -> list[MutantResult]:
         variants = fresh_variants(self._catalog.mutants(), self._rounds, seed)
-        results = self.test([MutantResult(mutant, "not_reached") for mutant in variants], False)
-        return [replace(result, fresh=True) for result in results]
+        return [MutantResult(mutant, "not_reached", fresh=True) for mutant in variants]
 
     def _seeds_for(self, known: MutantResult) -> list[Outcome]:
         """Healthy attempts that reach the mutant's round, the likeliest to show it first. Then
@@ -72,7 +74,7 @@ class BrowserMutantRun(MutantRun):
             (healthy.seed, PlantedFault(0, m, survey_of(healthy).rounds[m.round - 1].first_input))
             for m, healthy in tries.items()
         ]
-        return dict(zip(tries, self._run(faults) if faults else (), strict=True))
+        return dict(zip(tries, self._run(faults), strict=True))
 
 
 def _fails(outcome: Outcome) -> bool:

@@ -58,8 +58,10 @@ class MutatedVisit(SurveyedVisit):
 
     def round_settled(self) -> None:
         super().round_settled()
-        if self.meters.breaches:  # it is caught, so the later rounds can be spared
+        # Once it is caught, the later rounds can be spared.
+        if self.meters.breaches:
             self.violation = self.meters.breaches[0].words
+        self.violation = self.violation or self.fatal_error
         if self._picture and self._mutant.how == "stale":
             camera.retouch(self.page, None)
             self._last_result = self._photograph()
