@@ -267,7 +267,7 @@ class Game:
                     raise AssertionError(f"{list(region)} still moved after {timeout_ms:g} ms")
 
     def _look_for(self, *check: object) -> bytes:
-        """Checks that follow each other at once share a picture. One that is repeated gets another."""
+        """Checks in a row share a picture. One that is repeated gets another."""
         last, inputs = self._shared, self._observer.inputs_sent()
         is_old = self._clock.now() - last.time > _SHARED_SECONDS
         if is_old or check in last.checks or last.inputs != inputs or self._last_input > last.time:
