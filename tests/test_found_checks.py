@@ -29,11 +29,12 @@ def test_the_explorers_checks_hold_on_a_healthy_game_and_fail_on_an_unpaid_win(
     task, prompt = ready_task_of(study).task, (study / "vision-prompt.md").read_bytes()
     files = {"test_game.py": rounds_test(3).encode(), "vision-prompt.md": prompt}
     endings = [Screen(b"", (Line(words, (0, 0, 1, 0.1)),), 0) for words in ("YOU WIN", "NO LUCK")]
-    sums, board, screen, *_ = find_checks(task, files, [1, 2], True, Plan(endings=tuple(endings)))
+    found = find_checks(task, files, [1, 2], True, Plan(endings=tuple(endings)))
+    together, sums, board, *_ = found
     assert "balance falls by the bet" in sums.summary and "board moves" in board.summary
-    assert screen.win_phrases == ("YOU WIN",) and "replies.last" in screen.after[0]
+    assert together.win_phrases == ("YOU WIN",) and "replies.last" in together.after[-1]
 
-    checks = sums, board, replace(screen, after=screen.after[:-1])  # this prompt has other names
+    checks = [replace(together, after=together.after[:-1])]  # this prompt has other names
     before, during, after = (
         [line for check in checks for line in getattr(check, when)]
         for when in ("before", "during", "after")

@@ -260,3 +260,15 @@ def test_a_gpu_is_tried_unless_refused_and_software_is_no_gpu(monkeypatch, allow
     with sync_playwright() as driver, chromium.start_browser(driver, None, "", gpu=allowed) as used:
         is_real = draws_on_hardware(used)
     assert tried == [True] * allowed + [False] * (not is_real)
+
+
+def test_a_read_for_words_skips_lone_signs_which_a_full_read_still_finds():
+    image = Image.new("RGB", (960, 540), "navy")
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(48)
+    for place, text in {(80, 80): "7", (300, 400): "PRESS TO SPIN"}.items():
+        draw.text(place, text, "white", font)
+    ocr, frame = Ocr(), pixels.jpeg(image)
+    assert [line.text.replace(" ", "") for line in ocr.read(frame, 6)] == ["PRESSTOSPIN"]
+    assert ocr.read(frame)[0].text == "7"
+    for says, letters in {"YOU WON": 6, "LEVEL 2": 1, "PLAN B": 1, "PRESS TO SPIN": 8}.items():
+        assert parse_prompt(f'## a\nIt says "{says}".').shortest_text == letters

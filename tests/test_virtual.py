@@ -1,6 +1,7 @@
 """The virtual clock in a real browser, and a night's check that it agrees with the real one."""
 
 import json
+import re
 import time
 
 import pytest
@@ -153,3 +154,14 @@ def test_the_check_leaves_room_for_a_baseline(tmp_path):
     nightloop(study, "run", "--coder", "command:true", "--experiments", 0)
     history = read_run(load_study(study)).history
     assert len(history.records) == 1 and history.attempts <= 8
+
+
+def test_a_test_that_always_fails_alike_is_measured_by_few_attempts(tmp_path):
+    study = timed_study(tmp_path / "s", "seed={seed}", "assert not 'ever'")
+    program = study / "program.md"
+    program.write_text(re.sub(r"(?m)^(attempts|referee):.*\n", "", program.read_text()))
+    write(tmp_path, {"new.py": game_test("game.wait(1)", "assert not 'ever'")})
+    coder = scripted_coder(tmp_path / "coder", f"cp {tmp_path}/new.py test_game.py; echo Wait")
+    nightloop(study, "run", "--coder", coder, "--experiments", 1, "--workers", 1)
+    baseline, edit = read_run(load_study(study)).history.records
+    assert (len(baseline.outcomes), len(edit.outcomes), edit.tied) == (4, 4, True)

@@ -7,14 +7,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote, urlsplit
-
-from playwright.sync_api import Browser, Error
 
 from .settings import ANY_CERTIFICATE, SessionSettings
 from .text_file import decode
 from .variables import defaults, expand, variables
+
+if TYPE_CHECKING:  # a study of a command loads no Playwright
+    from playwright.sync_api import Browser
 
 _USER = re.compile(r"(?<=://)[^/?#]*@")
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([\w+/=\s]+)-----END CERTIFICATE-----")
@@ -86,7 +87,7 @@ class Access:
         return ["--ignore-certificate-errors"] if self._is_lenient else []
 
     @contextmanager
-    def adding_headers(self, browser: Browser, site: str) -> Iterator[None]:
+    def adding_headers(self, browser: "Browser", site: str) -> Iterator[None]:
         """For every page and worker of a Chromium.
 
         Playwright's `extra_http_headers` go to every host, and those of a route follow a redirect.
@@ -94,6 +95,8 @@ class Access:
         if not self.headers:
             yield
             return
+        from playwright.sync_api import Error
+
         session = browser.new_browser_cdp_session()
 
         def add_headers(paused: dict[str, Any]) -> None:

@@ -76,7 +76,7 @@ def number_checks(
 
 
 def _held(rounds: Sequence[SeenRound]) -> str:
-    return f"It held in all {len(rounds)} healthy rounds that were watched."
+    return f"That was so in all {len(rounds)} rounds that were watched."
 
 
 def _renamed(meters: Sequence[FoundMeter], money: Money | None) -> list[FoundMeter]:
@@ -139,12 +139,13 @@ def _same_as_replies(
 
 def _all_of(checks: Sequence[RoundCheck]) -> RoundCheck:
     """One experiment, and one run of the mutants. If it is not kept, each is tried alone."""
-    claims = (check.summary.removeprefix("Check ") for check in checks)
+    claims = "; ".join(check.summary.removeprefix("Check ") for check in checks)
+    why = f"They check {claims}. {checks[0].why}"
     parts = {
         part: tuple(item for check in checks for item in getattr(check, part))
         for part in ("regions", "before", "during", "after", "win_phrases")
     }
-    return RoundCheck(f"Check {'; '.join(claims)}", checks[0].why, **parts)
+    return RoundCheck(f"Add {len(checks)} checks to each round", why, **parts)
 
 
 def _result_matches(
