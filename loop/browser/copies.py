@@ -30,6 +30,6 @@ class CopyCheck:
         if self._looks not in _CHECKED_AT:
             return copy
         shot = screenshot()
-        self._differs = pixels.difference(copy, shot) > 0
+        self._differs = bool(pixels.differing(copy, shot)[1:-1, 1:-1].any())  # the page bleeds in
         self._looks -= pixels.is_blank(shot)  # it would agree with almost anything
         return shot if self._differs else copy

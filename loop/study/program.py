@@ -177,7 +177,7 @@ class Study:
 
     def overridden(self, name: str | None = None, **flags: str | float | None) -> "Study":
         """Applies command-line flags: `coder`, `vision`, or a limit's name."""
-        values = self.settings.model_dump()
+        values = self.settings.model_dump(exclude={"attempts"} - self.settings.model_fields_set)
         values["browser"] = self.settings.browser  # as it is, knowing which settings were given
         for flag, value in flags.items():
             if value is None:

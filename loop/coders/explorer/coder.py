@@ -196,7 +196,7 @@ class Explorer:
         if trouble := self._task.outage_reason():
             raise Outage(trouble)
         self._tell(f"replaying seed {failure.seed}")
-        job = ExplorerJob(self._task.setup, failure.seed, memory.plan, opening)
+        job = ExplorerJob(self._task.setup, failure.seed, memory.plan, opening, failure.fast)
         findings = []
         try:
             findings = self._task.explore(job, SECONDS + 120, self._tell)

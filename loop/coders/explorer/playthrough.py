@@ -12,7 +12,7 @@ from loop.coders.explorer.plan import Discovery, Plan, name_states
 from loop.coders.explorer.search import CanvasSearch
 from loop.kit import pixels
 from loop.kit.vision.reader import by_words
-from loop.tasks.browser.probe.navigator import Arrival, Navigator, OutOfTime
+from loop.tasks.browser.probe.navigator import Arrival, ClockMayMislead, Navigator, OutOfTime
 from loop.tasks.browser.probe.route import RouteSearch
 from loop.tasks.browser.probe.screens import Move, Screen, Step, common_lines
 from loop.tasks.browser.setup import Setup
@@ -254,6 +254,7 @@ class ExplorerJob:
     seed: int
     plan: Plan
     opening: tuple[Move, ...] | None  # when given, the route is searched for, starting from these
+    fast: bool = False  # the game is played on the virtual clock, if that can step all of it
 
     def __call__(self, host: WorkerContext) -> list[Discovery]:
         host.start_clock()
@@ -262,6 +263,10 @@ class ExplorerJob:
             try:
                 for finding in self._explore(navigator):
                     findings.append(finding)
+                navigator.check_clock()
+            except ClockMayMislead:
+                navigator.close()
+                return replace(self, fast=False)(host)
             except OutOfTime:
                 host.tell(f"found no way on in {SECONDS} s")
             except (Error, AssertionError) as error:  # the page, or the kit, gave up
@@ -270,8 +275,7 @@ class ExplorerJob:
 
     def _explore(self, navigator: Navigator) -> Iterator[Discovery]:
         if self.opening is None:
-            navigator.route = self.plan.route
-            yield from Playthrough(navigator, self.plan, self.seed).findings()
+            yield from self._play(navigator, self.plan)
             return
         search = RouteSearch(navigator)
         found = search.run(self.opening)
@@ -282,5 +286,9 @@ class ExplorerJob:
         if found is None:
             navigator.host.tell("found no way to a canvas")
         elif not any(move.summary for move in route):
-            navigator.route = route
-            yield from Playthrough(navigator, replace(self.plan, route=route), self.seed).findings()
+            yield from self._play(navigator, replace(self.plan, route=route))
+
+    def _play(self, navigator: Navigator, plan: Plan) -> Iterator[Discovery]:
+        navigator.route, navigator.is_virtual = plan.route, self.fast
+        navigator.needs_a_true_clock = True
+        return Playthrough(navigator, plan, self.seed).findings()

@@ -77,6 +77,10 @@ class OutOfTime(Exception):
     pass
 
 
+class ClockMayMislead(Exception):
+    pass
+
+
 class OutOfInputs(Exception):
     pass
 
@@ -108,13 +112,14 @@ class Navigator:
         self.sent, self.allowance = 0, math.inf  # inputs, over all its visits
         self.stops_at_the_judge = True  # what a round does after that is then not waited for
         self.is_virtual = False  # the clock of its next visit
+        self.needs_a_true_clock = False  # it gives up where the virtual one may mislead
         self.hosts: set[str] = set()
         self.errors: list[str] = []
         self.failures: list[str] = []  # those that `errors: fail` would fail a healthy game on
         self._heard_before = self._heard_untouched = 0
         self._open = ExitStack()
         self._deadline = time.monotonic() + seconds
-        self._last_input = time.monotonic()
+        self._last_input = 0.0
 
     def close(self) -> None:
         self._open.close()
@@ -131,7 +136,7 @@ class Navigator:
         self._fixtures["secrets"] = self.setup.secrets
         self._open.callback(self._keep_notes)
         self.visit.open(self.setup.site.url(self.seed))
-        self._last_input = time.monotonic()
+        self._last_input = self._now()
         virtual = self.visit.virtual
         with virtual.lent_to_a_test(self.visit.game) if virtual and moves else nullcontext():
             for move in moves:
@@ -189,7 +194,7 @@ class Navigator:
     def make(self, move: Move) -> None:
         """Runs the very code that the test will hold."""
         exec("\n".join(move.code), self._fixtures)
-        self._last_input = time.monotonic()
+        self._last_input = self._now()
 
     def let_page_load(self) -> None:
         self.visit.page.wait_for_timeout(300)
@@ -199,6 +204,7 @@ class Navigator:
 
     def act(self, action: Action) -> None:
         self.check_time()
+        self.check_clock()
         if self.sent >= self.allowance:
             raise OutOfInputs(f"it had sent the {self.sent} inputs that it may")
         if not self.visit.inputs.count:
@@ -207,7 +213,7 @@ class Navigator:
         self.sent += 1
         self._heard_before = len(self._traffic.heard)
         action.send(self.visit.game)
-        self._last_input = time.monotonic()
+        self._last_input = self._now()
 
     def replay(self, steps: Sequence[Step]) -> None:
         self.restart(self.route)
@@ -262,15 +268,15 @@ class Navigator:
         seen: list[Screen] = []
         passing: list[tuple[Line, ...]] = []
         calm_from = len(self._traffic.heard)
-        judged, since, began = False, time.monotonic(), time.monotonic()
+        judged, since, began = False, self._now(), self._now()
         while True:
             self.visit.game.wait(200)
             now = self._observe()
             if self.visit.judge.met and self.stops_at_the_judge and not judged:
-                judged, seen, began = True, [], time.monotonic()
+                judged, seen, began = True, [], self._now()
             if not seen or pixels.difference(seen[0].frame, now.frame) > _CALM:
-                seen, since = [], time.monotonic()
-            if time.monotonic() - since < 1:  # the last replies to a load or an input
+                seen, since = [], self._now()
+            if self._now() - since < 1:  # the last replies to a load or an input
                 calm_from = len(self._traffic.heard)
             seen.append(now)
             if not judged:
@@ -278,9 +284,9 @@ class Navigator:
             patience, longest = (
                 (_PATIENCE_AT_END, _LONGEST_AT_END) if judged else (_PATIENCE, _LONGEST)
             )
-            stays = len(seen) > 2 and time.monotonic() - since > patience
+            stays = len(seen) > 2 and self._now() - since > patience
             familiar = not judged and len(seen) > 1 and known(now) and known(seen[-2])
-            if not (stays or familiar or time.monotonic() - began > longest):
+            if not (stays or familiar or self._now() - began > longest):
                 continue
             if stays and not (judged or self.visit.judge.met):
                 self.visit.judge.conclude()
@@ -314,9 +320,17 @@ class Navigator:
         lines = [n for n in self.host.read(frame) if not any(find_phrase(p, [n]) for p in private)]
         return phrases(lines)
 
+    def _now(self) -> float:
+        return self.visit.clock.now()
+
     def _since_input(self) -> float:
-        return time.monotonic() - self._last_input
+        return self._now() - self._last_input
 
     def check_time(self) -> None:
         if self.seconds_left < 0:
             raise OutOfTime("its time ran out")
+
+    def check_clock(self) -> None:
+        virtual = self.visit.virtual
+        if self.needs_a_true_clock and virtual and (virtual.is_lost or virtual.unstepped):
+            raise ClockMayMislead
