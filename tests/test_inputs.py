@@ -1,9 +1,13 @@
 """Chords, typing, the other buttons, the wheel and held input, and where keys go."""
 
+import ast
+
 import pytest
 from sessions import CANVAS, game_page, session_at
 
 from loop.kit.keyboard import chord
+from loop.referee.checks.route import Route
+from loop.referee.checks.trace import CodeTrace
 
 LOG = """var log = [];
 for (const type of 'keydown keyup mousedown mouseup wheel'.split(' '))
@@ -68,3 +72,10 @@ def test_keys_go_where_the_game_put_the_focus(browser, site):
             before()
             game.key("a")
         assert session.page.evaluate("got") == ["hud", "hud", "hud", "word", "hud"]
+
+
+@pytest.mark.parametrize("call", ["click('#b')", "type('a')", "wheel(0, 0, 1)", "hold(0, 0)"])
+def test_the_reader_of_tests_takes_each_kind_for_an_input_and_not_a_check(call):
+    trace = CodeTrace(in_a_test=True)
+    trace.call(ast.parse(f"game.{call}", mode="eval").body, Route("test"))
+    assert trace.checks == []
