@@ -62,7 +62,7 @@ def _unlikeliness(action: Action) -> float:
         return 0.5
     if min(action.x, action.y, 1 - action.x, 1 - action.y) < 0.015:
         return 3
-    return 0.3 if max(action.x, action.y) > 0.8 else 1
+    return 0.3 if action.y > 0.8 or (action.x > 0.8 and action.y > 0.2) else 1
 
 
 def _is(a: Action, b: Action) -> bool:
