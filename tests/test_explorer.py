@@ -23,7 +23,7 @@ def test_the_explorer_plays_the_study_that_init_writes(tmp_path):
         .replace(
             "pass_rate: 0.95, catch_rate: 0.9}", "pass_rate: 0.2}\nattempts: 1\nreferee: simple"
         )
-        .replace("  errors: fail", "  max_inputs: 16\n  errors: fail")
+        .replace("  errors: fail", "  max_inputs: 12\n  errors: fail")
     )
     summary = nightloop_json(tmp_path, "run", "--workers", 2, "--experiments", 3)
     test = git(tmp_path, "show", f"{summary['branch']}:test_game.py")

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from studies import PAGES, PYTHON, game_test, git, nightloop, nightloop_json, page_study
 
 from loop.coders.explorer.extending import with_check
@@ -36,6 +37,7 @@ def test_init_goes_past_a_title_and_the_rules_to_reels_that_stop(tmp_path, ready
     assert ending_when_deaf(tmp_path, ready_task_of, 3) == "failed"
 
 
+@pytest.mark.slow
 def test_init_finds_the_keys_of_a_game_that_moves_by_itself(tmp_path, ready_task_of):
     browser, test = drafted(tmp_path, "game=rocket")
     left, top, right, bottom = browser.judge[0].changes

@@ -1,21 +1,18 @@
 """Hands, eyes and ears for a search: a visit that can be started again at will."""
 
 import math
-import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
 
-from playwright.sync_api import Error, Page, Request, Response, WebSocket
+from playwright.sync_api import Error, Page
 
 from loop.browser.context import WorkerContext
 from loop.kit import pixels
 from loop.kit.canvas import live_frames
 from loop.kit.conditions import Condition
 from loop.kit.idle import Idle
-from loop.kit.redaction import redact
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.tasks.browser.probe.moves import PageControl, read_controls
 from loop.tasks.browser.probe.screens import (
@@ -27,45 +24,9 @@ from loop.tasks.browser.probe.screens import (
     common_lines,
     phrases,
 )
+from loop.tasks.browser.probe.traffic import Traffic
 from loop.tasks.browser.setup import Setup
-from loop.tasks.browser.survey import address_glob
 from loop.tasks.browser.visit import Visit, visiting
-
-_ASSET = re.compile(r"\.(png|jpe?g|webp|avif|gif|svg|mp[34]|ogg|wav|m4a|webm|woff2?|ttf|wasm|js)$")
-_KIND = re.compile(r'"(type|event|action|cmd|command|op|method)"\s*:\s*"([\w.:-]+)"')
-
-
-class Traffic:
-    def __init__(self, page: Page, secrets: Iterable[str]) -> None:
-        self._secrets = [*secrets]
-        self.heard: list[Condition] = []
-        self.hosts: set[str] = set()
-        page.context.on("request", self._on_request)
-        page.context.on("response", self._on_response)
-        page.on("websocket", self._on_socket)
-
-    def _on_socket(self, socket: WebSocket) -> None:
-        self.hosts.add(urlsplit(socket.url).hostname or "")
-        socket.on("framereceived", self._on_message)
-
-    def _on_request(self, request: Request) -> None:
-        if request.url.startswith("http"):
-            self.hosts.add(urlsplit(request.url).hostname or "")
-
-    def _on_response(self, response: Response) -> None:
-        path = urlsplit(response.url).path
-        is_call = response.request.resource_type in ("fetch", "xhr") and response.url[:4] == "http"
-        if is_call and response.ok and not _ASSET.search(path.lower()):
-            self.heard.append(Condition(response=address_glob(response.url, self._secrets)))
-
-    def _on_message(self, payload: str | bytes) -> None:
-        text = payload if isinstance(payload, str) else payload.decode(errors="replace")
-        text = redact(text, self._secrets).replace("<secret>", "")
-        if kind := _KIND.search(text):
-            self.heard.append(Condition(websocket=rf'"{kind[1]}":\s*"{re.escape(kind[2])}"'))
-        elif word := re.search(r"[A-Za-z_]{3,}", text):
-            self.heard.append(Condition(websocket=word[0]))
-
 
 _CALM = 0.12  # idle animation moves less of a screen than this
 _HIGHLIGHT = 0.05  # a button that lights up under the pointer is smaller than this

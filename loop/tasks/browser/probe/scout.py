@@ -1,6 +1,5 @@
 """Searches past a game's opening screens for an action that can be repeated."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -29,7 +28,8 @@ from loop.tasks.browser.probe.watching import NeedsAnotherClock, Response, Watch
 from loop.tasks.browser.setup import Setup
 
 SECONDS = 300
-_SEARCHING = 0.75  # of the time and the inputs. The rest is for playing what was found
+# Of the time and the inputs. The rest is for playing what was found.
+_SEARCHING, _SEARCHING_AGAIN = 0.7, 0.85
 _BATCH = 10  # inputs tried on one screen before the others get a turn
 _LIKELY = 3  # batches, after which a mere move will do
 _DEEPEST, _MOST_REPEATS = 6, 7
@@ -59,53 +59,66 @@ class _Node:
     tried: int = 0
     suspects: list[tuple[Action, ...]] = field(default_factory=list)  # for its last step
 
+    def offers(self, action: Action) -> bool:
+        """A screen that gives way to the first try is likely a title."""
+        return action in self.offered or self.tried == 1
+
     @property
     def turn(self) -> tuple[int, int]:
         return self.tried // _BATCH + self.delay, -len(self.path)
 
 
 class Scout:
-    def __init__(self, navigator: Navigator, seconds: float) -> None:
+    def __init__(self, navigator: Navigator) -> None:
         self._navigator, self._watcher = navigator, Watcher(navigator)
-        self._until = time.monotonic() + _SEARCHING * seconds
+        self._seconds = navigator.seconds_left
         self._nodes: list[_Node] = []
         self._lesser: list[Round] = []  # moves, and games that run to an end
         self._at: _Node | None = None
         self._ignored: list[Action] = []  # since the last load or step
 
     def run(self) -> Scouted:
-        navigator, found = self._navigator, Scouted()
+        navigator = self._navigator
         navigator.is_virtual = True
+        found = self._on_one_clock(_SEARCHING)
+        # A game may keep a time that is not stepped, such as a worker's or its music's.
+        if navigator.is_virtual and not found.round and self._may_go_on(_SEARCHING_AGAIN):
+            navigator.is_virtual = False
+            again = self._on_one_clock(_SEARCHING_AGAIN)
+            found = again if again.round or (again.opening and not found.opening) else found
+        return replace(found, inputs=navigator.sent)
+
+    def _on_one_clock(self, share: float) -> Scouted:
+        found = Scouted()
         try:
             while True:
                 with suppress(NeedsAnotherClock):
-                    found.round = self._search() or self._best_of_the_lesser()
-                    is_dead = not (found.round or self._nodes[1:]) and self._may_go_on()
-                    if not (is_dead and navigator.is_virtual):
-                        break
-                    navigator.is_virtual = False  # the game may run on a clock that is not stepped
+                    found.round = self._search(share) or self._best_of_the_lesser()
+                    break
         except (OutOfInputs, OutOfTime, Error, AssertionError) as reason:
             found.cut_short = str(reason).partition("\n")[0]
         if self._nodes:
             furthest = max(self._nodes, key=lambda node: (node.is_onward, len(node.path)))
             found.first, found.furthest = self._nodes[0].screen, furthest.screen
             found.opening = found.round.opening if found.round else furthest.path
-        found.inputs, found.is_virtual = navigator.sent, navigator.is_virtual
-        return found
+        return replace(found, is_virtual=self._navigator.is_virtual)
 
-    def _may_go_on(self) -> bool:
+    def _may_go_on(self, share: float) -> bool:
+        """Within that share of the time and of the inputs."""
         navigator = self._navigator
-        return time.monotonic() < self._until and navigator.sent < _SEARCHING * navigator.allowance
+        has_time = navigator.seconds_left > (1 - share) * self._seconds
+        return has_time and navigator.sent < share * navigator.allowance
 
-    def _search(self) -> Round | None:
+    def _search(self, share: float) -> Round | None:
         first = self._watcher.open()
+        if self._navigator.is_virtual and pixels.is_blank(first.frame):
+            self._navigator.is_virtual = False
+            raise NeedsAnotherClock
         self._at = _Node((), first)
         self._nodes, self._lesser, self._ignored = [self._at], [], []
-        while self._may_go_on() and (
-            waiting := [n for n in self._nodes if n.untried or not n.tried]
-        ):
+        while waiting := [node for node in self._nodes if node.untried or not node.tried]:
             node = min(waiting, key=lambda node: node.turn)
-            if self._lesser and node.turn[0] >= _LIKELY:
+            if not self._may_go_on(share) or (self._lesser and node.turn[0] >= _LIKELY):
                 break
             if found := self._try_next(node):
                 return found
@@ -179,7 +192,8 @@ class Scout:
                 return played
             self._lesser += [found] if not (found.is_full or is_play) and _is_a_move(found) else []
             steps, screens, responses = steps[:start], screens[: start + 1], responses[:start]
-        if _comes_back(screens) and first.action not in node.offered:  # a dialog, or a pause
+        is_aside = not (node.offers(first.action) or any(map(labels.end_words, screens)))
+        if is_aside and _comes_back(screens):  # a dialog, or a pause
             return None
         for index, response in enumerate(responses):
             is_last = index == len(responses) - 1 and not (count or self._ignored)
@@ -229,7 +243,7 @@ class Scout:
             self._lesser.append(replace(ended, opening_inputs=response.number - 1))
         if len(path) > _DEEPEST:
             return
-        is_offered = action in node.offered or node.tried == 1
+        is_offered = node.offers(action)
         delay = 0 if is_offered else node.turn[0] + 2 * bool(known)
         is_onward = node.is_onward and (is_offered or not (node.path or node.delay))
         self._nodes.append(child := _Node(path, screen, delay, is_onward))
@@ -290,5 +304,5 @@ class ScoutJob:
         with approaching(host, setup, self.seed, self.opening, SECONDS) as (navigator, way):
             if way.arrived:
                 navigator.allowance = self.inputs
-                found = Scout(navigator, navigator.seconds_left).run()
+                found = Scout(navigator).run()
         return way, found

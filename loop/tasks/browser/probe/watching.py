@@ -23,7 +23,7 @@ _RESPONSE_SECONDS, _IDLE_SECONDS, _LONGEST_SECONDS = 0.7, 3, 15
 _LEAST_CELLS = 5
 _LEAST_MOTION, _MOST_CALM = 0.003, 0.04  # of the canvas
 _SAME_SCREEN = 0.45  # a slot's reels may be all others
-_TOO_SLOW, _TIMED_STEPS = 2, 7  # real seconds for one of the game's, over so many steps
+_TOO_SLOW, _TIMED_STEPS = 2.5, 7  # real seconds for one of the game's, over so many steps
 
 
 class NeedsAnotherClock(Exception):
@@ -216,13 +216,19 @@ class Watcher:
             if virtual.is_lost:
                 navigator.host.skips_draws = False
                 raise NeedsAnotherClock
-            if len(self._paces) == _TIMED_STEPS and statistics.median(self._paces) > _TOO_SLOW:
+            if _is_too_slow([*self._paces]):
                 navigator.is_virtual = False
                 raise NeedsAnotherClock
         return frame
 
     def _now(self) -> float:
         return self._navigator.visit.clock.now()
+
+
+def _is_too_slow(paces: Sequence[float]) -> bool:
+    """Loading slows a step or two. A game whose draws cannot be skipped slows them all."""
+    is_slow = len(paces) == _TIMED_STEPS and statistics.median(paces) > _TOO_SLOW
+    return is_slow or (len(paces) > 2 and min(paces[-2:]) > 5 * _TOO_SLOW)
 
 
 def _trails(moving: pixels.Mask, frames: Sequence[bytes]) -> pixels.Mask:
