@@ -141,3 +141,16 @@ def test_a_breach_an_exception_or_a_failed_reply_proves_a_bug(certified):
     assert proof("POST tracker.example.org/hit answered 500") is None
     with pytest.raises(Outage):
         proof("POST game.example.com/login answered 503")
+
+
+def test_an_html_control_of_the_game_is_renamed_only_if_it_is_missing(certified):
+    files = edited(("game.press(*SPIN)", 'game.click("text=Turn")'))
+
+    def mends(page):
+        evidence = Evidence(notes=(("Accessibility snapshot of the page", page),))
+        error = "AssertionError: no control that matches 'text=Turn' was shown and enabled"
+        failure = Outcome(1, "fail", error=error, line="test_game.py:7: ...", evidence=evidence)
+        return [m.files["test_game.py"] for m in Mender(certified, files, failure, True).mends()]
+
+    assert mends('- button "Whirl"') == [files["test_game.py"].replace(b"Turn", b"Whirl")]
+    assert mends('- button "Turn" [disabled]\n- button "Whirl"') == []

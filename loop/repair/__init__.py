@@ -28,7 +28,7 @@ from loop.repair.search import BugShown, RepairSearch
 from loop.run.start import RunOptions, ask_trial_questions, open_loop
 from loop.run.wiring import choose, open_coder
 from loop.study.program import Study
-from loop.system.text import one_line
+from loop.system.text import counted, one_line
 from loop.tasks.browser.task import BrowserTask
 
 _JUDGING = "judge", "rounds", "errors", "ignore_errors", "meters", "invariants"
@@ -160,8 +160,7 @@ def _ask_the_coder(search: RepairSearch, loop: Loop, ledger: Ledger, options: Ru
             return f"{unmended} The night's coder was not asked: {error}"
         if options.trial:
             ask_trial_questions(loop, backend, ledger, options)
-        search.ask(coder)
-    return f"{unmended} The coder found no repair either."
+        return f"{unmended} The coder found no repair either. {search.ask(coder)}".strip()
 
 
 def _tried(draft: History, before: History) -> tuple[list[str], list[str]]:
@@ -177,18 +176,20 @@ def _changed(
     study: Study, notebook: Notebook, old: Certificate, options: RunOptions, notes: list[str]
 ) -> Repair:
     history, caught = notebook.history, len(Catches(old.mutants).caught)
+    champion = history.champion
     evidence = [
-        history.champion.summary,
-        f"Every check is kept, and it still catches the {caught} planted bugs that it caught."
+        # A summary is cut short, and the mender's `why` has all of it.
+        champion.summary if champion.coder else champion.why,
+        f"It keeps every check, and catches the same {counted(caught, 'planted bug')}."
         if caught
-        else "Every check is kept. No bugs were planted, since the study has no `catch_rate`.",
+        else "It keeps every check. No bugs were planted, since the study has no `catch_rate`.",
         f"Certificate: {history.certificates[-1].reason}",
         *notes,
     ]
-    branch = f"nightloop-repair/{study.name}-{history.champion.number}"
+    branch = f"nightloop-repair/{study.name}-{champion.number}"
     try:
         # With the local reader, the certificate has just measured what the export does.
-        certify = history.champion.vision != "local"
+        certify = champion.vision != "local"
         listener, workers, seed = options.listener, options.workers, options.seed
         done = update_exports(study, branch, listener, workers, seed, certify)
     except (BadInput, EnvironmentFailure) as error:

@@ -62,9 +62,16 @@ class Mender:
 
     @property
     def missing_control(self) -> str | None:
-        """The HTML control that the test looked for in vain. One that is covered is not missing."""
-        was_found = "resolved to" in notes_of(self._failure, "Error in full")
-        return self._step.control if self._step and not was_found else None
+        """The HTML control that the test looked for in vain. One that is covered or disabled is
+        not missing."""
+        failure, page = self._failure, notes_of(self._failure, "Accessibility")
+        if "Timeout" in failure.error:
+            is_missing = "resolved to" not in notes_of(failure, "Error in full")
+        else:  # of `game.click`
+            is_missing = (
+                "no control that" in failure.error and bool(page) and "[disabled]" not in page
+            )
+        return self._step.control if self._step and is_missing else None
 
     def _moved_control(self) -> Iterator[Mend]:
         read = self._certified.read
@@ -130,7 +137,7 @@ class Mender:
             code = [f'if vision.wait_for("{name}", {rest}) == "{name}":'.replace("'", '"'), press]
         else:
             code = [f'if vision.state() == "{name}":', press, "    game.wait(500)"]
-        test = _with_vision(self._script.inserting(code, place))
+        test = _with_fixture("vision", self._script.inserting(code, place))
         # Two phrases outweigh the one of the screen that can still be read behind it.
         others = (line.text for line in self._new_lines(self._stills[-1].frame) if line != title)
         second = button.text if button != title and len(button.text) > 4 else next(others, "")
@@ -158,10 +165,11 @@ class Mender:
         if not (names := [n.value for n in texts if isinstance(n.value, str)]):
             return
         old, is_a_field = names[-1], "get_by_label" in control or "'textbox'" in control
+        label = old.removeprefix("text=")
         if is_a_field:  # in the form's order, since that is how it is filled in
             found = self._unused_controls("textbox")[:1]
-        elif "get_by_" in control:
-            likeness = {n: _likeness(old, n) for n in self._unused_controls("button", "link")}
+        elif "get_by_" in control or old.startswith("text="):
+            likeness = {n: _likeness(label, n) for n in self._unused_controls("button", "link")}
             found = sorted(likeness, key=lambda name: -likeness[name])
             found = [n for n in found if likeness[n] > 0.5] or found[: self._most_guesses]
         else:
@@ -169,8 +177,12 @@ class Mender:
         steps = (step for step in self._script.page_steps if step.control == control)
         nodes = [n for s in steps for n in ast.walk(s.locator) if getattr(n, "value", 0) == old]
         for new in found[:_MOST_GUESSES]:
-            changes = [(node, _quoted(new)) for node in nodes if isinstance(node, ast.Constant)]
-            yield Mend(f'"{old}" is now "{new}"', self._with(self._script.replacing(changes)))
+            changes = [
+                (node, _quoted(old.removesuffix(label) + new))
+                for node in nodes
+                if isinstance(node, ast.Constant)
+            ]
+            yield Mend(f'"{label}" is now "{new}"', self._with(self._script.replacing(changes)))
 
     def _notice_on_the_page(self) -> Iterator[Mend]:
         opening = self._step and self._step.statement in self._script.opening
@@ -178,13 +190,13 @@ class Mender:
         for role in ("button", "link"):
             for name in [*filter(_CLOSES.fullmatch, self._unused_controls(role))][:_MOST_GUESSES]:
                 click = f'page.get_by_role("{role}", name={_quoted(name)}, exact=True).click()'
-                test = self._script.inserting([click], place)
+                test = _with_fixture("page", self._script.inserting([click], place))
                 yield Mend(f'a new notice is dismissed with "{name}"', self._with(test))
 
     @cached_property
     def _step(self) -> PageStep | None:
-        """The one that timed out, if that was the failure."""
-        failed = self._script.statement_at(self._line) if "Timeout" in self._failure.error else None
+        """The one that failed, if any did."""
+        failed = self._script.statement_at(self._line)
         return next((step for step in self._script.page_steps if step.statement is failed), None)
 
     @property
@@ -194,10 +206,10 @@ class Mender:
         return body[min(len(self._script.opening), len(body) - 1)]
 
     def _unused_controls(self, *roles: str) -> list[str]:
-        found = _CONTROL.findall(notes_of(self._failure, "Accessibility snapshot of the page"))
+        found = _CONTROL.findall(notes_of(self._failure, "Accessibility"))
         used = " ".join(step.control for step in self._script.page_steps)
         names = dict.fromkeys(name for role, name in found if role in roles)
-        return [name for name in names if repr(name) not in used and not _COSTLY.search(name)]
+        return [name for name in names if repr(name)[1:] not in used and not _COSTLY.search(name)]
 
     def _new_lines(self, frame: bytes, shortest: int = 3) -> list[Line]:
         known = [phrase for state in self._prompt.states for phrase in state.phrases]
@@ -227,9 +239,9 @@ def _aimed(source: bytes, old: pictures.Point, new: pictures.Point) -> bytes:
     return script.replacing(numbers)
 
 
-def _with_vision(source: bytes) -> bytes:
-    """A test that never asked vision lacks its fixture."""
-    return re.sub(rb"(def test\w*\()(?![^)]*\bvision\b)", rb"\1vision, ", source, count=1)
+def _with_fixture(name: str, source: bytes) -> bytes:
+    lacking = rf"(def test\w*\()(?![^)]*\b{name}\b)"
+    return re.sub(lacking.encode(), rf"\1{name}, ".encode(), source, count=1)
 
 
 def _likeness(old: str, new: str) -> float:

@@ -1,14 +1,14 @@
 """Examines the champion, and looks for an edit that passes again and checks no less."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from loop.browser.site import Site, may_probe
 from loop.coders import Coder
 from loop.coders.brief import render
-from loop.engine.candidate import NO_CHANGE, Candidate, make_candidate
+from loop.engine.candidate import make_candidate
 from loop.engine.loop import Loop
 from loop.engine.measurement import Measurement
 from loop.engine.proposals import Proposals
@@ -76,23 +76,27 @@ class RepairSearch:
                 self._stop_at_a_limit()
                 edit = "; ".join(filter(None, (failure.edit, mend.change)))
                 changes = changes_between(self._night.notebook.champion, mend.files)
-                if further := self._try(Proposal(f"Repair: {edit}", changes=changes), "", edit):
+                proposal = Proposal(f"Repair: {edit}", f"In the game, {edit}.", changes)
+                if further := self._try(proposal, "", edit):
                     self.mend(further)
 
-    def ask(self, coder: Coder) -> None:
-        """Until it repairs the test, or changes nothing, which is how it says that it cannot."""
-        context, history = self._loop.context, self._night.history
+    def ask(self, coder: Coder) -> str:
+        """Until it repairs the test or has no new edit. Returns what kept it from one, if known."""
+        context = self._loop.context
+        task = f"{context.task}\n\n{render('repair')}"
         # No probe: it takes minutes, to map a game whose controls are known.
-        context = replace(
-            context, task=f"{context.task}\n\n{render('repair')}", probed=lambda: None
-        )
+        context = replace(context, task=task, probed=lambda: None)
         proposals = Proposals(self._night, context, self._loop.certifier.reserve)
-        while not self.is_repaired and history.records[-1].reason != NO_CHANGE:
+        earlier: list[Mapping[str, bytes | None]] = [{}]
+        while not self.is_repaired:
             self._stop_at_a_limit()
             proposal, name = proposals.next(coder)
+            if proposal.changes in earlier:
+                return proposal.problem
+            earlier.append(proposal.changes)
             if further := self._try(proposal, name, proposal.summary):
                 self.mend(further)
-            history = self._night.history
+        return ""
 
     @property
     def furthest_failure(self) -> Failure:
@@ -118,7 +122,7 @@ class RepairSearch:
             ruled = replace(record, verdict=verdict, reason=reason, tied=tied)
             night.commit(ruled, measurement, candidate.patch)
 
-        if problem := self._problem(candidate):
+        if problem := candidate.problem or objection_to_edit(self.certified, files, self._missing):
             commit("invalid", problem)
             return None
         night.listener.doing(f"experiment {record.number}: {record.summary}")
@@ -136,11 +140,6 @@ class RepairSearch:
             return None
         commit("keep", f"It passes again ({Score(self.outcomes)}), and keeps every check.")
         return self._certify(night.history.champion, edit)
-
-    def _problem(self, candidate: Candidate) -> str | None:
-        return candidate.problem or objection_to_edit(
-            self.certified, candidate.files, self._missing
-        )
 
     def _loss(self, measurement: Measurement) -> str | None:
         """What the champion noticed and this version does not: dead input, or a planted bug."""
