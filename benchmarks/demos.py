@@ -1,6 +1,6 @@
 """How long does the demo take, and how many model calls, beside the release's?
 
-    python benchmarks/demos.py FOLDER [--only release same today calls]
+    python benchmarks/demos.py FOLDER [--only same today release calls]
 
 It installs the release from git into FOLDER, and runs one night after another there. It exits 1
 when a target is missed.
@@ -27,7 +27,7 @@ from loop.kit.vision.prompt import UNKNOWN, Prompt
 from loop.tasks.browser.vision_cache import VisionCache
 
 RELEASE = "826a2b7"
-NIGHTS = ("release", "same", "today", "calls")
+NIGHTS = ("same", "today", "release", "calls")
 _ROOT = Path(__file__).resolve().parents[1]
 _STUDY = "program.md", "vision-prompt.md", "sandbox/test_spin.py"
 _FLAGS = "--coder", "explorer", "--vision", "local", "--seed", "1", "--json"
@@ -105,7 +105,7 @@ def main() -> None:
         "today": lambda s: timed_night(ours, "demo", s),
     }
     folder.mkdir(parents=True, exist_ok=True)
-    seconds = {name: run(folder / name) for name, run in nights.items() if name in given.only}
+    seconds = {name: nights[name](folder / name) for name in given.only if name in nights}
     for name, most in (("same", 1 / 3), ("today", 1)):
         if {name, "release"} <= seconds.keys():
             share = seconds[name] / seconds["release"]
