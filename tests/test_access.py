@@ -13,7 +13,7 @@ from studies import game_test, git, make_study, nightloop, scripted_coder, verdi
 from loop.browser.site import Site, open_server
 from loop.errors import BadInput, EnvironmentFailure
 from loop.kit.access import Access
-from loop.kit.refusals import Refusals, Refused
+from loop.kit.refusals import AccessRefused, Refusals
 from loop.kit.server import ServeCommand
 from loop.kit.settings import SessionSettings
 from loop.records import Mutant
@@ -110,7 +110,7 @@ def visit(browser, site, env=ENV, **changes):
     ],
 )
 def test_a_refusal_names_its_cause_and_the_setting(browser, guarded, changes, words):
-    with pytest.raises(Refused, match=words):
+    with pytest.raises(AccessRefused, match=words):
         visit(browser, guarded, **changes)
 
 

@@ -12,7 +12,7 @@ _ERROR_PAGE = re.compile("ERR_INVALID_AUTH_CREDENTIALS|ERR_HTTP_RESPONSE_CODE_FA
 _WAYS_ON = "a[href], button, input, canvas, iframe, script, meta[http-equiv=refresh i]"
 
 
-class Refused(Error):
+class AccessRefused(Error):
     """Trying again would not help."""
 
 
@@ -32,7 +32,7 @@ class Refusals:
         except Error as error:
             hides_a_401 = _ERROR_PAGE.search(error.message) and self._last_401
             if reason := hides_a_401 or _of_a_failure(url, error.message):
-                raise Refused(reason) from None
+                raise AccessRefused(reason) from None
             raise
         is_401 = response is not None and response.status == 401
         # A page that signs visitors in may have that status too.
@@ -41,7 +41,7 @@ class Refusals:
             and is_401
             and (_is_a_challenge(response) or not page.locator(_WAYS_ON).count())
         ):
-            raise Refused(self._of_a_reply(response) or "")
+            raise AccessRefused(self._of_a_reply(response) or "")
         return response
 
     def _on_response(self, response: Response) -> None:

@@ -40,7 +40,7 @@ class Tried:
     about: list[str]
 
 
-class Candidate:
+class Contender:
     """A champion on its way to a folder. What can be refused at no cost is refused at once."""
 
     def __init__(self, champion: Champion, folder: Path, options: PromoteOptions) -> None:

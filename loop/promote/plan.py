@@ -13,7 +13,7 @@ from loop.system.text import counted
 
 
 @dataclass(frozen=True)
-class Plan:
+class PromotionPlan:
     place: Place
     changes: Changes
     runs: Sequence[StoredRun]  # whose tests it writes
@@ -23,7 +23,7 @@ class Plan:
     certified: bool
     left_out: Sequence[str] = ()  # studies
 
-    def __add__(self, other: "Plan") -> "Plan":
+    def __add__(self, other: "PromotionPlan") -> "PromotionPlan":
         """For two folders of one repository."""
         return replace(
             self,

@@ -13,10 +13,10 @@ from loop.kit.promoted.settings import ExportSettings
 from loop.kit.vision.tesseract import debian_packages
 from loop.notebook.reading import StoredRun
 from loop.promote import export, manifest
-from loop.promote.browser_study import Candidate, Tried
+from loop.promote.browser_study import Contender, Tried
 from loop.promote.export import REQUIREMENTS, ExportedTest
 from loop.promote.places import Changes, Place
-from loop.promote.plan import Plan, next_steps
+from loop.promote.plan import PromotionPlan, next_steps
 from loop.promote.values import Champion, PromoteOptions
 from loop.study.program import Study
 from loop.study.text_file import shown_path
@@ -28,13 +28,13 @@ _UNTOUCHED = b"# `nightloop promote` rewrites this file until you edit it. Its d
 
 def plan_suite(
     champions: Sequence[Champion], folder: Path, options: PromoteOptions, listener: Listener
-) -> Plan:
+) -> PromotionPlan:
     suite = Place(champions[0].run.repository, folder, options.branch, "--suite")
     if suite.file(SETTINGS) is not None:
         raise BadInput(f"{shown_path(suite.folder)} holds one test. Give a suite another folder")
     present = dict(_tests_in(suite))
     places = [suite.within(_name_in(suite, present, c.run.study)) for c in champions]
-    candidates = [Candidate(c, p.folder, options) for c, p in zip(champions, places, strict=True)]
+    candidates = [Contender(c, p.folder, options) for c, p in zip(champions, places, strict=True)]
     kit = manifest.changes_for(suite, export.fixtures(), ["What the suite's tests share."])
     for candidate, place in zip(candidates, places, strict=True):  # before any time is spent
         manifest.changes_for(place, candidate.draft.files, [], file=SETTINGS)
@@ -71,7 +71,9 @@ def plan_suite(
     subject = f"{verb} the game test{'s' * (len(written) != 1)} {listed([*written])}".strip()
     steps = [*notes, *next_steps(suite, [c.run for c in champions], sorted(secrets))]
     runs = [*written.values()]
-    return Plan(suite, {**changes, **shared}, runs, subject, about, steps, certified, left_out)
+    return PromotionPlan(
+        suite, {**changes, **shared}, runs, subject, about, steps, certified, left_out
+    )
 
 
 def _tests_in(suite: Place) -> Iterator[tuple[str, ExportSettings]]:
@@ -101,7 +103,7 @@ def _name_in(suite: Place, present: Mapping[str, ExportSettings], study: Study) 
 
 
 def _tried(
-    candidate: Candidate, place: Place, new_kit: bool, options: PromoteOptions, listener: Listener
+    candidate: Contender, place: Place, new_kit: bool, options: PromoteOptions, listener: Listener
 ) -> Tried | None:
     """None for a test that is left alone."""
     listener.say(f"{place.folder.name}: exporting its test")

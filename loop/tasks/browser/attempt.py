@@ -13,7 +13,7 @@ from loop.browser.chromium import end_trace, start_trace
 from loop.browser.context import WorkerContext
 from loop.errors import SiteRefused
 from loop.kit.meters import LONGEST_SECONDS
-from loop.kit.refusals import Refused
+from loop.kit.refusals import AccessRefused
 from loop.kit.session import Secrets
 from loop.kit.vision.fixture import GameVision
 from loop.records import DeadEnding, Evidence, Outcome, Request
@@ -99,7 +99,7 @@ class Attempt:
         worker.start_clock()
         try:
             visit.open(self.setup.site.url(seed))
-        except Refused as refusal:
+        except AccessRefused as refusal:
             raise SiteRefused(f"the site did not open: {refusal.message}") from None
         except Error as error:
             reason = error.message.partition("\n")[0]
