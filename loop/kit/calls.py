@@ -15,7 +15,7 @@ class Call:
     method: str
     status: int
     request_body: bytes = b""
-    by_script: bool = True  # with fetch, XHR or sendBeacon
+    by_script: bool = True  # with fetch or XHR. A game never reads a beacon's reply
     content_type: str = ""
 
     @property

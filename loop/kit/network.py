@@ -50,7 +50,7 @@ class Network(Listeners):
             request.method,
             response.status,
             request.post_data_buffer or b"",
-            request.resource_type in ("fetch", "xhr", "ping"),
+            request.resource_type in ("fetch", "xhr"),
             response.headers.get("content-type", ""),
         )
         self._unfinished[request] = call, response
