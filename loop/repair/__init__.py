@@ -91,7 +91,7 @@ def repair(study: Study, options: RunOptions, reports: Path | None = None) -> Re
     found = (
         [failure.proof]
         if failure.proof
-        else [f"Expected {expected}", f"Got: {got}", *refusals, *ending]
+        else [f"Expected: {expected}", f"Got: {got}", *refusals, *ending]
     )
     also = (
         [f"To get that far, the test allowed for a change: {failure.edit}"] if failure.edit else []
