@@ -58,7 +58,7 @@ def timed_night(programs: Path, command: str, study: Path) -> float:
     env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     began = time.monotonic()
     with study.with_suffix(".log").open("w") as log:
-        words = [programs / "nightloop", command, study, *_FLAGS]
+        words = [str(programs / "nightloop"), command, str(study), *_FLAGS]
         ran = subprocess.run(words, env=env, cwd=study.parent, stdout=subprocess.PIPE, stderr=log)
     seconds, summary = time.monotonic() - began, json.loads(ran.stdout)
     counts = f"{summary['experiments']} experiments, {summary['attempts']} attempts"

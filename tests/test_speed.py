@@ -174,7 +174,7 @@ def test_a_flaky_test_is_seldom_taken_for_a_difference_of_clocks(seeded):
         (False, 1.2, 0, 3),
         (False, 1.2, 2, 1),
         (True, 0.5, 0, 7),
-        (True, 2, 0, 5),
+        (True, 2, 0, 6),
     ],
 )
 def test_the_real_clock_is_left_room_and_the_virtual_one_fills_the_cores(

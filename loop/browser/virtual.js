@@ -110,19 +110,6 @@
       if (next > realNow()) await new Promise((done) => realTimeout(done, next - realNow()));
     }
   };
-  const names = new WeakMap();
-  const nameOf = (thing) => names.get(thing) ?? names.set(thing, realNow() + ++lastName).get(thing);
-  let lastName = 0;
-  const layout = () => {
-    const all = [...document.querySelectorAll("canvas, iframe, frame"), ...(window.__nightloopCanvases?.all() ?? [])];
-    const { offsetLeft, offsetTop, width, height } = visualViewport;
-    const places = all.map((e) => [
-      nameOf(e),
-      e.getBoundingClientRect(),
-      e.checkVisibility({ visibilityProperty: true, opacityProperty: true }),
-    ]);
-    return JSON.stringify([offsetLeft, offsetTop, width, height, places]);
-  };
   let synced; // the harness's time when it last stepped this page
   const step = (goesOn, skipping = true) => {
     const mine = ++turn;
@@ -137,7 +124,7 @@
       }
       synced += ms;
       if (mine === turn) rest();
-      return [ms, window.__nightloopDraws?.state() ?? "", [...unstepped], layout(), window.__nightloopCopies.markup()];
+      return [ms, window.__nightloopDraws?.state() ?? "", [...unstepped], window.__nightloopCanvases?.layout() ?? "", window.__nightloopCopies.markup()];
     }));
   };
   rest();

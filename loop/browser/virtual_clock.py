@@ -78,7 +78,10 @@ class VirtualClock(Clock):
     def spend(self, ms: float) -> None:
         self._ms += _FRAME_MS * math.ceil(round(ms / _FRAME_MS, 6))
 
-    def catch_up(self) -> object:
+    def catch_up(self) -> None:
+        self.layout()
+
+    def layout(self) -> object:
         began, owed = time.monotonic(), (self._ms - self._stepped) / 1000
         while self._is_behind():
             if time.monotonic() - began > owed + _PATIENCE:

@@ -34,7 +34,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Message:
+class SocketMessage:
     socket: object  # the same for all that one socket carries
     url: str
     payload: str | bytes
@@ -47,7 +47,7 @@ class Listeners:
         self.on_end: list[
             Callable[[Call, Callable[[], bytes]], None]
         ] = []  # with its body's reader
-        self.on_message: list[Callable[[Message], None]] = []
+        self.on_message: list[Callable[[SocketMessage], None]] = []
 
     def answered(self, call: Call) -> None:
         # A browser's CORS preflight is not the game's call.
@@ -58,7 +58,7 @@ class Listeners:
         for listener in self.on_end if call.is_data and call.method != "OPTIONS" else ():
             listener(call, read)
 
-    def carried(self, message: Message) -> None:
+    def carried(self, message: SocketMessage) -> None:
         for listener in self.on_message:
             listener(message)
 

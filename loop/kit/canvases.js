@@ -65,7 +65,24 @@
   const connected = () => all.map((ref) => ref.deref()).filter((canvas) => canvas?.isConnected);
   const holds = (outer, inner) => !!inner && (outer.contains(inner) || holds(outer, inner.getRootNode().host));
   const area = (canvas) => canvas.clientWidth * canvas.clientHeight;
+  // Equal for as long as no canvas or frame has come, gone or moved.
+  const names = new WeakMap();
+  const [birth] = crypto.getRandomValues(new Uint32Array(1));
+  let lastName = 0;
+  const nameOf = (thing) => names.get(thing) ?? names.set(thing, ++lastName).get(thing);
+  const layout = () => {
+    const { offsetLeft, offsetTop, width, height } = visualViewport;
+    const places = [...document.querySelectorAll("canvas, iframe, frame"), ...connected()].map((e) => [
+      nameOf(e),
+      e.getBoundingClientRect(),
+      getComputedStyle(e).transform,
+      e.checkVisibility({ visibilityProperty: true, opacityProperty: true }),
+    ]);
+    return JSON.stringify([birth, offsetLeft, offsetTop, width, height, places]);
+  };
+
   window.__nightloopCanvases = {
+    layout,
     facts: (canvas) => facts.get(canvas),
     all: connected,
     // The largest canvas that shows in an element, or else that element.

@@ -8,9 +8,10 @@ from pathlib import Path
 from playwright.sync_api import BrowserContext, ElementHandle, Error, Frame, Page, Request
 
 from .network import network_of
-from .tabs import frame_of, on_every_tab, sleep
+from .tabs import all_frames, frame_of, on_every_tab, sleep
 
 PACE = Path(__file__).with_name("pace.js").read_text()
+_LAYOUT = "window.__nightloopCanvases?.layout()"
 
 
 class Clock:
@@ -44,8 +45,13 @@ class Clock:
     def spend(self, ms: float) -> None:
         """Something has been done that takes about this long in real time."""
 
-    def catch_up(self) -> object:
-        """The page is about to be read. While this gives equal values, no canvas has moved."""
+    def catch_up(self) -> None:
+        """The page is about to be read."""
+
+    def layout(self) -> object:
+        """While this gives equal values, no canvas has moved. It is cheaper than finding one."""
+        with suppress(Error):  # a frame is being replaced
+            return {frame: frame.evaluate(_LAYOUT) or object() for frame in all_frames(self._page)}
         return object()
 
     def picture(

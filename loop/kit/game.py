@@ -287,9 +287,13 @@ class Game:
         return canvas
 
     def _canvas_now(self) -> Canvas | None:
-        layout = self._clock.catch_up()
+        layout = self._clock.layout()
         known, last = self._found or (None, None)
-        if last and known == layout and not (self._selector or last.tab.is_closed()):
+        if (
+            last
+            and known == layout
+            and not (self._selector or last.is_small or last.tab.is_closed())
+        ):
             return last
         if canvas := find_canvas(self._page, self._selector):
             if not last or last.tab is not canvas.tab or last.is_small > canvas.is_small:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from playwright.sync_api import Error, Frame, Page
 
-from .calls import Call, Message, matches
+from .calls import Call, SocketMessage, matches
 from .canvas import Canvas, find_canvas
 from .clock import clock_of
 from .conditions import Condition, url_matches
@@ -170,7 +170,7 @@ class Judge:
                 glob = str(condition.response)
                 self._hits[condition] += exchange.matches(glob, condition.sent, condition.body)
 
-    def _on_message(self, message: Message) -> None:
+    def _on_message(self, message: SocketMessage) -> None:
         for condition in self._waiting("websocket") if message.is_from_the_server else ():
             self._hits[condition] += matches(condition.websocket, message.payload)
 

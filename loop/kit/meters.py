@@ -115,7 +115,6 @@ class Meters:
     def _look(self) -> _Look:
         frame = None
         with suppress(Error):
-            self._clock.catch_up()
             frame = canvas.photograph() if (canvas := self._canvas()) else None
         if frame is None:
             return _Look(unread=dict.fromkeys(self._regions, "no canvas is shown"))

@@ -5,7 +5,7 @@ from functools import partial
 
 from playwright.sync_api import BrowserContext, Error, Page, Request, Response, WebSocket
 
-from .calls import LARGEST_BYTES, Call, Listeners, Message
+from .calls import LARGEST_BYTES, Call, Listeners, SocketMessage
 from .shared_workers import SharedWorkers
 from .tabs import on_every_tab
 
@@ -65,9 +65,12 @@ class Network(Listeners):
             self.ended(call, partial(_body, response))
 
     def _on_socket(self, socket: WebSocket) -> None:
-        socket.on("framesent", lambda data: self.carried(Message(socket, socket.url, data, False)))
         socket.on(
-            "framereceived", lambda data: self.carried(Message(socket, socket.url, data, True))
+            "framesent", lambda data: self.carried(SocketMessage(socket, socket.url, data, False))
+        )
+        socket.on(
+            "framereceived",
+            lambda data: self.carried(SocketMessage(socket, socket.url, data, True)),
         )
 
 

@@ -38,7 +38,11 @@ def crop(image: Image.Image, region: Edges) -> Image.Image:
 
 @lru_cache(maxsize=64)
 def grid(frame: bytes, region: Edges = WHOLE) -> Grid:
-    return np.asarray(crop(picture(frame), region).resize(SIZE, Image.Resampling.BOX), np.int16)
+    image = Image.open(io.BytesIO(frame))
+    if region == WHOLE:  # a JPEG decodes several times as fast at half its size
+        image.draft("RGB", (3 * SIZE[0], 3 * SIZE[1]))
+    cells = crop(image.convert("RGB"), region).resize(SIZE, Image.Resampling.BOX)
+    return np.asarray(cells, np.int16)
 
 
 def peak(colours: NDArray[_Whole]) -> NDArray[_Whole]:

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 
 from playwright.sync_api import Page
 
-from .calls import LARGEST_BYTES, Call, Message, matches, payload_of, text_of
+from .calls import LARGEST_BYTES, Call, SocketMessage, matches, payload_of, text_of
 from .conditions import url_matches
 from .game import Game
 from .network import network_of
@@ -98,7 +98,7 @@ class ExchangeRecorder:
         arrival = self._arrived(call.url, call.sent, call.status, is_socket=False)
         self._read(arrival, payload_of(read()))
 
-    def _on_message(self, message: Message) -> None:
+    def _on_message(self, message: SocketMessage) -> None:
         if "EIO=" in message.url and _HEARTBEAT.fullmatch(text_of(message.payload)):
             return
         if message.is_from_the_server:

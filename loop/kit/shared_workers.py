@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.sync_api import Error, Page
 
-from .calls import LARGEST_BYTES, Call, Listeners, Message
+from .calls import LARGEST_BYTES, Call, Listeners, SocketMessage
 from .tabs import tabs_of
 
 _Event = dict[str, Any]
@@ -135,4 +135,4 @@ class _Worker:
             data = frame["payloadData"]
             payload = base64.b64decode(data) if frame["opcode"] == 2 else data
             url = self._sockets.get(name, self._url)
-            self._listeners.carried(Message(name, url, payload, kind == "FrameReceived"))
+            self._listeners.carried(SocketMessage(name, url, payload, kind == "FrameReceived"))

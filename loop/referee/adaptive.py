@@ -72,7 +72,7 @@ class AdaptiveReferee:
         # The certificate will look for rare failures, so a race need only show harm.
         longest = self.settings.attempts if self._is_flawless(comparison) else None
         return (replay(comparison, effort) if repeats else None) or race(
-            comparison, effort, repeats, longest
+            comparison, effort, repeats, longest, self.settings.may_stop_early
         )
 
     def _is_flawless(self, comparison: Comparison) -> bool:

@@ -60,7 +60,11 @@ class _Standing:
 
 
 def race(
-    comparison: Comparison, effort: Effort, seeds_repeat: bool, longest: int | None = None
+    comparison: Comparison,
+    effort: Effort,
+    seeds_repeat: bool,
+    longest: int | None = None,
+    may_stop_early: bool = False,
 ) -> Ruling:
     mine: list[Outcome] = []
     today = [outcome for outcome in comparison.rivals if not outcome.role]
@@ -75,7 +79,8 @@ def race(
         if leads and now.leads(now.today, bar, _LUCK_TODAY * effort.luck) and now.is_no_worse(bar):
             return Ruling(True, f"{'More passes' if bar == PASS else 'Got further'}: {now}")
         hopeless = len(mine) >= 3 and now.is_out_of_reach(bar)
-        hopeless |= fail_alike(mine) and fail_alike([*mine, *now.champion.outcomes])
+        if may_stop_early and fail_alike(mine):
+            hopeless |= fail_alike([*mine, *now.champion.outcomes])
         if promise < -effort.patience or hopeless or len(mine) >= (longest or _LONGEST):
             return _dropped(now)
         behind = promise > _PROMISING and 2 * len(today) < len(mine)

@@ -103,5 +103,4 @@ def fail_alike(outcomes: Sequence[Outcome]) -> bool:
         (o.status, o.stage, o.line.partition(": ")[2], re.sub(r"\d+", "#", o.error))
         for o in outcomes
     }
-    is_placed = all(outcome.status == "fail" and outcome.line for outcome in outcomes)
-    return len(outcomes) >= ENOUGH_ALIKE and is_placed and len(endings) == 1
+    return len(outcomes) >= ENOUGH_ALIKE and len(endings) == 1 and outcomes[0].status == "fail"

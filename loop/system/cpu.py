@@ -60,7 +60,7 @@ class WorkerLimit:
         fit = int(psutil.virtual_memory().available // _WORKER_BYTES)
         self.most = max(1, min(_MOST, _A_CORE * count, fit))
         start = min(4, count, self.most)
-        self.limits = {False: start, True: min(count + 1, self.most)}  # by whether they are fast
+        self.limits = {False: start, True: min(count + 2, self.most)}  # by whether they are fast
         self._is_fast, self._mark = False, (now(), busy())
 
     def restart(self, fast: bool) -> None:

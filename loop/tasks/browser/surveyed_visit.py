@@ -110,7 +110,6 @@ class SurveyedVisit(Visit):
 
     def _photograph(self) -> bytes | None:
         with suppress(Error):  # the page is being replaced
-            self.clock.catch_up()
             return canvas.photograph() if (canvas := self.canvas()) else None
         return None
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Page, Request
 
-from loop.kit.calls import Call, Message, text_of
+from loop.kit.calls import Call, SocketMessage, text_of
 from loop.kit.conditions import Condition
 from loop.kit.network import network_of
 from loop.kit.redaction import redact
@@ -34,7 +34,7 @@ class Traffic:
         if is_call and call.ok and not _ASSET.search(urlsplit(call.url).path.lower()):
             self.heard.append(Condition(response=address_glob(call.url, self._secrets)))
 
-    def _on_message(self, message: Message) -> None:
+    def _on_message(self, message: SocketMessage) -> None:
         self.hosts.add(urlsplit(message.url).hostname or "")
         if not message.is_from_the_server:
             return
