@@ -42,7 +42,7 @@ def attempts(
     return [done[index] for index in sorted(done)]
 
 
-def speed(folder: Path, target: float) -> bool:
+def speed(folder: Path, target: float, rival: str, with_xdist: bool) -> bool:
     """The ways take turns on the same seeds. Nightloop's workers and the floor's start warm."""
     eyes, workers = Eyes(folder), cores() + 1
     with rigged(folder) as (ready, files):
@@ -59,10 +59,9 @@ def speed(folder: Path, target: float) -> bool:
             }
             for name, (_, way) in ways.items():
                 way(range(-1 if name == "original" else -workers, 0))
-            # Once, and for longer, since it starts its workers each time.
-            turns = [*ways.items()] * _ROUNDS + [
-                ("xdist", (18, partial(xdist, visitor, workers=workers)))
-            ]
+            turns = [*ways.items()] * _ROUNDS
+            if with_xdist:  # once, and for longer, since it starts its workers each time
+                turns.append(("xdist", (18, partial(xdist, visitor, workers=workers))))
             made, passes, seconds = Counter[str](), Counter[str](), defaultdict[str, float](float)
             for name, (count, way) in turns:
                 began = time.monotonic()
@@ -74,13 +73,12 @@ def speed(folder: Path, target: float) -> bool:
         ratio = rate / rates["original"]
         score = f"{passes[name]}/{made[name]}"
         print(f"{folder.name:6} {name:10} {rate:6.1f} a minute  x{ratio:.1f}  {score}")
-    is_quick = rates["Nightloop"] >= target * rates["original"]
-    return held(
-        f"{target} times on {folder.name}", is_quick and passes["Nightloop"] == made["Nightloop"]
-    )
+    ratio, has_passed = rates["Nightloop"] / rates[rival], passes["Nightloop"] == made["Nightloop"]
+    words = f"{folder.name}: {ratio:.2f} times the {rival}, for {target:.2f}"
+    return held(words, ratio >= target and has_passed)
 
 
-def clocks(folder: Path, seeds: int = 200) -> bool:
+def clocks(folder: Path, seeds: int) -> bool:
     with rigged(folder) as (ready, files):
         sides = [attempts(ready, files, range(seeds), virtual) for virtual in (False, True)]
     endings = [[(o.status, o.rung, o.path) for o in side] for side in sides]
@@ -119,15 +117,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("speed", "clocks", "growth"))
     parser.add_argument("--slot", type=Path)
+    parser.add_argument("--xdist", action="store_true", help="time pytest-xdist too")
+    parser.add_argument("--seeds", type=int, default=200, help="for clocks")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if given.part == "speed":
-            games = [(write_practice(scratch / k, k), n) for k, n in (("2d", 10), ("webgl", 4))]
-            games += [(write_slot(scratch / "slot", given.slot), 4)] if given.slot else []
-            results = [speed(*game) for game in games]
+            results = [speed(write_practice(scratch / "2d", "2d"), 2 / 3, "floor", given.xdist)]
+            games = [write_practice(scratch / "webgl", "webgl")]
+            games += [write_slot(scratch / "slot", given.slot)] if given.slot else []
+            results += [speed(game, 4, "original", given.xdist) for game in games]
         elif given.part == "clocks":
-            results = [clocks(write_practice(scratch / "2d", "2d"))]
+            results = [clocks(write_practice(scratch / "2d", "2d"), given.seeds)]
         else:
             results = [growth(*(write_practice(scratch / k, "2d") for k in ("old", "new")))]
     sys.exit(not all(results))

@@ -107,11 +107,9 @@ class GameVision:
             # Answers cost money or CPU, and most states worth waiting for are at rest.
             moving = previous is not None and pixels.difference(previous, frame) > _MOVING
             gap = _LONGEST_GAP if moving else _gap_at_rest(questions)
-            is_due = self._clock.now() - asked >= gap - _ROUNDING
-            if is_due and not late and not self._clock.runs_by_itself and rest.still_shows(frame):
-                asked = self._clock.now()
-            elif is_due or late:
+            if is_due := late or self._clock.now() - asked >= gap - _ROUNDING:
                 asked, questions = self._clock.now(), questions + 1
+            if is_due and (late or self._clock.runs_by_itself or not rest.still_shows(frame)):
                 seen = self._name(look := self._backlog.add(frame), previous)
                 if late and seen not in wanted:
                     look = self._earlier_look_at(wanted, deadline) or look
