@@ -11,7 +11,7 @@ from loop.kit.game import Input
 from loop.kit.vision.prompt import UNKNOWN
 from loop.records import Evidence, Outcome, Still
 from loop.repair.certified import Certified, notes_of, stills_of
-from loop.repair.script import Script, stopped_at
+from loop.repair.script import ParsedScript, stopped_at
 from loop.repair.search import Failure
 from loop.study.program import Study
 from loop.system.files import write_whole
@@ -123,7 +123,7 @@ def _opening(failure: Failure) -> list[str]:
     """The test's way to the game, as far as it got."""
     path = test_paths(failure.files)[0]
     file, line = stopped_at(failure.files, failure.outcome) or ("", 0)
-    script = Script(failure.files[path])
+    script = ParsedScript(failure.files[path])
     reached = [s for s in script.opening if file != path or s.lineno <= line]
     return [ast.unparse(step.call) for step in script.page_steps if step.statement in reached]
 

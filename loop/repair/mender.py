@@ -18,7 +18,7 @@ from loop.kit.vision.prompt import UNKNOWN
 from loop.records import Files, Outcome, Still
 from loop.repair import pictures
 from loop.repair.certified import Certified, notes_of, stills_of
-from loop.repair.script import PageStep, Script, stopped_at
+from loop.repair.script import PageStep, ParsedScript, stopped_at
 from loop.study.program import PROMPT
 from loop.system.files import as_bytes, as_text
 from loop.tasks.browser.version import read_prompt, test_functions, test_paths
@@ -48,7 +48,7 @@ class Mender:
         self._certified, self._files, self._failure = certified, files, failure
         self._most_guesses = _MOST_GUESSES * guess
         self._path, self._line = stopped_at(files, failure) or (test_paths(files)[0], 0)
-        self._script, self._prompt = Script(files[self._path]), read_prompt(files)
+        self._script, self._prompt = ParsedScript(files[self._path]), read_prompt(files)
         self._stills = stills_of(failure) if certified.films else ()
 
     def mends(self) -> Iterator[Mend]:
@@ -229,7 +229,7 @@ class Mender:
 
 
 def _aimed(source: bytes, old: pictures.Point, new: pictures.Point) -> bytes:
-    script = Script(source)
+    script = ParsedScript(source)
     numbers: Sequence[tuple[ast.expr, str]] = [
         (node, f"{value:g}")
         for aim in script.aims

@@ -16,7 +16,7 @@ from loop.records import Files, Outcome
 from loop.repair.bugs import tells_of_trouble
 from loop.repair.certified import Certified, frames_pressed_at
 from loop.repair.pictures import Point, has_appeared_at, has_changed_at
-from loop.repair.script import Script
+from loop.repair.script import ParsedScript
 from loop.study.program import PROMPT
 from loop.system.files import changes_between
 from loop.tasks.browser.version import read_prompt, test_functions
@@ -60,7 +60,7 @@ def _objections(certified: Certified, files: Files, missing: Collection[str]) ->
             yield f"It changes {path}. A repair changes only the test and the prompt's phrases."
 
 
-def _about_code(old: Script, new: Script, missing: Collection[str]) -> Iterator[str]:
+def _about_code(old: ParsedScript, new: ParsedScript, missing: Collection[str]) -> Iterator[str]:
     was, now = (Counter(step.control for step in script.page_steps) for script in (old, new))
     for control in was - now:
         if control not in missing:
@@ -74,7 +74,7 @@ def _about_code(old: Script, new: Script, missing: Collection[str]) -> Iterator[
             )
 
 
-def _skeleton(script: Script) -> list[str]:
+def _skeleton(script: ParsedScript) -> list[str]:
     """The code without what a repair is free to change. It takes that out of the script."""
     for aim in script.aims:
         aim.x.value = aim.y.value = ...
@@ -141,11 +141,11 @@ def _new_states(certified: Certified, files: Files) -> set[str]:
     return set(filter(certified.is_a_new_state, read_prompt(files).names))
 
 
-def _scripts(certified: Certified, files: Files, path: str) -> tuple[Script, Script]:
+def _scripts(certified: Certified, files: Files, path: str) -> tuple[ParsedScript, ParsedScript]:
     """The certified one, and the edit's without its dismissals of new notices."""
-    new = Script(files[path])
+    new = ParsedScript(files[path])
     new.remove(new.dismissals(_new_states(certified, files)))
-    return Script(certified.files[path]), new
+    return ParsedScript(certified.files[path]), new
 
 
 def _moves(certified: Certified, files: Files) -> Iterator[tuple[Point, Point]]:

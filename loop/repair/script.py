@@ -40,7 +40,7 @@ class PageStep:
         return ast.unparse(self.locator)
 
 
-class Script:
+class ParsedScript:
     """One Python file of a version."""
 
     def __init__(self, source: bytes) -> None:
