@@ -1,5 +1,6 @@
 """What a repair may change, whoever wrote it. The frames are drawn here, and read by real OCR."""
 
+from dataclasses import replace
 from textwrap import dedent
 
 import pytest
@@ -125,6 +126,14 @@ def test_a_moved_control_is_found_by_its_look_or_its_label(certified, colour):
     assert found["SPIN"] == pytest.approx((0.2, 0.7), abs=0.02)
 
 
+def test_a_press_is_followed_to_a_name_inside_the_test(certified):
+    files = edited(("SPIN = (0.8, 0.5)", ""), (PRESS, f"    SPIN = (0.8, 0.5)\n{PRESS}"))
+    failure = played(status="fail", button=(0.2, 0.7))
+    (mend,) = Mender(certified, files, failure, guess=True).mends()
+    assert b"0.8, 0.5" not in mend.files["test_game.py"]
+    assert objection_to_edit(replace(certified, files=files), mend.files, ()) is None
+
+
 def test_a_dead_control_gets_no_mend(certified):
     assert list(Mender(certified, FILES, played(status="fail"), guess=True).mends()) == []
 
@@ -154,3 +163,11 @@ def test_an_html_control_of_the_game_is_renamed_only_if_it_is_missing(certified)
 
     assert mends('- button "Whirl"') == [files["test_game.py"].replace(b"Turn", b"Whirl")]
     assert mends('- button "Turn" [disabled]\n- button "Whirl"') == []
+
+
+def test_a_control_inside_a_frame_is_renamed_and_the_frame_is_not(certified):
+    files = edited(("page.get_by_text", 'page.frame_locator("#lobby").get_by_text'))
+    evidence = Evidence(notes=(("Accessibility snapshot of iframe#lobby", '- link "Enter now"'),))
+    failure = Outcome(1, "fail", error="Timeout", line="test_game.py:5: ...", evidence=evidence)
+    (mend,) = Mender(certified, files, failure, guess=False).mends()
+    assert mend.files["test_game.py"] == files["test_game.py"].replace(b"Enter", b"Enter now")

@@ -130,7 +130,7 @@ class Mender:
     def _dismissing(self, title: Line, button: Line) -> Mend:
         name = "notice_" + "_".join(re.findall(r"\w+", title.text.lower())[:3])
         shown = (s for s in self._stills if find_phrase(title.text, self._certified.read(s.frame)))
-        place, wait = self._place_of(next(shown))
+        place, wait = self._place_of(next(shown, self._stills[-1]))
         press = "    game.press({:g}, {:g})".format(*pictures.centre(button.box))
         if wait:
             rest = ", ".join(ast.unparse(part) for part in (*wait.args, *wait.keywords))
@@ -161,10 +161,9 @@ class Mender:
     def _renamed_control(self) -> Iterator[Mend]:
         if not (self._step and (control := self.missing_control)):
             return
-        texts = [n for n in ast.walk(self._step.locator) if isinstance(n, ast.Constant)]
-        if not (names := [n.value for n in texts if isinstance(n.value, str)]):
+        if not (old := self._step.label):
             return
-        old, is_a_field = names[-1], "get_by_label" in control or "'textbox'" in control
+        is_a_field = "get_by_label" in control or "'textbox'" in control
         label = old.removeprefix("text=")
         if is_a_field:  # in the form's order, since that is how it is filled in
             found = self._unused_controls("textbox")[:1]

@@ -39,6 +39,16 @@ class PageStep:
     def control(self) -> str:
         return ast.unparse(self.locator)
 
+    @property
+    def label(self) -> str:
+        """The locator's last text, since a frame or a panel is named before its control."""
+        texts = (
+            (node.lineno, node.col_offset, node.value)
+            for node in ast.walk(self.locator)
+            if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        )
+        return max(texts, default=(0, 0, ""))[2]
+
 
 class ParsedScript:
     """One Python file of a version."""
@@ -63,7 +73,7 @@ class ParsedScript:
 
     @property
     def aims(self) -> list[Aim]:
-        """Those that are plain numbers, in the call or in a constant of the file."""
+        """Those that are plain numbers, in the call or under a name that is set once."""
         aims = []
         for call in self.calls("game", _POINTS):
             values = [value for argument in call.args for value in self._values(argument)]
@@ -122,11 +132,15 @@ class ParsedScript:
             case ast.Starred(ast.Name() as name):
                 return [n for value in self._values(name) for n in getattr(value, "elts", [value])]
             case ast.Name(name):
-                for statement in self.module.body:
-                    match statement:
-                        case ast.Assign([ast.Name(assigned)], value) if assigned == name:
-                            return [value]
+                if len(values := list(self._assigned_to(name))) == 1:
+                    return values
         return [argument]
+
+    def _assigned_to(self, name: str) -> Iterator[ast.expr]:
+        for statement in self.statements:
+            match statement:
+                case ast.Assign([ast.Name(assigned)], value) if assigned == name:
+                    yield value
 
 
 def stopped_at(files: Files, failure: Outcome) -> tuple[str, int] | None:
