@@ -70,6 +70,7 @@ def edited(*changes):
         [("0.8, 0.5", "0.2, 0.7")],
         [("STEP RIGHT UP", "HAVE A GO")],
         [(WAIT, NOTICE + WAIT), NEWS],
+        [(WAIT, f"{NOTICE}        game.wait(500)\n{WAIT}"), NEWS],
         [(WAIT, '    page.get_by_text("Accept").click()  # new terms\n' + WAIT)],
     ],
 )
@@ -91,6 +92,9 @@ def test_an_edit_may_change_how_the_test_gets_about(certified, changes):
         ([(".click()", ".click(force=True)")], "Where the certified"),
         ([('"Enter"', '"Side door"')], "no attempt has found that control missing"),
         ([(WAIT, f'    page.get_by_text("Enter").click()\n{WAIT}')], "once more"),
+        ([(WAIT, f'    page.get_by_role("link", name="Enter").click()\n{WAIT}')], "once more"),
+        ([(".click()", ".tap()")], "what is done with"),
+        ([(WAIT, f"{NOTICE}        game.wait(60000)\n{WAIT}"), NEWS], "Where the certified"),
         ([('"YOU WIN"', '"YOU WIN" or "NICE ONE"')], "one for one"),
         ([("YOU WIN", "STEP RIGHT UP")], "another screen"),
         ([("YOU WIN", "FINISHED"), ("HARD LUCK", "FINISHED")], "another screen"),

@@ -16,7 +16,7 @@ from loop.records import Files, Outcome
 from loop.repair.bugs import tells_of_trouble
 from loop.repair.certified import Certified, frames_pressed_at
 from loop.repair.pictures import Point, has_appeared_at, has_changed_at
-from loop.repair.script import ParsedScript
+from loop.repair.script import PageStep, ParsedScript
 from loop.study.program import PROMPT
 from loop.system.files import changes_between
 from loop.tasks.browser.version import read_prompt, test_functions
@@ -65,13 +65,22 @@ def _about_code(old: ParsedScript, new: ParsedScript, missing: Collection[str]) 
     for control in was - now:
         if control not in missing:
             yield f"It no longer uses {control}, and no attempt has found that control missing."
-    yield from (f"It uses {control} once more." for control in now - was if control in was)
+    had, has = (Counter(map(_name_of, script.page_steps)) for script in (old, new))
+    yield from (f"It uses `{name}` once more." for name in has - had if name in had)
+    uses = {ast.unparse(step.call) for step in old.page_steps}
+    altered = [step.control for step in new.page_steps if ast.unparse(step.call) not in uses]
     for before, after in zip_longest(_skeleton(old), _skeleton(new), fillvalue="(the end)"):
         if before != after:
             yield (
                 f"Where the certified test has `{before.strip()}`, it has `{after.strip()}`. "
                 "A repair may only move a press, rename a control or dismiss a new notice."
             )
+    yield from (f"It changes what is done with {control}." for control in altered if control in was)
+
+
+def _name_of(step: PageStep) -> str:
+    """The same by whichever kind of locator its words are looked for."""
+    return step.label.removeprefix("text=").lower() or step.control
 
 
 def _skeleton(script: ParsedScript) -> list[str]:

@@ -12,6 +12,7 @@ from loop.tasks.browser.version import test_functions
 _POINTS = {"press": 1, "touch": 1, "hold": 1, "move": 1, "wheel": 1, "drag": 2, "swipe": 2}
 _PAGE_ACTIONS = {"click", "tap", "check", "fill", "press", "select_option"}
 _NO_LOCATOR = {"mouse", "keyboard", "touchscreen"}
+_LONGEST_PAUSE_MS = 2000  # a longer one would excuse a game that has become slow
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,14 @@ def _is_one_input(body: Sequence[ast.stmt]) -> bool:
     """A pause may follow it, for the notice to fade."""
     first, *rest = (getattr(statement, "value", statement) for statement in body)
     is_an_input = _page_step(body[0]) or _is_a_call(first, "game", [*_POINTS, "key"])
-    return bool(is_an_input) and all(_is_a_call(call, "game", ["wait"]) for call in rest)
+    return bool(is_an_input) and len(rest) <= 1 and all(map(_is_a_pause, rest))
+
+
+def _is_a_pause(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(args=[ast.Constant(int(ms))]) if _is_a_call(node, "game", ["wait"]):
+            return ms <= _LONGEST_PAUSE_MS
+    return False
 
 
 def _blocks(module: ast.Module) -> Iterator[list[ast.stmt]]:
