@@ -140,6 +140,7 @@ def test_a_bug_behind_a_moved_button_is_reported_whatever_a_coder_tries(study, r
         assert f"({name})" in report and (folder / name).read_bytes().startswith(b"\xff\xd8")
 
 
+@pytest.mark.slow
 def test_an_error_dialog_is_no_notice(study, repair):
     found = repair(study, "error", status=1)
     assert found["evidence"][0] == 'The game shows an error: "SERVER ERROR"'

@@ -156,6 +156,13 @@ def test_a_breach_an_exception_or_a_failed_reply_proves_a_bug(certified):
         proof("POST game.example.com/login answered 503")
 
 
+@pytest.mark.parametrize("words", ["SERVER ERROR", "PLEASE TRY AGAIN"])
+def test_an_error_on_the_screen_proves_a_bug(certified, words):
+    failure = Outcome(1, "fail", evidence=Evidence(stills=(Still(0, frame(words), "unknown"),)))
+    proof = proof_of_a_bug(failure, certified, Site("https://game.example.com/"))
+    assert proof.startswith("The game shows an error")
+
+
 def test_an_html_control_of_the_game_is_renamed_only_if_it_is_missing(certified):
     files = edited(("game.press(*SPIN)", 'game.click("text=Turn")'))
 

@@ -12,6 +12,7 @@ from loop.repair.certified import Certified, notes_of, stills_of
 _TROUBLE = re.compile(
     r"(?i:error|fail|unable|problem(?! ?gam)|wrong|connection|(dis|re)connect|expired|timed ?out"
     r"|unavailable|maintenance|insufficient|reload|refresh|retry|invalid|denied|oops|could ?n.t"
+    r"|offline|no ?internet|not ?(found|available|respond)|please ?try ?again|again ?later"
     r"|undefined|\bnull\b|\[object)|NaN|\{\w*\}|%[sd]\b|[A-Za-z]{2}_[A-Za-z]{2}"
 )
 _FAULTS = "page error", "the page crashed", "the canvas lost"
