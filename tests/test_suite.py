@@ -8,6 +8,7 @@ from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from exports import run_pytest, workflow
 from PIL import Image
 from staging import PLAY
@@ -17,14 +18,17 @@ from loop.errors import BadInput
 from loop.kit.promoted.film import Film, Moment, same_moments
 from loop.kit.promoted.serving import serving
 from loop.kit.promoted.settings import ExportSettings
+from loop.notebook.repository import Repository
 from loop.promote import (
     PromoteOptions,
+    export,
     find_exports,
     promote_champion,
     promote_suite,
     update_exports,
 )
 from loop.promote.export import requirements
+from loop.promote.places import Place
 from loop.study.program import load_study
 from loop.system.listener import Listener
 
@@ -231,3 +235,9 @@ def test_moments_are_matched_by_their_inputs(failed, healthy, pairs, then):
 
     matched, after = same_moments(film(failed), film(healthy))
     assert ([theirs.seconds for _, theirs in matched], after[-1].seconds) == (pairs, then)
+
+
+def test_the_repair_job_installs_the_languages_that_the_test_job_does(promoted):
+    place = Place(Repository(load_study(promoted / "games/build")), promoted / "suite", None)
+    jobs = yaml.safe_load(export.workflow(place, "suite", [], ["tesseract-ocr-rus"], None))["jobs"]
+    assert all("tesseract-ocr-rus" in json.dumps(jobs[name]) for name in ("game", "repair"))
