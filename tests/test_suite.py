@@ -162,7 +162,8 @@ def test_a_failure_shows_its_presses_beside_a_healthy_run_without_the_readers_li
 def test_what_the_team_edited_stays(repository):
     for name in WORKFLOW, "suite/requirements.txt":
         (repository / name).write_text((repository / name).read_text() + "# ours\n")
-    assert "add SUITE_WORD to it yourself" in add_both(repository)
+    said = add_both(repository)
+    assert "add SUITE_WORD to it yourself" in said and "mask no secret" in said
     assert (repository / WORKFLOW).read_text().endswith("# ours\n")
     assert "# ours\nonnxruntime" in (repository / "suite/requirements.txt").read_text()
     settings = repository / "suite/build/settings.json"

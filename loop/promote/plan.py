@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from loop.kit.promoted.film import HEALTHY
 from loop.notebook.reading import StoredRun
 from loop.promote.export import REQUIREMENTS, workflow_name
 from loop.promote.places import Changes, Place
@@ -61,6 +62,8 @@ def next_steps(
         + (f" Give the repository its secrets: {needed}." if needed else ""),
         f"Run it with: {install} && {test}",
     ]
+    if needed:
+        lines.append(f"Look through {HEALTHY}/ before you push: its pictures mask no secret.")
     browsers = (run.study.settings.browser for run in runs)
     if any(browser and (browser.serve or "").startswith("nightloop ") for browser in browsers):
         lines.append(
