@@ -41,7 +41,8 @@ _CERTIFICATE: Rewordings = {
     ),
     "attempts show a pass rate": "attempts passed. That shows a true pass rate",
     r"attempts show (at least \d+%), short of the goal of": (
-        r"attempts passed. That only shows a true pass rate of \1, and the goal is"
+        "attempts passed. A less reliable test could do as well by luck, so that "
+        r"only shows a true pass rate of \1, and the goal is"
     ),
     "fresh pairs": "reruns side by side",
 }

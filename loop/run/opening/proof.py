@@ -59,8 +59,8 @@ def _checks_of_a_game(browser: Browser, has_bugs: bool) -> Iterator[str]:
         ignored = ", but for those that program.md ignores" if browser.ignore_errors else ""
         yield f"The page had no uncaught exception, crash or failed asset{ignored}."
     yield (
-        "The test's own checks held. Those above are settings of the study, outside its code. "
-        "They go to CI with it, and any one can fail it there."
+        "The test's code also ran to its end, with no failed wait or assertion. The checks above "
+        "are not in that code: program.md sets them, and CI makes them too."
     )
 
 
