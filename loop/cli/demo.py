@@ -37,16 +37,14 @@ def demo(
     print(f"The practice study is in {folder}", file=sys.stderr)
     run(
         folder,
-        None,
-        None,
-        coder,
-        vision,
-        experiments,
-        hours,
-        usd,
-        workers,
-        seed,
-        json,
+        coder=coder,
+        vision=vision,
+        experiments=experiments,
+        hours=hours,
+        usd=usd,
+        workers=workers,
+        seed=seed,
+        json=json,
         no_trial=no_trial,
     )
 

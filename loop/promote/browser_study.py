@@ -100,22 +100,15 @@ class Contender:
 
 def _films_of_the_night(run: StoredRun) -> list[Film]:
     """Of the champion's passes. A clone has none."""
-    pictures, history = (
-        StateFolder(state_folder(run.repository, run.study.name)).pictures,
-        run.history,
-    )
-    keys = [f"certificate-{c.number:04}" for c in history.champion_certificates]
+    pictures = StateFolder(state_folder(run.repository, run.study.name)).pictures
     films, scrub = [], run.study.privacy.scrub
-    for key in (*keys, f"{history.champion.number:04}"):
-        for outcome in pictures.load_films(key):
-            if outcome.status == "pass" and outcome.evidence:
-                films.append(film := Film(outcome.seed))
-                for still in outcome.evidence.stills:
-                    film.add(Moment(still.frame, still.seconds, still.answer))
-                    for mark in still.marks:
-                        film.add(
-                            Moment(still.frame, still.seconds, "", scrub(mark.label), mark.points)
-                        )
+    for outcome in pictures.films_of(run.history, run.history.champion):
+        if outcome.status == "pass" and outcome.evidence:
+            films.append(film := Film(outcome.seed))
+            for still in outcome.evidence.stills:
+                film.add(Moment(still.frame, still.seconds, still.answer))
+                for mark in still.marks:
+                    film.add(Moment(still.frame, still.seconds, "", scrub(mark.label), mark.points))
     return films
 
 
