@@ -23,8 +23,8 @@ _KINDS = {
     "page": "page errors",
 }
 _MISSES = {
-    "survived": "the test did not notice",
-    "not_reached": "the test never ran into, which count as missed",
+    "survived": "did not notice them",
+    "not_reached": "never ran into them",
 }
 
 
@@ -88,7 +88,8 @@ def unproven(summary: RunSummary) -> list[str]:
     lines = []
     for status, words in _MISSES.items():
         if missed := [result for result in results if result.status == status]:
-            lines.append(f"Planted bugs that {words}: {plain(described(missed))}.")
+            names = plain(described(missed, len(missed)))
+            lines.append(f"Planted bugs not caught, since the test {words}: {names}.")
     if settings.browser and Score(history.champion_outcomes).passes:
         if not history.control(champion).survived:
             lines.append("It was never checked that the test fails on a game that ignores input.")
