@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from studies import ROOT
 
 MANUAL = sorted(ROOT.glob("docs/*.md"))
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", ROOT / "experiments/README.md", *MANUAL]
+READMES = [ROOT / folder / "README.md" for folder in ("", "examples", "experiments", "sandbox")]
+PAGES = [*READMES, *MANUAL]
 
 
 def blocks(page):
