@@ -26,8 +26,19 @@ def describe(option: Any) -> str:
 
 
 def flags(command: Any) -> dict[str, str]:
+    """All but `--json`, to which the page gives a section."""
     options = [p for p in command.params if p.param_type_name == "option" and not p.hidden]
-    return {option.opts[0]: describe(option) for option in options}
+    return {option.opts[0]: describe(option) for option in options if option.opts != ["--json"]}
+
+
+def shared_in_words(taken: list[str], lacking: list[str]) -> str:
+    if not taken:
+        return ""
+    if not lacking:
+        return " Takes the shared flags."
+    if len(taken) > 2 * len(lacking):
+        return f" Takes the shared flags, except {', '.join(lacking)}."
+    return f" Takes {', '.join(taken)}."
 
 
 def section(title: str, prefix: str, commands: dict[str, Any]) -> list[str]:
@@ -44,7 +55,8 @@ def section(title: str, prefix: str, commands: dict[str, Any]) -> list[str]:
         usage = " ".join(filter(None, [prefix, "" if command.hidden else name, *arguments]))
         common = [f"`{flag}`" for flag, line in flags(command).items() if shared.get(flag) == line]
         own = [line for flag, line in flags(command).items() if shared.get(flag) != line]
-        summary = f"{command.help} Takes {', '.join(common)}." if common else command.help
+        lacking = [f"`{flag}`" for flag in sorted(shared) if flag not in flags(command)]
+        summary = command.help + shared_in_words(common, lacking)
         paragraphs += [f"**`{usage}`**: {summary}", "\n".join(own)]
     return [*paragraphs, "### Shared flags", "\n".join(sorted(shared.values()))]
 

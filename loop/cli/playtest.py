@@ -37,7 +37,7 @@ def init(
     ] = None,
     json: o.Json = False,
 ) -> None:
-    """Write PLAYTEST.md, and a GitHub workflow for each rung. Overwrites nothing."""
+    """Write PLAYTEST.md, and GitHub workflows for gate and review. Overwrites nothing."""
     from loop.playtest.scaffold import write_scaffold
 
     written, notes = write_scaffold(folder, url or (), serve, package)
