@@ -109,6 +109,7 @@ def test_a_binary_message_is_matched_as_bytes(browser, site, name):
 
 def test_text_in_a_binary_message_still_matches_as_text():
     assert matches("приз: \\d", "приз: 5".encode())
+    assert matches(r"^\ufffd\x01", b"\x92\x01")  # as older studies name such a byte
     assert not matches(r"^[^\x92]", b"\x92\x01")
 
 

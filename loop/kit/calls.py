@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 LARGEST_BYTES = 500_000  # of a body or a message that is read
+_HIGH_BYTE = re.compile(r"\\x[89a-fA-F]")  # in a pattern
 _ASSETS = ("image/", "audio/", "video/", "font/", "model/", "application/wasm")
 
 
@@ -44,9 +45,8 @@ class SocketMessage:
 class Listeners:
     def __init__(self) -> None:
         self.on_answer: list[Callable[[Call], None]] = []  # as soon as its status is known
-        self.on_end: list[
-            Callable[[Call, Callable[[], bytes]], None]
-        ] = []  # with its body's reader
+        # With its body's reader.
+        self.on_end: list[Callable[[Call, Callable[[], bytes]], None]] = []
         self.on_message: list[Callable[[SocketMessage], None]] = []
 
     def answered(self, call: Call) -> None:
@@ -76,9 +76,9 @@ def text_of(payload: str | bytes) -> str:
 
 
 def matches(pattern: str | None, payload: str | bytes) -> bool:
-    r"""Bytes are matched one by one, so `\x92` is the byte 0x92. A pattern that names no byte in
-    that way may match them as UTF-8 text too."""
+    r"""Bytes are matched one by one, so `\x92` is the byte 0x92. A pattern that names no byte
+    beyond ASCII in that way may match them as UTF-8 text too."""
     if pattern is None or isinstance(payload, str):
         return bool(re.search(pattern or "", text_of(payload)))
-    as_text = r"\x" not in pattern and re.search(pattern, text_of(payload))
+    as_text = not _HIGH_BYTE.search(pattern) and re.search(pattern, text_of(payload))
     return bool(as_text or re.search(pattern, payload.decode("latin-1"), re.DOTALL))
