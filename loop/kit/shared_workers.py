@@ -56,7 +56,9 @@ class SharedWorkers:
             self._session.send("Target.sendMessageToTarget", wrapped)
 
     def _on_message(self, event: _Event) -> None:
-        self._workers[event["sessionId"]].hear(json.loads(event["message"]))
+        # One may speak of its start or its end before `_attach` has been told its name.
+        if worker := self._workers.get(event["sessionId"]):
+            worker.hear(json.loads(event["message"]))
 
 
 class _Worker:
@@ -67,10 +69,8 @@ class _Worker:
         self._send, self._listeners = send, listeners
         self._numbers = count(1)
         self._awaited: dict[int, Callable[[_Event], None]] = {}
-        self._calls: dict[
-            str, Call
-        ] = {}  # by the id of each request, as are the sockets' addresses
-        self._sockets: dict[str, str] = {}
+        self._calls: dict[str, Call] = {}  # by the id of each request
+        self._sockets: dict[str, str] = {}  # their addresses, likewise
         self._heard: set[str] = set()
 
     def listen(self) -> None:
