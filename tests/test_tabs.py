@@ -67,3 +67,14 @@ def test_the_game_goes_on_without_its_lobby_and_behind_an_advert(browser, site, 
         session.page.close()
         session.game.press(0.5, 0.5)
         assert verdict(session) is None
+
+
+@pytest.mark.parametrize(("width", "is_followed"), [(300, False), (600, True)])
+def test_a_played_canvas_keeps_its_place_from_a_smaller_one(browser, site, width, is_followed):
+    site.pages["/"] = game_page(script="c.onclick = () => open('/other')")
+    site.pages["/other"] = game_page(f"<canvas id=c width={width} height=300></canvas>")
+    with session_at(browser, site.url, "real") as session:
+        with session.page.expect_popup() as opened:
+            session.game.press(0.5, 0.5)
+        opened.value.wait_for_selector("canvas")
+        assert session.game.tab() is (opened.value if is_followed else session.page)

@@ -102,16 +102,30 @@ def _note_paints(worker: Worker) -> None:
 
 
 def find_canvas(page: Page, selector: str | None = None) -> Canvas | None:
-    """The largest visible canvas of the newest tab that has one, or None."""
+    """The largest visible canvas of the newest tab that has one, or None. A larger one that has
+    been played keeps its place, since the new tab is then likely to be an advert."""
+    chosen: Canvas | None = None
     for tab in tabs_of(page):
-        found = []
-        for frame in live_frames(tab):
-            with suppress(Error):  # the frame navigated while it was being read
-                if element := _candidates(frame, selector, _FIRST).as_element():
-                    found.append(Canvas(frame, element, measure(frame, element, bool(selector))))
-        if shown := [canvas for canvas in found if canvas.geometry.visible and canvas.area]:
-            return max(shown, key=lambda canvas: canvas.area)
-    return None
+        canvas = _largest(tab, selector)
+        if canvas and (not chosen or (canvas.area > chosen.area + 1 and _was_played(canvas))):
+            chosen = canvas
+    return chosen
+
+
+def _largest(tab: Page, selector: str | None) -> Canvas | None:
+    found = []
+    for frame in live_frames(tab):
+        with suppress(Error):  # the frame navigated while it was being read
+            if element := _candidates(frame, selector, _FIRST).as_element():
+                found.append(Canvas(frame, element, measure(frame, element, bool(selector))))
+    shown = [canvas for canvas in found if canvas.geometry.visible and canvas.area]
+    return max(shown, key=lambda canvas: canvas.area) if shown else None
+
+
+def _was_played(canvas: Canvas) -> bool:
+    with suppress(Error):  # the frame is being replaced
+        return bool(canvas.frame.evaluate("window.__nightloopCanvases?.wasPlayed()"))
+    return False
 
 
 def why_no_canvas(page: Page, selector: str | None = None) -> str:

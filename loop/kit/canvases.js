@@ -1,6 +1,6 @@
 // Runs in every frame before the page's own scripts. It notes each canvas that is drawn on, since
 // no query reaches into a closed shadow root, and when it is drawn on, which is the game's pace.
-// It also notes who moved the keyboard's focus.
+// It also notes who moved the keyboard's focus, and whether a canvas has been played.
 (() => {
   if (window.__nightloopCanvases) return;
   const facts = new WeakMap();
@@ -61,6 +61,10 @@
   let pressed = [];
   after(HTMLElement.prototype, "focus", (element) => (focused = element));
   listen("pointerdown", (event) => (pressed = event.composedPath()));
+  let wasPlayed = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    listen(type, (event) => (wasPlayed ||= event.composedPath()[0] instanceof HTMLCanvasElement));
+  }
 
   const connected = () => all.map((ref) => ref.deref()).filter((canvas) => canvas?.isConnected);
   const holds = (outer, inner) => !!inner && (outer.contains(inner) || holds(outer, inner.getRootNode().host));
@@ -91,6 +95,7 @@
     holds,
     listen,
     wasFocused: (element) => element === focused,
+    wasPlayed: () => wasPlayed,
     wasPressed: (element) => pressed.includes(element),
   };
 })();
