@@ -45,6 +45,19 @@ def test_a_control_is_the_games_input_and_the_sites_own_are_not(browser, site, d
         assert (verdict(session) is None) == (not dead_from)
 
 
+@pytest.mark.parametrize("script", ["c.onclick = play", ""], ids=["healthy", "broken"])
+def test_a_start_button_on_the_way_to_the_canvas_is_not_the_round(browser, site, script):
+    site.pages["/"] = game_page(CANVAS + "<button onclick=play()>Start</button>", script)
+    once = {"response": "**/round.json", "count": 1}
+    with session_at(browser, site.url, judge=once, max_inputs=1) as session:
+        session.page.click("text=Start")
+        session.replies.wait_for("**/round.json")
+        session.game.press(0.5, 0.5)
+        session.game.wait(200)
+        reason = verdict(session)
+        assert reason is None if script else "It was met earlier" in reason
+
+
 def test_a_sign_in_beside_the_canvas_is_no_input(browser, site):
     form = "<input type=password><button onclick='play()'>Go</button>"
     site.pages["/"] = game_page(CANVAS + form)

@@ -52,11 +52,15 @@ class Judge:
     def arm(self) -> None:
         self.armed = True
 
+    def disarm(self) -> None:
+        """Forgets what has been seen to hold."""
+        self._hits, self._errors, self.armed = dict.fromkeys(self._conditions, 0), {}, False
+
     def start_afresh(self) -> None:
         """For another round, from the next `arm()`. Where no event marks a round, the last one's
         state must be seen to end first, or a dead game would meet the judge again and again."""
-        self._hits = dict.fromkeys(self._conditions, 0)
-        self._errors, self._idle, self.armed = {}, {}, False
+        self.disarm()
+        self._idle = {}
         events = [c for c in self._conditions if c.kind not in (*_STATES, "sees") and c.count != 0]
         self._is_stale = not events and any(c.kind in _STATES for c in self._conditions)
 

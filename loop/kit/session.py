@@ -26,6 +26,11 @@ _NO_INPUT = (
     "the test returned without sending any input to the game. If an HTML control plays it, press "
     "that with `game.click`"
 )
+_MET_TOO_EARLY = (
+    ". It was met earlier, by HTML that the test worked through `page` on its way to the canvas. "
+    "If that plays the game, use `game.click`"
+)
+_ON_HTML = ("press on an HTML control", "Enter in a field", "wheel")  # as watch.js reports them
 
 
 class Secrets(dict[str, str]):
@@ -66,6 +71,7 @@ class JudgedSession(Observer):
         self.meters = Meters(settings, MeterReader(reader.meter_text), self.canvas, self.clock)
         self.round = 1  # the one that the judge is watching
         self.rounds_settled = 0
+        self._is_on_the_way_in, self._was_met_on_the_way_in = True, False
         # Either fails the test, even if the test catches the error.
         self.violation: str | None = None
         self.overrun: str | None = None
@@ -100,6 +106,7 @@ class JudgedSession(Observer):
         self.meters.settle(self.rounds_settled)
 
     def before_input(self, action: Input) -> None:
+        self._end_the_way_in()
         self._prepare(action)
         if self._has_a_round_to_end:  # the judge was met meanwhile
             self._prepare(action)
@@ -158,7 +165,8 @@ class JudgedSession(Observer):
         if not self.judge.met:
             when = f" in round {self.round} of {rounds}" if rounds > 1 else ""
             unmet = "; ".join(self.judge.unmet())
-            return f"the test returned before the judge was met{when}: {unmet}"
+            early = _MET_TOO_EARLY if self._was_met_on_the_way_in else ""
+            return f"the test returned before the judge was met{when}: {unmet}{early}"
         if not self.is_met:
             return f"the test returned after {self.rounds_done} of {rounds} rounds"
         return self.fatal_error
@@ -171,6 +179,15 @@ class JudgedSession(Observer):
 
     def restart_timeout(self) -> None:
         """`timeout` runs from now."""
+
+    def _end_the_way_in(self) -> None:
+        """HTML that was worked through `page` before any other input, such as a Start button, only
+        led to the game. What it set off must not pass for the round, nor count towards it."""
+        if self._is_on_the_way_in and self.inputs.count and self.round == 1:
+            self._was_met_on_the_way_in = self.judge.met
+            self.inputs.before_this_round = self.inputs.count
+            self.judge.disarm()
+        self._is_on_the_way_in = False
 
     def _prepare(self, action: Input) -> None:
         """For an input from `game`, which waits while the last round is ended."""
@@ -240,6 +257,8 @@ class JudgedSession(Observer):
         if kind == "context lost":
             self.page_errors.fault("the canvas lost its WebGL context")
         elif kind not in ("password", "sign-in") and (action := self.inputs.raw(kind, x, y)):
+            if kind not in _ON_HTML:
+                self._end_the_way_in()
             # Nothing can be asked of the page from here, so the meters cannot be read in time.
             if self.settings.meters and (self._has_a_round_to_end or not self.inputs.count):
                 self.violation = self.violation or _RAW_ROUND

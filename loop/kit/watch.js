@@ -95,7 +95,9 @@
   };
 
   listen("pointerdown", (target, event) => began(pointed(target, event)));
-  listen("keydown", (target, event) => began(!event.repeat && games().length && isKeyed(target, event) && ["key"]));
+  listen("keydown", (target, event) =>
+    began(!event.repeat && games().length && isKeyed(target, event) && [isField(target) ? "Enter in a field" : "key"]),
+  );
   let lastTurn = -Infinity; // turns that follow each other closely are one input
   listen("wheel", (target, event) => {
     const isNew = event.timeStamp - lastTurn > 100;

@@ -197,6 +197,8 @@ class Visit(JudgedSession):
         self._milestones.learn_idle()
         if not self.looks or self.seconds - self.looks[-1].seconds > 1:
             self.game.look()  # the evidence shows what each input was aimed at
+        if not (self._first_frame or self.judge.armed):  # only HTML has had input
+            self._first_frame = self.looks[-1].frame
 
     def _before_counting(self) -> None:
         self._note_path()
