@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from exports import run_pytest, workflow
 from guarded_site import BASIC, ENV, SETTINGS, GuardedSite
+from staging import Staging, StagingHandler, attempt, staging_study
 from studies import game_test, git, make_study, nightloop, scripted_coder, verdicts, write
 
 from loop.browser.site import Site, open_server
@@ -112,6 +113,20 @@ def visit(browser, site, env=ENV, **changes):
 def test_a_refusal_names_its_cause_and_the_setting(browser, guarded, changes, words):
     with pytest.raises(AccessRefused, match=words):
         visit(browser, guarded, **changes)
+
+
+class WantsAHeader(StagingHandler):
+    def do_GET(self):
+        super().do_GET() if self.headers["X-Pass"] else self.send(401, "Who is it?")
+
+
+def test_a_test_may_get_past_a_401_by_itself(tmp_path, ready_task_of):
+    with Staging(handler=WantsAHeader) as site:
+        ready = ready_task_of(staging_study(tmp_path, f"{site.url}/game.html"))
+        way_in = "page.set_extra_http_headers({'X-Pass': '1'}); page.reload()"
+        assert attempt(ready, way_in, "game.press(0.85, 0.5); game.wait(300)").status == "pass"
+        with pytest.raises(EnvironmentFailure, match=r"answered 401\. .* set browser\.headers"):
+            attempt(ready, "pass")
 
 
 def test_another_origin_gets_the_secrets_once_it_is_listed(browser, guarded):

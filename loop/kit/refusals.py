@@ -22,6 +22,9 @@ class Refusals:
     ) -> None:
         self._settings, self._note = settings, note
         self._site, self._last_401 = settings.url, ""
+        # A test may let itself in, with `page.set_extra_http_headers` and a reload.
+        self.waits_for_the_test = False
+        self.standing = ""  # why the first page was refused then, until a page opens
         context.on("response", self._on_response)
         context.on("requestfailed", self._on_failure)
 
@@ -41,10 +44,15 @@ class Refusals:
             and is_401
             and (_is_a_challenge(response) or not page.locator(_WAYS_ON).count())
         ):
-            raise AccessRefused(self._of_a_reply(response) or "")
+            self.standing = self._of_a_reply(response) or ""
+            has_a_way_in = self._settings.http_credentials or self._settings.headers
+            if has_a_way_in or not self.waits_for_the_test:
+                raise AccessRefused(self.standing)
         return response
 
     def _on_response(self, response: Response) -> None:
+        if self.standing and response.ok and response.request.is_navigation_request():
+            self.standing = ""
         if response.status in (401, 403) and (reason := self._of_a_reply(response)):
             self._note(reason)
             self._last_401 = reason if response.status == 401 else ""

@@ -67,7 +67,7 @@ class JudgedSession(Observer):
         self.page_errors = PageErrors(
             page, settings.ignore_errors, settings.allow_hosts is not None
         )
-        self._refusals = Refusals(context, settings, self.page_errors.add)
+        self.refusals = Refusals(context, settings, self.page_errors.add)
         self.meters = Meters(settings, MeterReader(reader.meter_text), self.canvas, self.clock)
         self.round = 1  # the one that the judge is watching
         self.rounds_settled = 0
@@ -77,7 +77,7 @@ class JudgedSession(Observer):
         self.overrun: str | None = None
 
     def open(self, url: str) -> None:
-        response = self._refusals.open(self.page, url)
+        response = self.refusals.open(self.page, url)
         if response and is_down(response.status):
             raise Error(f"{place_of(response.url)} answered {response.status}")
 

@@ -41,6 +41,7 @@ class ExportSession(JudgedSession):
         self._private = settings.private_values()
 
     def open(self, url: str) -> None:
+        self.refusals.waits_for_the_test = True
         try:
             super().open(url)
         except Error as error:

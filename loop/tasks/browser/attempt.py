@@ -97,6 +97,7 @@ class Attempt:
     def play(self, visit: Visit, worker: WorkerContext) -> Outcome:
         seed, dead_from = self.request.seed, self.request.dead_from
         worker.start_clock()
+        visit.refusals.waits_for_the_test = True
         try:
             visit.open(self.setup.site.url(seed))
         except AccessRefused as refusal:
@@ -106,6 +107,8 @@ class Attempt:
             return Outcome(seed, "void", error=f"the site did not open: {reason}")
         visit.time_is_up = lambda: worker.has_used(self.seconds) or self._is_over(visit)
         ending = self._run(visit, worker)
+        if visit.refusals.standing and not self.setup.secrets:  # with those, an edit may get in
+            raise SiteRefused(f"the site did not open: {visit.refusals.standing}")
         with suppress(AssertionError):  # it notes an overrun that no call of the kit saw
             visit.time_passed()
         visit.time_is_up = lambda: False
