@@ -10,6 +10,7 @@ from studies import nightloop
 from websockets.sync.server import serve
 
 from loop.kit.calls import matches
+from loop.records import PlantedFault, Request
 
 ASK = "fetch('/spin', {method: 'POST', body: 'bet=2'}).then(r => r.text())"
 REGISTER = "navigator.serviceWorker.register('/w.js');"
@@ -105,6 +106,29 @@ def test_a_binary_message_is_matched_as_bytes(browser, site, name):
             reply = session.replies.wait_for("**", sent=r"^\xfe", body=r"^\x92", raw=True)
             assert reply == b"\x92\n\xf4"
             assert [*map(session.judge.holds, session.settings.judge)] == [True, False]
+
+
+def test_mutants_are_drawn_only_from_traffic_that_they_can_reach(tmp_path, site, ready_task_of):
+    def answer(socket):
+        for _ in socket:
+            socket.send('{"win": 5}')
+
+    with serve(answer, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        talk = f"""var talk = path => {{
+            const s = new WebSocket('ws://127.0.0.1:{server.socket.getsockname()[1]}/' + path);
+            s.onopen = () => s.send('spin') }};"""
+        site.pages["/own.js"] = talk + "talk('worker')"
+        script, worker = CALLERS["shared"]
+        script += f"; {talk} onmouseup = () => (talk('page'), own = new Worker('/own.js'))"
+        url, judge = open_game(site, script, worker), {"response": "**/spin"}
+        ready = ready_task_of(staging_study(tmp_path, url, browser={"judge": judge}))
+        test = "def test(game, replies):\n    game.wait(500); game.press(0.5, 0.5)\n" + "".join(
+            f"    replies.wait_for('**/{path}')\n" for path in ("spin", "worker", "page")
+        )
+        outcome = ready.task.attempt(Request({"test_game.py": test.encode()}, 1, PlantedFault()))
+    (played,) = outcome.evidence.survey.rounds
+    assert [reply.address for reply in played.replies] == ["ws**/page"]
 
 
 def test_text_in_a_binary_message_still_matches_as_text():

@@ -18,6 +18,7 @@ class Call:
     request_body: bytes = b""
     by_script: bool = True  # with fetch or XHR. A game never reads a beacon's reply
     content_type: str = ""
+    by_a_shared_worker: bool = False
 
     @property
     def ok(self) -> bool:

@@ -38,6 +38,7 @@ class Exchange:
     after_input: int  # so many inputs had been sent when it arrived
     sent_bytes: bytes = b""  # `sent` and `text` as they came, where they are binary
     data: bytes = b""
+    by_a_shared_worker: bool = False  # of a call
 
     def matches(self, glob: str, sent: str | None, body: str | None) -> bool:
         return (
@@ -96,6 +97,7 @@ class ExchangeRecorder:
 
     def _on_end(self, call: Call, read: Callable[[], bytes]) -> None:
         arrival = self._arrived(call.url, call.sent, call.status, is_socket=False)
+        arrival.exchange = replace(arrival.exchange, by_a_shared_worker=call.by_a_shared_worker)
         self._read(arrival, payload_of(read()))
 
     def _on_message(self, message: SocketMessage) -> None:

@@ -114,6 +114,7 @@ class _Worker:
                 status=reply["status"],
                 by_script=event["type"] in ("Fetch", "XHR"),
                 content_type=reply["mimeType"],
+                by_a_shared_worker=True,
             )
             self._listeners.answered(call)
         elif kind in ("loadingFinished", "loadingFailed") and name in self._calls:

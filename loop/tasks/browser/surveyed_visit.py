@@ -17,6 +17,11 @@ from loop.tasks.browser.visit import Visit
 _DURING, _APART = 3, 0.2  # frames of a round under way, and seconds between them
 _AT_REST, _PAUSE_MS, _PAUSES = 0.03, 300, 20
 _HAS_WEBGL = "c => !!(c.getContext('webgl2') ?? c.getContext('webgl'))"
+_REPORT_SOCKETS = """window.WebSocket = new Proxy(WebSocket, {construct(...given) {
+    const socket = Reflect.construct(...given);
+    window.__nightloop?.("socket", socket.url).catch(() => {});
+    return socket;
+}});"""
 
 
 @dataclass
@@ -35,7 +40,9 @@ class SurveyedVisit(Visit):
         self._under_way: list[_Sent] = []
         self._images: list[Response] = []
         self._has_webgl = False
+        self._page_sockets: set[str] = set()  # globs of those that no worker opened
         self.page.context.on("response", self._note_image)
+        self.page.context.add_init_script(_REPORT_SOCKETS)
 
     def time_passed(self) -> None:
         super().time_passed()
@@ -66,7 +73,7 @@ class SurveyedVisit(Visit):
         return replace(outcome, evidence=Evidence(survey=self._survey()))
 
     def _survey(self) -> Survey:
-        log, starts = self.exchanges.log, self._starts()
+        log, starts = [*filter(self._can_be_mutated, self.exchanges.log)], self._starts()
         ends = [inputs[-1].number for inputs, _ in self._rounds]
 
         def replies(first: int, last: int) -> tuple[SeenReply, ...]:
@@ -87,6 +94,18 @@ class SurveyedVisit(Visit):
         images = tuple(address_glob(url, self.private) for url in own)
         opening = replies(0, starts[0].number - 1) if starts else ()
         return Survey(rounds, opening, images, self._has_webgl, self.inputs.count)
+
+    def _can_be_mutated(self, exchange: Exchange) -> bool:
+        """A mutant that never reached the game would be scored as if it had."""
+        if exchange.is_socket:
+            return address_glob(exchange.url, self.private) in self._page_sockets
+        return not exchange.by_a_shared_worker
+
+    def _on_report(self, kind: str, x: Any = 0, y: float = 0) -> int | None:
+        if kind != "socket":
+            return super()._on_report(kind, x, y)
+        self._page_sockets.add(address_glob(str(x), self.private))
+        return None
 
     def _starts(self) -> list[_Sent]:
         """A round's own first input. Those before it pass a title screen, or set the stake."""

@@ -38,6 +38,7 @@ class MutatedVisit(SurveyedVisit):
         self._picture = PictureMutant(mutant.region) if mutant.region else None
         self._last_result: bytes | None = None
         self._owes_a_break = False
+        self._is_on_a_socket = any(glob.startswith("ws") for glob in mutant.addresses)
         if mutant.addresses:
             self.page.context.route(traffic.applies_to, traffic.route)
             self.exchanges.rewrite = traffic.as_replies_sees
@@ -45,7 +46,7 @@ class MutatedVisit(SurveyedVisit):
             "how": mutant.how,
             "pattern": FIELD.replace("NAME", re.escape(mutant.field).replace(r"\-", "-")),
             "amount": mutant.amount,
-            "onSocket": any(glob.startswith("ws") for glob in mutant.addresses),
+            "onSocket": self._is_on_a_socket,
             "startsOn": from_load,
             "first": first_input,
         }
@@ -73,8 +74,9 @@ class MutatedVisit(SurveyedVisit):
         reached = self._traffic.was_met or self._has_begun
         if outcome.status != "pass" or outcome.breaches:
             return replace(outcome, effect="showed" if reached else "not_reached")
-        is_socket = any(glob.startswith("ws") for glob in mutant.addresses)
-        if not reached or (mutant.addresses and not self._traffic.was_met and not is_socket):
+        if not reached or (
+            mutant.addresses and not (self._traffic.was_met or self._is_on_a_socket)
+        ):
             return replace(outcome, effect="not_reached")
         if mutant.how in ("add", "zero"):
             texts = ([line.text for line in self._worker.read(r.after)] for r in rounds)
