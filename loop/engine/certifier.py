@@ -30,9 +30,8 @@ _SLACK = 1.25  # times the usual dollars of an attempt
 class Certifier:
     def __init__(self, night: Night) -> None:
         self.night, self.settings, self.notebook = night, night.study.settings, night.notebook
-        self.mutants: Sequence[
-            MutantResult
-        ] = ()  # of the champion, if it has just met the real ones
+        # Of the champion, if it has just met the real ones.
+        self.mutants: Sequence[MutantResult] = ()
 
     def certify_if_due(self) -> bool:
         """True when the goal is certified. A setback ends the try, since mending the failure is
