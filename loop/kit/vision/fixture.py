@@ -46,21 +46,21 @@ class VisionClient(Protocol):
 
 class _Rest:
     """A screen that has been named alike again and again. Where waiting costs nothing, a change
-    too small to show here can be left to the last question."""
+    no larger than its own specks can be left to the last question."""
 
     def __init__(self) -> None:
-        self._frame, self._state, self._times = b"", UNKNOWN, 0
+        self._frame, self._state = b"", UNKNOWN
+        self._changes: list[float] = []  # from that frame, to each one that was named since
 
     def note(self, frame: bytes, state: str) -> None:
-        if state != self._state or not self._shows(frame):
-            self._frame, self._state, self._times = frame, state, 0
-        self._times += 1
+        change = pixels.difference(self._frame or frame, frame)
+        if state != self._state or change > _SPECKS or not self._frame:
+            self._frame, self._state, self._changes, change = frame, state, [], 0
+        self._changes.append(change)
 
     def still_shows(self, frame: bytes) -> bool:
-        return self._times >= _AT_REST and self._state != UNKNOWN and self._shows(frame)
-
-    def _shows(self, frame: bytes) -> bool:
-        return bool(self._frame) and pixels.difference(self._frame, frame) < _SPECKS
+        is_known = len(self._changes) >= _AT_REST and self._state != UNKNOWN
+        return is_known and pixels.difference(self._frame, frame) <= max(self._changes)
 
 
 class GameVision:
