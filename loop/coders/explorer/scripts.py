@@ -13,7 +13,7 @@ from loop.kit.regions import WHOLE, Edges
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.study.program import PROMPT
 from loop.tasks.browser import survey
-from loop.tasks.browser.probe.labels import end_words
+from loop.tasks.browser.probe.labels import end_words, leads_on
 from loop.tasks.browser.probe.rounds import Round, usual_cells
 from loop.tasks.browser.probe.scout import Scouted
 from loop.tasks.browser.probe.screens import Screen, idle_of, quiet_region, quoted, telling
@@ -90,7 +90,8 @@ class _State:
 def _worth(line: Line, pressed: Sequence[tuple[float, float]]) -> tuple[bool, float]:
     """The label that is pressed shows once the game takes it, where a logo shows as it loads."""
     left, top, right, bottom = line.box
-    return any(left <= x <= right and top <= y <= bottom for x, y in pressed), telling(line)
+    is_pressed = any(left <= x <= right and top <= y <= bottom for x, y in pressed)
+    return is_pressed or leads_on(line.text), telling(line)
 
 
 def _prompt(states: Sequence[_State]) -> dict[str, bytes]:

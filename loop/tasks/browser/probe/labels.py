@@ -32,13 +32,13 @@ def tries(
     """The inputs that the game itself offers as the way on, and all the others, likeliest first."""
     keep_out = [*keep_out, *(line.box for line in screen.lines if _COSTLY.search(line.text))]
     labels = sorted(
-        (line for line in screen.lines if _leads_on(line.text)), key=lambda n: len(n.text)
+        (line for line in screen.lines if leads_on(line.text)), key=lambda n: len(n.text)
     )
     usable = [c for c in game_controls(controls) if not _COSTLY.search(c.words)]
     clicks = {Action(control=c.selector): c.words for c in usable if not _ASIDE.search(c.words)}
     named = named_keys(" ".join([*(line.text for line in screen.lines), page_text]))
     offered = [
-        *(click for click, words in clicks.items() if _leads_on(words)),
+        *(click for click, words in clicks.items() if leads_on(words)),
         *allowed([_press(line, touch) for line in labels[:3]], keep_out),
         *(Action(key=key) for key in named),
     ]
@@ -69,7 +69,7 @@ def _is(a: Action, b: Action) -> bool:
     return a.kind == b.kind and is_near(a, b)
 
 
-def _leads_on(words: str) -> bool:
+def leads_on(words: str) -> bool:
     return bool(_ONWARD.search(words)) and not _ASIDE.search(words)
 
 

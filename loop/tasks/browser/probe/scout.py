@@ -187,7 +187,7 @@ class Scout:
             found = Round(opening, screens[start], actions, tuple(responses[start:]))
             found = replace(found, opening_inputs=sum(len(step.actions) for step in opening))
             # On a screen that runs by itself, a key that does something is the game.
-            is_play = opening and actions[0].key and found.screen.runs
+            is_play = opening and actions[0].key and found.screen.runs and _is_a_move(found)
             if (found.is_full or is_play) and (played := self._played(found)):
                 return played
             self._lesser += [found] if not (found.is_full or is_play) and _is_a_move(found) else []
@@ -282,9 +282,9 @@ def _comes_back(screens: Sequence[Screen]) -> bool:
 
 
 def _is_a_move(found: Round) -> bool:
-    """A button that only lights up while it is pressed has played nothing."""
+    """A button that only lights up has played nothing, and Enter turns a page or begins again."""
     stays = all((pixels.differing(r.before, r.after) & r.cells).any() for r in found.played)
-    return stays or bool(found.actions[0].key)
+    return key != "Enter" if (key := found.actions[0].key) else stays
 
 
 def _is_settled_by(action: Action, answered: Action) -> bool:
