@@ -212,8 +212,11 @@ class Certifier:
             yield "Catching bugs was not measured."
 
     def _with_caveat(self, certificate: Certificate) -> Certificate:
-        controls = [*self.night.history.champion.controls, *certificate.controls]
-        caveat = self.night.task.caveat(self.notebook.champion, controls, self.night.listener.doing)
+        night = self.night
+        controls = [*night.history.champion.controls, *certificate.controls]
+        caveat = night.task.caveat(
+            self.notebook.champion, controls, certificate.mutants, night.listener.doing
+        )
         return replace(certificate, reason=" ".join(filter(None, (certificate.reason, caveat))))
 
     def _with_pinned_seeds(

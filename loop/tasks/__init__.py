@@ -101,7 +101,11 @@ class Task(ABC):
         return None
 
     def caveat(
-        self, files: Files, controls: Sequence[Outcome], tell: Callable[[str], None]
+        self,
+        files: Files,
+        controls: Sequence[Outcome],
+        mutants: Sequence[MutantResult],
+        tell: Callable[[str], None],
     ) -> str | None:
         """Why a certificate for this version shows less than it seems to."""
         return None

@@ -138,7 +138,7 @@ def _looped(found: Round, rounds: int) -> list[str]:
     head, press = f"for _ in range({rounds}):", found.actions[0].code
     if found.actions[1:]:
         keys = [quoted(found.actions[n % 2].key) for n in range(rounds)]
-        head, press = f"for key in [{', '.join(keys)}]:", "game.key(key)"
+        head, press = f"for key in [{', '.join(keys)}]:", press.replace(keys[0], "key")
     return [head, *(f"    {line}" for line in (_LOOK, press, *_outcome(found)))]
 
 
@@ -149,13 +149,14 @@ def _outcome(found: Round) -> list[str]:
     def most(first: bytes, frames: Sequence[bytes]) -> float:
         return max((pixels.difference(first, frame, area) for frame in frames), default=0)
 
-    share = _figure(min(0.1, min(most(r.before, r.frames[:4]) for r in played) / 3))
+    least = min(most(r.before, r.frames[:4]) for r in played)
+    share = _figure(min(0.1, least / 3) if found.is_full else min(0.3, least / 2))
     motion = f"game.wait_for_motion(AREA, share={share}, since=before"
     is_whole = not any(pixels.emptied(r.before, r.after, area) for r in played)
     has_detail = min(pixels.detail(r.before, area) for r in played) > 0.02
     kept = ["assert not game.emptied(before, AREA)"] * (is_whole and has_detail)
     if not found.is_full:
-        return [f"{motion}, timeout_ms=1500)", "game.wait(700)", *kept]
+        return [f"{motion}, timeout_ms=1500)", "game.wait(700)"]
     # A win may go on flashing.
     still = _figure(max(0.03, 1.5 * max(most(r.after, r.rest) for r in played)))
     for_ms = round(1000 * REST_SECONDS) + found.pause_ms
@@ -179,7 +180,10 @@ def area_of(found: Round) -> Edges:
     if found.is_full and (board := survey.moving_region([played.seen for played in found.played])):
         return board
     usual = usual_cells(found.played) & ~idle_of(found.screen).moving
-    return survey.largest_part(np.asarray(usual), least=0) or WHOLE
+    if found.is_full:
+        return survey.largest_part(np.asarray(usual), least=0) or WHOLE
+    # The less room it has, the less often will something else pass through it.
+    return survey.largest_part(np.asarray(usual), least=0, gaps=(1, 1)) or WHOLE
 
 
 def judges(found: Round) -> list[tuple[Condition, str]]:

@@ -81,12 +81,14 @@ def _largest(changes: Sequence[pixels.Mask]) -> Edges | None:
     return largest_part(np.mean(changes, axis=0) >= _OFTEN) if changes else None
 
 
-def largest_part(cells: pixels.Mask, least: float = _LEAST_AREA) -> Edges | None:
+def largest_part(
+    cells: pixels.Mask, least: float = _LEAST_AREA, gaps: tuple[int, int] = _GAP
+) -> Edges | None:
     from scipy import ndimage  # slow to import
 
     often = ndimage.binary_opening(cells, np.ones((2, 2)))
-    padded = np.pad(often, [(gap, gap) for gap in _GAP])
-    joined = ndimage.binary_closing(padded, np.ones(_GAP))[_GAP[0] : -_GAP[0], _GAP[1] : -_GAP[1]]
+    padded = np.pad(often, [(gap, gap) for gap in gaps])
+    joined = ndimage.binary_closing(padded, np.ones(gaps))[gaps[0] : -gaps[0], gaps[1] : -gaps[1]]
     labels, count = ndimage.label(joined)
     sizes = ndimage.sum_labels(often, labels, range(1, count + 1))
     if not count or sizes.max() < least * often.size:

@@ -19,7 +19,7 @@ from loop.kit.vision.fixture import VisionBackend
 from loop.kit.vision.meter_ocr import MeterReader, read_meter
 from loop.kit.vision.ocr import Line, Ocr
 from loop.models.doubts import collecting_doubts
-from loop.records import Files, Outcome, Request, digest
+from loop.records import Files, MutantResult, Outcome, Request, digest
 from loop.referee.events import possible_events
 from loop.study.program import PROMPT, Study
 from loop.study.settings import Settings
@@ -198,9 +198,13 @@ class BrowserTask(Task):
         return None
 
     def caveat(
-        self, files: Files, controls: Sequence[Outcome], tell: Callable[[str], None]
+        self,
+        files: Files,
+        controls: Sequence[Outcome],
+        mutants: Sequence[MutantResult],
+        tell: Callable[[str], None],
     ) -> str | None:
-        return self.scouting.caveat(files, controls, lambda news: tell(self.scrub(news)))
+        return self.scouting.caveat(files, controls, mutants, lambda news: tell(self.scrub(news)))
 
     def mutant_run(self, seeds: Sequence[int], run: RunWithFaults) -> MutantRun | None:
         return start_mutant_run(self.setup.browser, seeds, run, self.read)

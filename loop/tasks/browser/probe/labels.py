@@ -1,6 +1,7 @@
 """Orders a scout's tries by the words on the screen. The words only order the search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from loop.kit.regions import Edges, contains
 from loop.kit.vision.ocr import Line
@@ -19,6 +20,7 @@ _ASIDE = any_of(
 )
 _COSTLY = any_of(r"max\w*, auto\w*, buy, all ?in, deposit")
 _END = any_of("game ?over, you (win|won|lose|lost|died), (try|play) ?again, retry, time.?s up")
+_STEERING_MS = 600
 _PAIRS = {"ArrowLeft": "ArrowRight", "ArrowRight": "ArrowLeft"}
 
 
@@ -53,7 +55,17 @@ def tries(
         is_aside = any(contains(box, *point) for box in asides for point in action.points)
         return is_aside, screen.runs and not (action.key or action == Action(finger=touch))
 
-    return offered, [a for a in dict.fromkeys(sorted(rest, key=order)) if a not in offered]
+    rest = sorted(rest, key=order)
+    if screen.runs:  # a ship turns for as long as its key is down
+        offered, rest = (
+            [*map(_steering, offered)],
+            [*map(_steering, [Action(key="ArrowLeft"), *rest])],
+        )
+    return offered, [action for action in dict.fromkeys(rest) if action not in offered]
+
+
+def _steering(action: Action) -> Action:
+    return replace(action, hold_ms=_STEERING_MS) if action.key.startswith("Arrow") else action
 
 
 def _unlikeliness(action: Action) -> float:
@@ -80,7 +92,7 @@ def _press(line: Line, touch: bool) -> Action:
 
 def in_turn(action: Action) -> tuple[Action, ...]:
     """Left and then right, since a paddle that only goes left soon meets a wall."""
-    return (action, Action(key=_PAIRS[action.key])) if action.key in _PAIRS else (action,)
+    return (action, replace(action, key=_PAIRS[action.key])) if action.key in _PAIRS else (action,)
 
 
 def end_words(screen: Screen) -> str | None:

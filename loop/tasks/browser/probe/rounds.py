@@ -40,6 +40,12 @@ class Round:
         return plays_out(self.played)
 
     @property
+    def stays(self) -> bool:
+        """Unlike a shot, its change is still there for a slow look."""
+        usual = usual_cells(self.played)
+        return all((pixels.differing(r.before, r.after) & usual).sum() > 3 for r in self.played)
+
+    @property
     def replies(self) -> list[Condition]:
         """Those of every round. The last ends it, so it comes first."""
         heard = reversed(self.played[0].heard)
@@ -102,9 +108,9 @@ def play(navigator: Navigator, found: Round) -> Round:
     with suppress(OutOfInputs, OutOfTime):
         for action in islice(cycle(found.actions), _BATCH if found.is_full else 4):
             watcher.pause(pause_ms)
-            if not (response := watcher.response_to(action, found.screen)):
+            if not (response := watcher.response_to(action, found.screen, True)):
                 watcher.pause(_PAUSE_MS)
-                if not (response := watcher.response_to(action, found.screen)):
+                if not (response := watcher.response_to(action, found.screen, True)):
                     break
                 if played:
                     pause_ms = _PAUSE_MS

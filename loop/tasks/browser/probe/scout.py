@@ -118,7 +118,8 @@ class Scout:
         self._nodes, self._lesser, self._ignored = [self._at], [], []
         while waiting := [node for node in self._nodes if node.untried or not node.tried]:
             node = min(waiting, key=lambda node: node.turn)
-            if not self._may_go_on(share) or (self._lesser and node.turn[0] >= _LIKELY):
+            enough = 1 if node.screen.runs and node.path else _LIKELY  # its keys come first
+            if not self._may_go_on(share) or (self._lesser and node.turn[0] >= enough):
                 break
             if found := self._try_next(node):
                 return found
@@ -183,11 +184,15 @@ class Scout:
         if count >= (2 if plays_out(responses[-count:]) else 3):
             start = len(responses) - count
             actions = labels.in_turn(responses[start].action)
-            opening = (*node.path, *steps[:start])
+            needed = (
+                step for n, step in enumerate(steps[:start]) if screens[n + 1] is not screens[n]
+            )
+            opening = (*node.path, *needed)
             found = Round(opening, screens[start], actions, tuple(responses[start:]))
             found = replace(found, opening_inputs=sum(len(step.actions) for step in opening))
-            # On a screen that runs by itself, a key that does something is the game.
-            is_play = opening and actions[0].key and found.screen.runs and _is_a_move(found)
+            # On a screen that runs by itself, a key that leaves its mark is the game.
+            is_key = actions[0].key and _is_a_move(found)
+            is_play = opening and found.screen.runs and is_key and found.stays
             if (found.is_full or is_play) and (played := self._played(found)):
                 return played
             self._lesser += [found] if not (found.is_full or is_play) and _is_a_move(found) else []
@@ -206,14 +211,17 @@ class Scout:
         responses, screens = [first], [screen]
         for action in islice(cycle(labels.in_turn(first.action)), 1, None):
             last, left = responses[-1], screens[-1]
-            if repeats(responses) >= 3 or len(responses) == _MOST_REPEATS:
+            is_chance = screens[1:] and left is screens[-2] and left.runs and not repeats(responses)
+            if is_chance or repeats(responses) >= 3 or len(responses) == _MOST_REPEATS:
                 return responses, [*screens, left]
             may_leave = self._leaves(left, last) and not (last.lasts and repeats(responses))
             screens.append(self._watcher.left_alone() if may_leave else left)
             has_begun = (screens[-1].runs or not last.rest) and not alike(screens[-1], left)
             if has_begun or (_comes_back(screens) and not repeats(responses)):
                 break
-            if not (response := self._watcher.response_to(action, screens[-1])):
+            if not (
+                response := self._watcher.response_to(action, screens[-1], screens[-1] is left)
+            ):
                 break
             responses.append(response)
         return responses, screens
@@ -266,9 +274,9 @@ class Scout:
         return played if is_sure and usual_cells(played.played).any() else None
 
     def _best_of_the_lesser(self) -> Round | None:
-        def worth(found: Round) -> tuple[bool, int, bool, int]:
+        def worth(found: Round) -> tuple[bool, int, bool, bool, int]:
             size = int(usual_cells(found.played).sum())
-            return not found.end, len(found.opening), bool(found.actions[0].key), size
+            return not found.end, len(found.opening), bool(found.actions[0].key), found.stays, size
 
         for found in sorted(self._lesser, key=worth, reverse=True):
             if played := found if found.end else self._played(found):
@@ -283,8 +291,7 @@ def _comes_back(screens: Sequence[Screen]) -> bool:
 
 def _is_a_move(found: Round) -> bool:
     """A button that only lights up has played nothing, and Enter turns a page or begins again."""
-    stays = all((pixels.differing(r.before, r.after) & r.cells).any() for r in found.played)
-    return key != "Enter" if (key := found.actions[0].key) else stays
+    return key != "Enter" if (key := found.actions[0].key) else found.stays
 
 
 def _is_settled_by(action: Action, answered: Action) -> bool:

@@ -11,7 +11,7 @@ from loop.browser.context import WorkerContext
 from loop.browser.pool import WorkerLost
 from loop.browser.site import may_probe
 from loop.errors import EnvironmentFailure
-from loop.records import Files, Outcome
+from loop.records import Files, MutantResult, Outcome
 from loop.referee.wording import ONLY_STARTS
 from loop.tasks.browser.probe import scout
 from loop.tasks.browser.probe.approach import Approach, allowance
@@ -84,8 +84,13 @@ class Scouting:
                 return found
         return None
 
-    def caveat(self, files: Files, controls: Sequence[Outcome], tell: Tell) -> str | None:
+    def caveat(
+        self, files: Files, controls: Sequence[Outcome], mutants: Sequence[MutantResult], tell: Tell
+    ) -> str | None:
         """For a certificate. The control may have seen the judge met with only the opening live."""
         opening = self._setup.browser.opening_inputs
         unplayed = any(o.ending == "responded" and o.dead_from <= opening + 1 for o in controls)
+        # That was chance, if the test fails whenever the first round's input is ignored.
+        caught = (result.mutant for result in mutants if result.status == "caught")
+        unplayed &= not any(mutant.how == "dead" and mutant.round == 1 for mutant in caught)
         return _CAVEAT if unplayed or self.opening_that_meets_the_judge(files, tell) else None

@@ -85,7 +85,8 @@ class Watcher:
         self.pause(1000 * _IDLE_SECONDS)
         self._chatter.update(self._navigator.heard[heard:])
         screen = self._screen([frame for _, frame in self._film[start:]])
-        if runs := idle_of(screen).wanders:  # a game in play is taken as it was when it began
+        runs = idle_of(screen).wanders or Idle([screen.frame, *screen.idle[::-1]]).wanders
+        if runs:  # a game in play is taken as it was when it began
             early = self._began + screen.wait_ms / 1000 + 0.5
             frames = [frame for at, frame in self._film if 0 <= at - early <= _IDLE_SECONDS]
             screen = self._screen(frames) if frames[2:] else screen
@@ -104,13 +105,16 @@ class Watcher:
         while self._now() < until:
             self._shoot()
 
-    def response_to(self, action: Action, screen: Screen) -> Response | None:
+    def response_to(
+        self, action: Action, screen: Screen, is_a_repeat: bool = False
+    ) -> Response | None:
+        """A repeat is told from what moves by itself later, by changing the same place again."""
         navigator, idle = self._navigator, idle_of(screen)
         last, before = self._film[-1]
         recent = [frame for at, frame in self._film if at > last - 0.9 * REST_SECONDS]
         recent = recent if recent[1:] else [frame for _, frame in self._film[-2:]]
         restless = Idle(recent).moving
-        busy = grown(idle.moving | restless, 2)
+        busy = grown(idle.moving | restless, 0 if screen.runs and is_a_repeat else 2)
         heard_before = len(navigator.heard)
         self._send(action)
 
@@ -127,7 +131,7 @@ class Watcher:
 
         while not self._film[1:] or self._now() - self._began < _RESPONSE_SECONDS:
             self._shoot()
-        if screen.runs:
+        if screen.runs and not is_a_repeat:
             busy |= _trails(restless, [before, *(frame for _, frame in self._film)])
         if (cells := changed() & ~busy).sum() < _LEAST_CELLS and not (is_large() or heard()):
             return None
