@@ -1,5 +1,6 @@
 """A visit whose rounds the harness records for itself, whatever the test looks at."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,11 +12,12 @@ from loop.kit.game import Input
 from loop.kit.replies import Exchange
 from loop.kit.tabs import frame_of
 from loop.records import Evidence, Outcome, SeenReply, SeenRound, Survey
+from loop.tasks.browser.resting import TimedFrame, rest_began
 from loop.tasks.browser.survey import address_glob
 from loop.tasks.browser.visit import Visit
 
 _DURING, _APART = 3, 0.2  # frames of a round under way, and seconds between them
-_AT_REST, _PAUSE_MS, _PAUSES = 0.03, 300, 20
+_AT_REST, _PAUSE_MS, _CALM_SECONDS, _MOST_SECONDS = 0.03, 300, 0.25, 10
 _HAS_WEBGL = "c => !!(c.getContext('webgl2') ?? c.getContext('webgl'))"
 _REPORT_SOCKETS = """window.WebSocket = new Proxy(WebSocket, {construct(...given) {
     const socket = Reflect.construct(...given);
@@ -54,14 +56,10 @@ class SurveyedVisit(Visit):
     def round_settled(self) -> None:
         super().round_settled()
         # A test that does not wait for the result must not hide what the result would show.
-        frame = self._photograph()
-        for _ in range(_PAUSES):
-            self.clock.wait(_PAUSE_MS)
-            earlier, frame = frame, self._photograph()
-            if not (frame and earlier) or pixels.difference(earlier, frame) < _AT_REST:
-                break
-        if frame and self._under_way:
-            self._rounds.append((self._under_way, frame))
+        frames: list[bytes] = []
+        rest_began(self._filming(frames), _has_moved, _CALM_SECONDS, _MOST_SECONDS)
+        if frames and self._under_way:
+            self._rounds.append((self._under_way, frames[-1]))
         self._under_way = []
         with suppress(Error):  # its drawing was handed to a worker
             canvas = self.canvas()
@@ -127,6 +125,12 @@ class SurveyedVisit(Visit):
         address = address_glob(exchange.url, self.private)
         return SeenReply(address, exchange.sent, exchange.text, exchange.is_socket)
 
+    def _filming(self, frames: list[bytes]) -> Iterator[TimedFrame]:
+        while frame := self._photograph():
+            frames.append(frame)
+            yield self.seconds, frame
+            self.clock.wait(_PAUSE_MS)
+
     def _photograph(self) -> bytes | None:
         with suppress(Error):  # the page is being replaced
             return canvas.photograph() if (canvas := self.canvas()) else None
@@ -141,6 +145,10 @@ class SurveyedVisit(Visit):
             and "favicon" not in response.url
         ):
             self._images.append(response)
+
+
+def _has_moved(earlier: bytes, frame: bytes) -> bool:
+    return pixels.difference(earlier, frame) >= _AT_REST
 
 
 def _early(sent: _Sent, answered: set[int]) -> int:

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -15,6 +15,7 @@ from loop.kit.idle import Idle, grown
 from loop.records import SeenReply, SeenRound
 from loop.tasks.browser.probe.navigator import Navigator
 from loop.tasks.browser.probe.screens import Action, Screen, Step, common_lines, idle_of
+from loop.tasks.browser.resting import TimedFrame, rest_began
 from loop.tasks.browser.survey import address_glob
 
 REST_SECONDS = 1.2  # of calm, after which a game is taken to wait for its player
@@ -57,7 +58,7 @@ class Response:
 class Watcher:
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
-        self._film: list[tuple[float, bytes]] = []  # since just before the last input
+        self._film: list[TimedFrame] = []  # since just before the last input
         self._began = 0.0  # the time of that input
         self._chatter: set[Condition] = set()  # what the server says unasked
         self._paces: deque[float] = deque(maxlen=_TIMED_STEPS)
@@ -168,18 +169,22 @@ class Watcher:
     def _until_rest(self, screen: Screen | None, peak: float) -> float | None:
         """The time from which the canvas was calm. Calm is little beside the round's own motion."""
         ambient = idle_of(screen).moving if screen else np.zeros(pixels.SIZE[::-1], bool)
-        (since, anchor), began = self._film[-1], self._now()
-        while self._film[-1][0] - since < REST_SECONDS:
-            if self._now() - began > _LONGEST_SECONDS:
-                return None
-            previous, frame = self._film[-1][1], self._shoot()
-            peak = max(peak, _change(previous, frame, ambient))
-            is_loading = pixels.is_blank(frame) and self._now() - began < _LONGEST_SECONDS - 3
-            if is_loading:  # which takes real time, on any clock
-                self._navigator.visit.clock.linger(_STEP_MS)
-            if is_loading or _change(anchor, frame, ambient) > _calm(screen, peak):
-                since, anchor = self._film[-1]
-        return since
+        began = self._now()
+
+        def film() -> Iterator[TimedFrame]:
+            while True:
+                yield self._film[-1]
+                self._shoot()
+
+        def has_moved(anchor: bytes, frame: bytes) -> bool:
+            nonlocal peak
+            if pixels.is_blank(frame) and self._now() - began < _LONGEST_SECONDS - 3:
+                self._navigator.visit.clock.linger(_STEP_MS)  # loading takes real time
+                return True
+            peak = max(peak, change := _change(anchor, frame, ambient))
+            return change > _calm(screen, peak)
+
+        return rest_began(film(), has_moved, REST_SECONDS, _LONGEST_SECONDS)
 
     def _load(self) -> None:
         self._navigator.replay(())
