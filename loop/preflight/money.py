@@ -6,13 +6,13 @@ from loop.browser.pool import WorkerLost
 from loop.coders.explorer.checks import number_checks
 from loop.coders.explorer.plan import RoundCheck
 from loop.coders.explorer.scripts import area_of
-from loop.kit.regions import Edges
 from loop.system.listener import Listener
 from loop.system.text import counted
 from loop.tasks.browser.probe.approach import Approach
 from loop.tasks.browser.probe.rounds import Round, RoundsJob
 from loop.tasks.browser.probe.watching import Response
 from loop.tasks.browser.relations import find_meters, find_money
+from loop.tasks.browser.survey import inner
 from loop.tasks.browser.task import BrowserTask
 
 _SECONDS, _BATCHES = 90, 3
@@ -31,7 +31,8 @@ def watch_rounds(
     task: BrowserTask, way: Approach, found: Round, is_virtual: bool, listener: Listener
 ) -> Watched:
     """It goes on while numbers change and their arithmetic is unknown, which takes a win."""
-    played, board = found.played, _inner(area_of(found))
+    # A button that lights up beside the reels stretches their box, perhaps over a meter.
+    played, board = found.played, inner(area_of(found), 0.1)
     for batch in range(1, _BATCHES + 1):
         listener.doing("playing more rounds, to see what the numbers on screen do")
         job = RoundsJob(task.setup, 10 * batch + 1, way.route, found, is_virtual, _SECONDS)
@@ -55,10 +56,3 @@ def watch_rounds(
     note = f"Rounds change these numbers: {places}. No rule among them was found; if you know one, "
     notes = (f"{note}set `meters` and `invariants`.",) if changing else ()
     return Watched(played, {}, checks, notes)
-
-
-def _inner(board: Edges) -> Edges:
-    """A button that lights up beside the reels stretches their box, perhaps over a meter."""
-    left, top, right, bottom = board
-    across, down = (right - left) / 10, (bottom - top) / 10
-    return left + across, top + down, right - across, bottom - down

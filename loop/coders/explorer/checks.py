@@ -62,7 +62,7 @@ def find_checks(
     return [
         *([_all_of(checks)] if checks[1:] else []),
         *checks,
-        *(_changes(meter, held) for meter in meters if _always_changes(meter) and not money),
+        *(() if money else _without_a_rule(meters, held)),
     ]
 
 
@@ -72,7 +72,16 @@ def number_checks(
     """For a draft, whose invariant does the sums of the `money`."""
     meters, held = _renamed(meters, money), _held(rounds)
     yield from _same_as_replies(meters, [*_reply_fields(rounds)], held)
-    yield from (_changes(meter, held) for meter in meters if _always_changes(meter) and not money)
+    yield from () if money else _without_a_rule(meters, held)
+
+
+def _without_a_rule(meters: Sequence[FoundMeter], held: str) -> Iterator[RoundCheck]:
+    for meter in meters:
+        if _always_changes(meter):
+            yield _changes(meter, held)
+        elif meter.changes and not meter.goes_blank and min(meter.after) >= 0:
+            shown, summary = _shown(meter), f"Check that the {meter.name} shows a number"
+            yield RoundCheck(summary, held, shown.regions, after=(f"assert {shown.code} >= 0",))
 
 
 def _held(rounds: Sequence[SeenRound]) -> str:

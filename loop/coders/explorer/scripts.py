@@ -159,7 +159,8 @@ def _outcome(found: Round) -> list[str]:
         return [f"{motion}, timeout_ms=1500)", "game.wait(700)"]
     # A win may go on flashing.
     still = _figure(max(0.03, 1.5 * max(most(r.after, r.rest) for r in played)))
-    for_ms = round(1000 * REST_SECONDS) + found.pause_ms
+    for_ms = round(1000 * max(REST_SECONDS, *(r.lull + 1 for r in played))) // 100 * 100
+    for_ms += found.pause_ms
     lasts = all(r.lasts and r.seconds > 1.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
     differs = min(pixels.difference(r.before, r.after, area) for r in played) > 0.06
     return [
@@ -183,7 +184,7 @@ def area_of(found: Round) -> Edges:
     if found.is_full:
         return survey.largest_part(np.asarray(usual), least=0) or WHOLE
     # The less room it has, the less often will something else pass through it.
-    return survey.largest_part(np.asarray(usual), least=0, gaps=(1, 1)) or WHOLE
+    return survey.largest_part(np.asarray(usual), least=0, alone=True) or WHOLE
 
 
 def judges(found: Round) -> list[tuple[Condition, str]]:
@@ -194,9 +195,11 @@ def judges(found: Round) -> list[tuple[Condition, str]]:
         pattern = r"\s*".join(map(re.escape, (end_words(found.end) or "").lower().split()))
         return [(Condition(reads=pattern), f"The game ran to these words after {code}.")]
     replies = sorted(found.replies, key=lambda reply: reply in found.heard_before)
+    # Within the board, so that no button or meter at its edge can stand in for it.
+    region = survey.inner(area_of(found), 0.15 * found.is_full)
     return [
         *((reply, f"It followed {code} all {times} times.") for reply in replies[:2]),
-        (Condition(changes=area_of(found)), f"It changed after {code} all {times} times."),
+        (Condition(changes=region), f"It changed after {code} all {times} times."),
     ]
 
 

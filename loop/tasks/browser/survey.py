@@ -25,6 +25,7 @@ _FILE = re.compile(
 )
 _NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
 _LEAST_AREA = 0.02  # of the canvas. Less is a sparkle or a meter
+_ALIKE = 0.5  # of the largest part
 _OFTEN = 0.4  # of the rounds
 _GAP = (7, 15)  # cells between the parts of one thing that moves, such as reels
 
@@ -82,18 +83,24 @@ def _largest(changes: Sequence[pixels.Mask]) -> Edges | None:
 
 
 def largest_part(
-    cells: pixels.Mask, least: float = _LEAST_AREA, gaps: tuple[int, int] = _GAP
+    cells: pixels.Mask, least: float = _LEAST_AREA, alone: bool = False
 ) -> Edges | None:
+    """With the parts that lie near it or are like it, unless it is wanted `alone`."""
     from scipy import ndimage  # slow to import
 
+    gaps = (1, 1) if alone else _GAP
     often = ndimage.binary_opening(cells, np.ones((2, 2)))
     padded = np.pad(often, [(gap, gap) for gap in gaps])
     joined = ndimage.binary_closing(padded, np.ones(gaps))[gaps[0] : -gaps[0], gaps[1] : -gaps[1]]
     labels, count = ndimage.label(joined)
     sizes = ndimage.sum_labels(often, labels, range(1, count + 1))
-    if not count or sizes.max() < least * often.size:
+    if not count:
         return None
-    rows, columns = np.nonzero(often & (labels == sizes.argmax() + 1))
+    # Symbols that stand far apart are parts of much the same size.
+    chosen = sizes.argmax() if alone else np.flatnonzero(sizes >= _ALIKE * sizes.max())
+    rows, columns = np.nonzero(often & np.isin(labels, chosen + 1))
+    if len(rows) < least * often.size:
+        return None
     # The ends are trimmed, so that a button which touches the reels does not stretch their box.
     (left, right), (top, bottom) = (np.percentile(at, [1, 99]) for at in (columns, rows))
     width, height = pixels.SIZE
@@ -151,6 +158,13 @@ def _around(boxes: Sequence[Edges]) -> Edges:
 def rounded(region: Sequence[float]) -> Edges:
     left, top, right, bottom = (round(min(1.0, max(0.0, float(edge))), 2) for edge in region)
     return left, top, right, bottom
+
+
+def inner(region: Edges, margin: float) -> Edges:
+    """Without that share of it on each side."""
+    left, top, right, bottom = region
+    across, down = margin * (right - left), margin * (bottom - top)
+    return rounded((left + across, top + down, right - across, bottom - down))
 
 
 def as_code(region: Edges) -> str:

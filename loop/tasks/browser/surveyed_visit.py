@@ -48,10 +48,22 @@ class SurveyedVisit(Visit):
 
     def time_passed(self) -> None:
         super().time_passed()
-        for sent in self._under_way[-1:]:
-            is_due = self.seconds - sent.seconds > _APART * (len(sent.during) + 1)
-            if is_due and len(sent.during) < _DURING and (frame := self._photograph()):
-                sent.during.append(frame)
+        if self._wants_a_frame and (frame := self._photograph()):
+            self._under_way[-1].during.append(frame)
+
+    def saw(self, frame: bytes) -> None:
+        """Where looks are slow, a short spin may be over before the test first waits."""
+        super().saw(frame)
+        if self._wants_a_frame:
+            self._under_way[-1].during.append(frame)
+
+    @property
+    def _wants_a_frame(self) -> bool:
+        return any(
+            len(sent.during) < _DURING
+            and self.seconds - sent.seconds > _APART * (len(sent.during) + 1)
+            for sent in self._under_way[-1:]
+        )
 
     def round_settled(self) -> None:
         super().round_settled()

@@ -14,10 +14,11 @@ from loop.kit.conditions import Condition
 from loop.kit.idle import grown
 from loop.tasks.browser.probe.navigator import Navigator, OutOfInputs, OutOfTime
 from loop.tasks.browser.probe.screens import Action, Move, Screen, Step
-from loop.tasks.browser.probe.watching import NeedsAnotherClock, Response, Watcher
+from loop.tasks.browser.probe.watching import REST_SECONDS, NeedsAnotherClock, Response, Watcher
 from loop.tasks.browser.setup import Setup
 
 _PAUSE_MS = 2500  # that a game is given to take input again, after its picture has come to rest
+_RESULT_SECONDS = 3.5  # that a result may stand before the game clears it
 _BATCH, _VISITS = 6, 3
 _SEEN = 0.01  # of the canvas. A reply with less to show for it may be a click that is logged
 
@@ -95,7 +96,7 @@ def _is_a_switch(responses: Sequence[Response]) -> bool:
 
 
 def play(navigator: Navigator, found: Round) -> Round:
-    """From a fresh load, at a test's own pace, until the game does not answer."""
+    """From a fresh load, until the game does not answer."""
     watcher, played, pause_ms = Watcher(navigator), list[Response](), found.pause_ms
     try:
         is_there = watcher.enter(found.opening, found.screen)
@@ -105,12 +106,12 @@ def play(navigator: Navigator, found: Round) -> Round:
         return replace(found, played=())
     opening, inputs = found.opening, navigator.visit.inputs.count
     heard = frozenset(navigator.heard_since_the_first_input)
+    calm = _RESULT_SECONDS if found.is_full else REST_SECONDS
     with suppress(OutOfInputs, OutOfTime):
         for action in islice(cycle(found.actions), _BATCH if found.is_full else 4):
-            watcher.pause(pause_ms)
-            if not (response := watcher.response_to(action, found.screen, True)):
+            if not (response := watcher.response_to(action, found.screen, True, calm)):
                 watcher.pause(_PAUSE_MS)
-                if not (response := watcher.response_to(action, found.screen, True)):
+                if not (response := watcher.response_to(action, found.screen, True, calm)):
                     break
                 if played:
                     pause_ms = _PAUSE_MS

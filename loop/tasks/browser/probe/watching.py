@@ -41,6 +41,7 @@ class Response:
     frames: tuple[bytes, ...]
     rest: tuple[bytes, ...]  # the last of those; none if it never came to rest
     seconds: float  # until the rest began
+    lull: float  # the longest stillness before that, as when a win is shown and then cleared
     cells: pixels.Mask  # that changed, and that were not moving by themselves
     lasts: bool  # it kept moving, where a dialog opens and stops
     heard: tuple[Condition, ...]
@@ -107,7 +108,7 @@ class Watcher:
             self._shoot()
 
     def response_to(
-        self, action: Action, screen: Screen, is_a_repeat: bool = False
+        self, action: Action, screen: Screen, is_a_repeat: bool = False, calm: float = REST_SECONDS
     ) -> Response | None:
         """A repeat is told from what moves by itself later, by changing the same place again."""
         navigator, idle = self._navigator, idle_of(screen)
@@ -141,11 +142,14 @@ class Watcher:
             rested_at: float | None = self._now()
             self.pause(1000 * REST_SECONDS)
         else:
-            rested_at = self._until_rest(screen, float(changed().mean()))
+            rested_at = self._until_rest(screen, float(changed().mean()), calm)
             if (cells := changed() if is_large() else changed() & ~busy).sum() < _LEAST_CELLS:
                 return None
         frames = tuple(frame for _, frame in self._film)
-        motions = sum(_change(*pair, idle.moving) > _calm(screen, 0.1) for pair in pairwise(frames))
+        steps = [(at, _change(a, b, idle.moving)) for (_, a), (at, b) in pairwise(self._film)]
+        motions = sum(change > _calm(screen, 0.1) for _, change in steps)
+        moments = [self._began, *(at for at, change in steps if change > _MOST_CALM)]
+        lull = max((b - a for a, b in pairwise(moments)), default=0)
         seconds = (rested_at or self._now()) - self._began
         number = navigator.visit.inputs.count
         replies = tuple(
@@ -160,13 +164,16 @@ class Watcher:
             frames,
             tuple(frame for at, frame in self._film if rested_at and at >= rested_at),
             seconds,
+            lull if lull > REST_SECONDS else 0,
             cells,
             motions > (seconds < 1) and not is_prompt,
             heard(),
             replies,
         )
 
-    def _until_rest(self, screen: Screen | None, peak: float) -> float | None:
+    def _until_rest(
+        self, screen: Screen | None, peak: float, calm: float = REST_SECONDS
+    ) -> float | None:
         """The time from which the canvas was calm. Calm is little beside the round's own motion."""
         ambient = idle_of(screen).moving if screen else np.zeros(pixels.SIZE[::-1], bool)
         began = self._now()
@@ -184,7 +191,7 @@ class Watcher:
             peak = max(peak, change := _change(anchor, frame, ambient))
             return change > _calm(screen, peak)
 
-        return rest_began(film(), has_moved, REST_SECONDS, _LONGEST_SECONDS)
+        return rest_began(film(), has_moved, calm, _LONGEST_SECONDS + calm)
 
     def _load(self) -> None:
         self._navigator.replay(())
