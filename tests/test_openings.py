@@ -1,7 +1,9 @@
 """From an address, past a game's opening screens, to a round."""
 
 import re
+from itertools import product
 
+import numpy as np
 import pytest
 from studies import PAGES, PYTHON, game_test, git, nightloop, nightloop_json, page_study
 
@@ -9,6 +11,7 @@ from loop.coders.explorer.extending import with_check
 from loop.coders.explorer.plan import RoundCheck
 from loop.records import PlantedFault, Request
 from loop.study.program import load_study
+from loop.tasks.browser.survey import largest_part
 
 SERVE = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d {PAGES}"
 URL = "http://127.0.0.1:{port}/opening.html?"
@@ -73,3 +76,11 @@ def test_a_check_goes_into_the_loop_of_a_test_that_has_one():
         "        a()\n        game.key('a')\n        b()\n        vision.c(SUM)\n",
     ]
     assert with_check(once, check) == once
+
+
+def test_symbols_that_stand_far_apart_are_one_board_and_a_button_is_no_part_of_it():
+    cells = np.zeros((90, 160), bool)
+    for top, left in product((5, 35, 65), (16, 56, 96)):
+        cells[top : top + 16, left : left + 16] = True
+    cells[40:48, 146:154] = True
+    assert largest_part(cells) == pytest.approx((0.1, 0.06, 0.7, 0.9), abs=0.02)

@@ -114,7 +114,7 @@ def play(navigator: Navigator, found: Round) -> Round:
                 if not (response := watcher.response_to(action, found.screen, True, calm)):
                     break
                 if played:
-                    pause_ms = _PAUSE_MS
+                    pause_ms = 2 * _PAUSE_MS
                 else:  # the game spends its first press on taking focus
                     opening, inputs = (*opening, Step(found.screen, (action,))), inputs + 1
             if found.is_full and not (response.rest and response.cells.mean() > _SEEN):

@@ -216,7 +216,9 @@ class Scout:
                 return responses, [*screens, left]
             may_leave = self._leaves(left, last) and not (last.lasts and repeats(responses))
             screens.append(self._watcher.left_alone() if may_leave else left)
-            has_begun = (screens[-1].runs or not last.rest) and not alike(screens[-1], left)
+            has_spun = last.lasts and last.cells.mean() < 0.7  # a win may still be showing
+            runs_on = not last.rest or (screens[-1].runs and not has_spun)
+            has_begun = runs_on and not alike(screens[-1], left)
             if has_begun or (_comes_back(screens) and not repeats(responses)):
                 break
             if not (
