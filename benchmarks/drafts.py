@@ -41,7 +41,7 @@ def row(folder: Path, url: str, hours: float, workers: int) -> list[str]:
     granted = [certificate for certificate in history.certificates if certificate.granted]
     verdict = "no" if not granted else ONLY_STARTS if ONLY_STARTS in granted[0].reason else "yes"
     found = " ".join(line for line in said.splitlines() if line.startswith(_FOUND))
-    catches = Catches(history.mutants(history.champion)) if history.records else Catches(())
+    catches = Catches(history.mutants(history.champion) if history.records else ())
     return [folder.name, found, verdict, str(catches), f"{drafting:.1f} + {night:.1f}"]
 
 

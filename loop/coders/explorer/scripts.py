@@ -161,7 +161,8 @@ def _outcome(found: Round) -> list[str]:
     still = _figure(max(0.03, 1.5 * max(most(r.after, r.rest) for r in played)))
     for_ms = round(1000 * max(REST_SECONDS, *(r.lull + 1 for r in played))) // 100 * 100
     for_ms += found.pause_ms
-    lasts = all(r.lasts and r.seconds > 1.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
+    # A slow machine may get no look at all during a short spin.
+    lasts = all(r.seconds - r.lull > 2.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
     differs = min(pixels.difference(r.before, r.after, area) for r in played) > 0.06
     return [
         f"{'moving = ' * lasts}{motion})",
