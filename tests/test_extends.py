@@ -6,6 +6,7 @@ import pytest
 from studies import git, nightloop, nightloop_json, verdicts, write
 
 from loop.errors import BadInput
+from loop.notebook import formats
 from loop.notebook.reading import read_run
 from loop.study.program import load_study
 from loop.study.settings import Backend
@@ -123,3 +124,12 @@ def test_a_parent_outside_the_repository_reaches_the_night_and_its_change_a_new_
     assert "the task has changed" in nightloop(study, "run").stdout
     assert verdicts(study) == ["baseline", "invalid", "baseline"]
     assert "s3cret" not in git(study, "log", "-p", "nightloop/repository")
+
+
+def test_headers_are_not_stored_and_do_not_make_a_merged_night_seem_changed(tmp_path):
+    today = study_of(
+        tmp_path, "extends: ../../site.md\nbrowser: {headers: {X-Pass: open}}"
+    ).settings
+    stored = formats.dump_settings(today)
+    assert b"X-Pass" not in stored
+    assert formats.load_settings(stored, today).browser.headers == {"X-Pass": "open"}

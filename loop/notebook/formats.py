@@ -62,8 +62,12 @@ def dump_settings(settings: Settings) -> bytes:
     return json.dumps({"format": 1, "settings": values}, indent=2).encode() + b"\n"
 
 
-def load_settings(data: bytes) -> Settings:
-    return Settings.model_validate(json.loads(data)["settings"])
+def load_settings(data: bytes, today: Settings) -> Settings:
+    """Headers are part of the task and are not stored, so they are taken to be today's."""
+    values = json.loads(data)["settings"]
+    if today.browser and "browser" in values:
+        values["browser"]["headers"] = today.browser.headers
+    return Settings.model_validate(values)
 
 
 def kind_of(folder: str, path: str) -> type | None:

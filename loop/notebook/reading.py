@@ -42,9 +42,8 @@ class StoredRun:
         inherited = formats.settings_path(self.study.records_folder)
         with suppress(KeyError, BadInput, ValueError):
             if self.study.parents:
-                return formats.load_settings(
-                    self.repository.read_at(self.tip, [inherited])[inherited]
-                )
+                stored = self.repository.read_at(self.tip, [inherited])[inherited]
+                return formats.load_settings(stored, self.study.settings)
             text = decode(self.repository.read_at(self.tip, [PROGRAM])[PROGRAM])
             return parse_program(text.lstrip("\ufeff"), Path(PROGRAM))[0]
         return self.study.settings
