@@ -102,7 +102,7 @@ def test_a_kill_in_any_phase_loses_and_doubles_nothing(tmp_path, monkeypatch):
 def hanging_study(tmp_path):
     """Its second edit hangs until `over` exists, and starts a daemon that leaves its group."""
     daemon = f"(setsid sh -c 'echo $$ >{tmp_path}/daemon; exec sleep 300' &)"
-    hang = f"[ $(cat n.txt) != 3 -o -e {tmp_path}/over ] || {{ {daemon}; exec env -i sleep 300; }}"
+    hang = f"! grep -qx 3 n.txt || [ -e {tmp_path}/over ] || {{ {daemon}; exec env -i sleep 300; }}"
     command = {"run": f"{hang}; sh measure.sh", "metric": "n", "direction": "higher"}
     coder = scripted_coder(tmp_path / "coder", "echo 2 >n.txt", "echo 3 >n.txt")
     return number_study(tmp_path / "s", command=command, coder=coder, limits={"experiments": 2})
