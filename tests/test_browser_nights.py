@@ -24,7 +24,7 @@ def clocks(entry):
 
 def test_a_night_reverts_a_loss_keeps_a_test_that_can_fail_and_certifies_it(tmp_path, site):
     settings = {"attempts": 2, "goal": {"pass_rate": 0.2}}
-    study = instant_study(tmp_path, site, PRESS, **settings)
+    study = instant_study(tmp_path, site, PRESS, browser={"max_inputs": 3}, **settings)
     coder = edits(game_test(CHECK), HONEST)
     summary = night(study, coder)
     assert (summary.stop_reason, summary.certified, summary.kept) == ("goal", True, 1)

@@ -29,7 +29,7 @@ def statuses(study, *flags, status=0):
     return found, by_id
 
 
-@pytest.mark.parametrize("via", slow_after(2, ["json", "socket", "form"]))
+@pytest.mark.parametrize("via", slow_after(1, ["socket", "json", "form"]))
 def test_mutate_says_what_a_money_check_catches_and_what_it_does_not(tmp_path, slot, via):
     study = slot.study(tmp_path, money_test(via), via)
     found, by_id = statuses(study)
@@ -56,7 +56,7 @@ def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tm
     browser = {"errors": "fail", **MONEY}
     study = slot.study(tmp_path, plain, browser=browser, goal=goal, referee="adaptive", attempts=2)
     coder = Edits("test_game.py", seeing)
-    assert night(study, coder, workers=2).certified
+    assert night(study, coder, workers=4).certified
     assert verdicts(study) == ["baseline", "keep"]
     assert "the main picture" in coder.briefs[0] and "the canvas with that bug" in coder.briefs[0]
     assert "it now catches: the screen shows another `balance`" in records(study)[1]["reason"]
@@ -85,7 +85,7 @@ def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tm
 def test_the_log_opens_with_a_game_bug_and_the_night_is_still_certified(tmp_path, slot):
     slot.bug = "unpaid"
     study = slot.study(tmp_path, money_test("json"), browser=MONEY, goal={"pass_rate": 0.3})
-    assert night(study, Edits("test_game.py"), workers=2).certified
+    assert night(study, Edits("test_game.py"), workers=3).certified
     log = nightloop(study, "log").stdout
     verdict, first, frames, *_ = log.splitlines()
     assert verdict.endswith("is certified. The game has 1 bug.") and "It will fail in CI" in log

@@ -77,6 +77,8 @@ class Scouting:
         has_a_reply = any(condition.response or condition.websocket for condition in browser.judge)
         if has_a_reply or browser.invariants or browser.opening_inputs or not may_probe(browser):
             return None
+        most = (0 if self._known else scout.SECONDS) + _SECONDS
+        tell(f"seeing whether the opening screens alone meet the judge, for at most {most} s")
         with suppress(EnvironmentFailure, WorkerLost):  # attempts tell of such trouble
             way, found = self.scout(opening_moves(files), tell)
             job = OpeningJob(self._setup, way.route, found)
