@@ -11,6 +11,7 @@ from loop.errors import BadInput
 from loop.kit.invariants import MeterInvariant
 from loop.kit.numbers import BlankMeter, parse_number
 from loop.kit.replies import decode
+from loop.kit.vision.ocr import Line
 from loop.records import SeenRound
 from loop.study.program import load_study
 from loop.tasks.browser.relations import FoundMeter, find_meters, find_money
@@ -137,3 +138,10 @@ def test_only_a_meter_that_starts_blank_may_go_blank():
 
     (found,) = find_meters(rounds, lambda frame: [], read_number, None, regions)
     assert (found.name, found.after, found.goes_blank) == ("win", (0, 20), True)
+
+
+def test_a_meter_that_the_study_names_is_not_found_again_under_its_label():
+    rounds, named = [SeenRound(1, b"before", (), b"after")], {"balance": (0.2, 0.9, 0.4, 1)}
+    lines = [Line("BALANCE 500", (0.25, 0.92, 0.35, 0.97))]
+    found = find_meters(rounds, lambda frame: lines, lambda frame, region: 500, None, named)
+    assert [meter.name for meter in found] == ["balance"]

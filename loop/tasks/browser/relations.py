@@ -40,10 +40,10 @@ def find_meters(
 ) -> list[FoundMeter]:
     """The `named` ones, and each other place that holds a number before and after every round."""
     meters: list[FoundMeter] = []
-    for name, region in (*named.items(), *_likely_places(rounds, read, board)):
+    for index, (name, region) in enumerate((*named.items(), *_likely_places(rounds, read, board))):
         # The boxes of lines that stand close together overlap a little.
         taken = (overlap(region, m.region) > (0.3 if m.name in named else 0.5) for m in meters)
-        if name not in named and any(taken):
+        if index >= len(named) and any(taken):
             continue
         name = name if all(m.name != name for m in meters) else f"{name}_{len(meters)}"
         with suppress(ValueError):
