@@ -116,3 +116,17 @@ def test_an_error_names_its_own_setting_and_not_an_earlier_lookalike(tmp_path):
     study = load(tmp_path, "\r\n".join(lines))
     for setting, line in {"url": 6, "sees": 5, "${WORD": 9, "link": 1}.items():
         assert f"program.md:{line}: " in str(study.error(setting, "no"))
+
+
+def test_a_saved_session_may_come_in_the_variable_that_ci_gives(tmp_path, monkeypatch):
+    program = PROGRAM.replace("  secrets:", "  storage_state: auth.json\n  secrets:")
+    (tmp_path / "program.md").write_text(program)
+    saved = '{"cookies": [{"name": "id", "value": "a1b2c3d4e5f6a7b8"}]}'
+    monkeypatch.setenv("NIGHTLOOP_STORAGE_STATE", saved)
+    study = load_study(tmp_path)
+    assert study.session()["cookies"][0]["name"] == "id"
+    assert study.secret_variables() == {"NIGHTLOOP_STORAGE_STATE": saved}
+    assert study.privacy.redact("id=a1b2c3d4e5f6a7b8") == "id=<secret>"
+    monkeypatch.setenv("NIGHTLOOP_STORAGE_STATE", "auth.json")
+    with pytest.raises(BadInput, match="NIGHTLOOP_STORAGE_STATE: it is not Playwright's JSON"):
+        load_study(tmp_path).session()

@@ -16,6 +16,7 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.kit.promoted import settings as promoted
 from loop.kit.promoted.film import HEALTHY
+from loop.kit.settings import SESSION
 from loop.kit.text_file import decode
 from loop.kit.variables import variables
 from loop.kit.vision.tesseract import debian_packages
@@ -152,7 +153,7 @@ def requirements(names: Iterable[str], present: bytes | None = None, renew: bool
 
 def secret_names(settings: promoted.ExportSettings) -> list[str]:
     names = variables(settings.secret_templates)
-    return [*names, promoted.SESSION] if settings.storage_state else names
+    return [*names, SESSION] if settings.storage_state else names
 
 
 def _library(line: str) -> str:

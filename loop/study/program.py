@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from loop.errors import BadInput
+from loop.kit.settings import SESSION
 from loop.kit.text_file import decode
 from loop.kit.variables import defaults, expand, variables
 from loop.records import Files
@@ -138,7 +139,8 @@ class Study:
         """The variables behind the secrets. A default written in program.md is no secret."""
         templates = self._templates()
         public = ("", *defaults(templates))
-        return {n: self.env[n] for n in variables(templates) if self.env.get(n, "") not in public}
+        names = [*variables(templates), *([SESSION] if self._session_file else [])]
+        return {name: self.env[name] for name in names if self.env.get(name, "") not in public}
 
     def session(self) -> dict[str, Any] | None:
         """The cookies and storage that browser.storage_state names."""
@@ -146,7 +148,7 @@ class Study:
             return None
         problem: str | None = "it is not Playwright's JSON of cookies and origins"
         try:
-            state = json.loads(path.read_bytes())
+            state = json.loads(self.env.get(SESSION) or path.read_bytes())
             if isinstance(state["cookies"], list):
                 return dict(state)
         except OSError as error:
@@ -155,7 +157,8 @@ class Study:
             pass
         raise self.error(
             "storage_state",
-            f"{shown_path(path)}: {problem}. Sign in and save one with "
+            f"{SESSION if self.env.get(SESSION) else shown_path(path)}: {problem}. "
+            "Sign in and save one with "
             "`playwright codegen --save-storage=FILE URL`",
         )
 

@@ -13,14 +13,13 @@ from pydantic import Field
 from ..access import Access
 from ..conditions import Condition
 from ..redaction import session_tokens
-from ..settings import SessionSettings
+from ..settings import SESSION, SessionSettings
 from ..text_file import read_dotenv, read_text
 from ..variables import defaults, expand, variables
 
 FILE = "settings.json"
 GAME_BUG = "game bug"  # a property in the JUnit file
 RECORD = "NIGHTLOOP_RECORD"  # names a folder for the frames of passes
-SESSION = "NIGHTLOOP_STORAGE_STATE"
 _KILOBYTES = 100_000  # a saved session holds all that the site stored
 
 

@@ -1,5 +1,6 @@
 """A study as it travels to a worker, which shares no disk with the driver."""
 
+import json
 import os
 import uuid
 from collections.abc import Mapping, Sequence
@@ -67,7 +68,7 @@ class StudyBundle:
         env |= study.secret_variables()
         session, trusted = None, {}
         if browser and browser.storage_state:
-            session = (study.folder / Path(browser.storage_state).expanduser()).read_bytes()
+            session = json.dumps(study.session()).encode()
             browser = browser.model_copy(update={"storage_state": _SESSION})
         if browser and os.path.relpath(study.folder / browser.serve_in, study.folder)[:2] == "..":
             browser = browser.model_copy(update={"serve_in": "."})  # a worker has no other folder
