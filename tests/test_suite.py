@@ -155,7 +155,7 @@ def test_a_failure_shows_its_presses_beside_a_healthy_run_without_the_readers_li
     assert " s  press(" in junit.find(".//failure").text
     (picture,) = repository.glob("test-results/*/beside-healthy.png")
     sheet = Image.open(picture)
-    ours, healthy = (sheet.getpixel((x, sheet.height - 40)) for x in (20, 668))
+    ours, healthy = (sheet.getpixel((x, sheet.height - 40)) for x in (300, 948))
     assert ours[0] > 200 > healthy[0] and healthy[1] > healthy[2]
 
 
