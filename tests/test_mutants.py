@@ -11,7 +11,7 @@ from studies import git, nightloop, nightloop_json, slow_after, verdicts
 from loop.records import Mutant, MutantResult, Record
 from loop.referee.catches import Catches
 from loop.referee.history import History
-from loop.tasks.browser.mutants.catalog import fresh_variants
+from loop.tasks.browser.mutants.catalog import Catalog, fresh_variants
 from loop.tasks.browser.variations import variation_of
 
 SUMS = "assert vision.number(BALANCE) == balance - 5 + vision.number(WIN)"
@@ -49,16 +49,30 @@ def test_mutate_plants_nothing_under_a_test_that_fails_anyway(tmp_path, slot):
     assert "No bug was planted" in ran.stdout and "assert 1 == 2" in ran.stdout
 
 
-def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(tmp_path, slot):
+def plant_only(monkeypatch, *names):
+    every = Catalog.mutants
+    monkeypatch.setattr(Catalog, "mutants", lambda self: [m for m in every(self) if m.id in names])
+
+
+@pytest.mark.parametrize("how_many", slow_after(1, ["few", "all"]))
+def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(
+    tmp_path, slot, monkeypatch, how_many
+):
+    if how_many == "few":
+        plant_only(monkeypatch, "input/dead-2", "screen/balance", "server/balance")
     plain = rounds_test(1)
     same = "assert vision.number(BALANCE) == replies.last('**/service')['balance']"
-    seeing, goal = rounds_test(1, after=[same]), {"pass_rate": 0.3, "catch_rate": 0.86}
+    seeing = rounds_test(1, after=[same])
+    goal = {"pass_rate": 0.3, "catch_rate": 0.6 if how_many == "few" else 0.86}
     browser = {"errors": "fail", **MONEY}
     study = slot.study(tmp_path, plain, browser=browser, goal=goal, referee="adaptive", attempts=2)
     coder = Edits("test_game.py", seeing)
     assert night(study, coder, workers=4).certified
     assert verdicts(study) == ["baseline", "keep"]
-    assert "the main picture" in coder.briefs[0] and "the canvas with that bug" in coder.briefs[0]
+    assert (
+        "shows another `balance`" in coder.briefs[0]
+        and "the canvas with that bug" in coder.briefs[0]
+    )
     assert "it now catches: the screen shows another `balance`" in records(study)[1]["reason"]
     (certificate,) = certificates(study)
     assert any(result.get("fresh") for result in certificate["mutants"])
@@ -114,7 +128,10 @@ def test_fresh_mutants_differ_from_those_that_a_coder_was_shown():
     assert 7 not in {mutant.amount for mutant in drawn}
 
 
-def test_a_test_that_needs_an_exact_window_fails_on_the_seeds_that_meet_another(tmp_path, slot):
+def test_a_test_that_needs_an_exact_window_fails_on_the_seeds_that_meet_another(
+    tmp_path, slot, monkeypatch
+):
+    plant_only(monkeypatch)
     test = rounds_test(1, after=["assert page.viewport_size['width'] == 1280"])
     goal = {"pass_rate": 0.9, "catch_rate": 0.5}
     study = slot.study(tmp_path, test.replace("(game,", "(page, game,"), goal=goal, attempts=12)
