@@ -68,6 +68,7 @@ def test_the_slot_suite_goes_from_one_run_to_one_promote(example):
     with start_nightloop(folder, "sandbox", "--port", 0) as site:
         try:
             url = site.stdout.readline().split()[-1]
-            assert "4 passed" in run_pytest(folder, "tests", "-n", 2, "--base-url", url)
+            said = run_pytest(folder, "tests", "-n", 2, "--base-url", url, "-rA")
+            assert all(f"PASSED tests/{study}/test_{study}.py" in said for study in studies)
         finally:
             site.terminate()
