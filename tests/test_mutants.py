@@ -69,10 +69,8 @@ def test_a_night_keeps_catches_and_its_export_fails_on_a_bug_that_needs_a_win(
     coder = Edits("test_game.py", seeing)
     assert night(study, coder, workers=4).certified
     assert verdicts(study) == ["baseline", "keep"]
-    assert (
-        "shows another `balance`" in coder.briefs[0]
-        and "the canvas with that bug" in coder.briefs[0]
-    )
+    missed = "shows another `balance`", *(["the main picture"] if how_many == "all" else [])
+    assert all(words in coder.briefs[0] for words in (*missed, "the canvas with that bug"))
     assert "it now catches: the screen shows another `balance`" in records(study)[1]["reason"]
     (certificate,) = certificates(study)
     assert any(result.get("fresh") for result in certificate["mutants"])
