@@ -21,7 +21,7 @@ from .regions import Region
 from .variables import variables
 
 ANY_CERTIFICATE = "any"
-SESSION = "NIGHTLOOP_STORAGE_STATE"  # holds the JSON of `storage_state`, where there is no file
+SESSION = "NIGHTLOOP_STORAGE_STATE"  # holds the JSON of `storage_state`, and wins over its file
 _SECRET_HEADER = re.compile(r"auth|token|secret|password|key|bypass", re.IGNORECASE)
 _BROWSERS_HEADER = re.compile(
     r"host|(set-)?cookie2?|content-length|connection|keep-alive|te|trailer|transfer-encoding"
