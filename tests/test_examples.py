@@ -1,6 +1,7 @@
 """Each example measures its starting version, copied into a repository of its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -41,8 +42,17 @@ def test_the_build_is_timed(example):
     assert score["metrics"] == {"files": 122}
 
 
-def test_the_server_is_measured_under_load(example):
-    score = check(example("server-config"))
+def with_budget(folder, ms):
+    """The example's own budget would make the result depend on how busy this machine is."""
+    load = folder / "load.py"
+    load.write_text(re.sub(r"(BUDGET_MS = \d+, )\d+", rf"\g<1>{ms}", load.read_text()))
+    return folder
+
+
+def test_the_server_is_measured_under_load_and_held_to_its_budget(example):
+    folder = example("server-config")
+    assert check(with_budget(folder, 0), status=1)["value"] is None
+    score = check(with_budget(folder, 60_000))
     assert score["value"] > 50
     assert set(score["metrics"]) == {"p50_ms", "p95_ms", "cache_hit_rate"}
 
