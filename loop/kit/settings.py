@@ -156,6 +156,11 @@ class SessionSettings(BaseModel):
         """All the text whose variables are secrets."""
         return " ".join([*self.secrets.values(), *self.access_templates])
 
+    @property
+    def secret_names(self) -> list[str]:
+        """Of the variables that hold secrets."""
+        return [*variables(self.secret_templates), *([SESSION] if self.storage_state else [])]
+
     @field_validator("certificate", mode="before")
     @classmethod
     def _any_or_a_file(cls, value: Any) -> Any:

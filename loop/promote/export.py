@@ -16,9 +16,7 @@ from pathlib import Path
 from loop.errors import BadInput
 from loop.kit.promoted import settings as promoted
 from loop.kit.promoted.film import HEALTHY
-from loop.kit.settings import SESSION
 from loop.kit.text_file import decode
-from loop.kit.variables import variables
 from loop.kit.vision.tesseract import debian_packages
 from loop.models.providers import SERVICES
 from loop.notebook.reading import StoredRun
@@ -85,7 +83,7 @@ def export_test(run: StoredRun, files: Files, folder: Path, model: Backend | Non
     libraries += _FOR_VISION if _reads_the_screen(own, browser) else ()
     libraries += ["filelock"] if settings.has_a_fixed_port else []
     libraries += [*_FOR_A_MODEL, _SDKS[model.provider]] if model else []
-    secrets = secret_names(settings)
+    secrets = settings.secret_names
     if model:
         service = SERVICES[model.provider]
         usual = service.key_variable(run.study.env) or service.keys[0]
@@ -149,11 +147,6 @@ def requirements(names: Iterable[str], present: bytes | None = None, renew: bool
             lines = [line if re.fullmatch(rf"{name}>=[\w.]+,<\d+", old) else old for old in lines]
     text = "\n".join([*lines, ""])
     return present if present and decode(present) == text else text.encode()
-
-
-def secret_names(settings: promoted.ExportSettings) -> list[str]:
-    names = variables(settings.secret_templates)
-    return [*names, SESSION] if settings.storage_state else names
 
 
 def _library(line: str) -> str:

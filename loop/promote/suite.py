@@ -61,7 +61,7 @@ def plan_suite(
         certified &= tried.certified if tried else _is_certified(place)
 
     secrets = {name for test in tests for name in test.secrets}
-    secrets |= {name for settings in present.values() for name in export.secret_names(settings)}
+    secrets |= {name for settings in present.values() for name in settings.secret_names}
     packages = {name for test in tests for name in test.packages}
     packages |= {name for s in present.values() for name in debian_packages(s.ocr_language)}
     shared, notes = _shared_files(suite, tests, sorted(secrets), sorted(packages), renew=bool(kit))

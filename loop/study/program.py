@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from loop.errors import BadInput
 from loop.kit.settings import SESSION
 from loop.kit.text_file import decode
-from loop.kit.variables import defaults, expand, variables
+from loop.kit.variables import defaults, expand
 from loop.records import Files
 from loop.study.extends import read_chain, settings_of
 from loop.study.front_matter import Document
@@ -137,9 +137,8 @@ class Study:
 
     def secret_variables(self) -> dict[str, str]:
         """The variables behind the secrets. A default written in program.md is no secret."""
-        templates = self._templates()
-        public = ("", *defaults(templates))
-        names = [*variables(templates), *([SESSION] if self._session_file else [])]
+        public = ("", *defaults(self._templates()))
+        names = self.settings.browser.secret_names if self.settings.browser else []
         return {name: self.env[name] for name in names if self.env.get(name, "") not in public}
 
     def session(self) -> dict[str, Any] | None:
