@@ -59,12 +59,6 @@
   }
   before(window, "createImageBitmap", copied);
 
-  // Without a GPU, smoothing the edges of polygons takes several times as long as drawing them.
-  const { getContext } = HTMLCanvasElement.prototype;
-  HTMLCanvasElement.prototype.getContext = function (kind, options) {
-    return getContext.call(this, kind, String(kind).includes("webgl") ? { ...options, antialias: false } : options);
-  };
-
   const stale = () => [...known].filter(([gl, facts]) => facts.stale && gl.canvas.isConnected);
   const isOwed = () => stale().some(([, facts]) => frame - facts.last <= GAP);
   window.__nightloopDraws = {

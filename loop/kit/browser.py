@@ -45,6 +45,12 @@ def _place(address: str) -> tuple[str, str]:
 _SHELLS = "chromium-headless-shell", "chrome-headless-shell"
 _NAMES = "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+_IN_SOFTWARE = (
+    # Compositing through an emulated GPU costs several times the CPU. WebGL still works.
+    "--disable-gpu",
+    # Smoothing the edges of polygons can take as long again as drawing them.
+    "--webgl-antialiasing-mode=none",
+)
 ARGS = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -53,9 +59,8 @@ ARGS = (
     "--no-first-run",
     # Space and the arrows can scroll the page, and a picture taken meanwhile misses the canvas.
     "--disable-smooth-scrolling",
-    # Compositing through an emulated GPU costs several times the CPU. WebGL still works.
-    "--disable-gpu",
     "--enable-unsafe-swiftshader",
+    *_IN_SOFTWARE,
 )
 
 
@@ -79,7 +84,8 @@ def launch(
 ) -> Browser:
     """The first that starts. If none does, the error is that of the first."""
     failures: list[Exception] = []
-    flags = [*("--enable-gpu" if gpu and arg == "--disable-gpu" else arg for arg in ARGS), *args]
+    usual = ["--enable-gpu", *(arg for arg in ARGS if arg not in _IN_SOFTWARE)] if gpu else ARGS
+    flags = [*usual, *args]
     for path in find_browsers(playwright):
         try:
             return playwright.chromium.launch(executable_path=path, args=flags, traces_dir=traces)
