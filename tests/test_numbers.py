@@ -127,6 +127,12 @@ def test_the_rule_among_meters_is_found_from_their_values_alone(balances, wins, 
     assert (money and money.invariant) == (paid and f"balance == before.balance - bet + {paid}")
 
 
+def test_of_two_rules_that_usually_hold_the_one_that_holds_more_often_is_found():
+    balance, total = meter("a", 100, 95, 90, 85, 90, 85), meter("c", 0, 0, 0, 0, 10, 10)
+    money = find_money([balance, meter("b", *[5] * 6), total], share=0.7)
+    assert money.invariant.endswith("+ (win - before.win)")
+
+
 def test_only_a_meter_that_starts_blank_may_go_blank():
     shown = {"win": ["", "", "", "20"], "broken": ["7", "", "", "7"]}
     regions = {name: (index / 2, 0, index / 2 + 0.1, 1) for index, name in enumerate(shown)}

@@ -139,7 +139,8 @@ class Money:
 
 
 def find_money(meters: Sequence[FoundMeter], share: float = 1) -> Money | None:
-    """It must hold in that `share` of the rounds, with a win and a loss among them."""
+    """The rule that held most often: in that `share` of the rounds, with a win and a loss."""
+    rules = []
     for (balance, bet, win), times, is_a_total in product(
         permutations(meters, 3), (1, 2), (False, True)
     ):
@@ -147,5 +148,5 @@ def find_money(meters: Sequence[FoundMeter], share: float = 1) -> Money | None:
         money = Money(*named, is_a_total, times)
         shown = [bool(won) for won, held in zip(money.wins, money.held, strict=True) if held]
         if all(bet.after) and {*shown} == {True, False} and len(shown) >= share * len(bet.after):
-            return money
-    return None
+            rules.append(money)
+    return max(rules, key=lambda rule: sum(rule.held), default=None)
