@@ -210,8 +210,7 @@ class JudgedSession(Observer):
     @property
     def _is_before_the_game(self) -> bool:
         """Leaving a title screen changes the picture too. Only the meters tell it from a round."""
-        by_sight = all(condition.changes for condition in self.settings.judge)
-        return by_sight and self.round == 1 and self.meters.lacks_a_start
+        return self.settings.judges_by_changes and self.round == 1 and self.meters.lacks_a_start
 
     @property
     def _awaits_meters(self) -> bool:

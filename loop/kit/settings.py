@@ -147,6 +147,11 @@ class SessionSettings(BaseModel):
     decimal_mark: DecimalMark | None = None
 
     @property
+    def judges_by_changes(self) -> bool:
+        """By those alone."""
+        return all(condition.changes for condition in self.judge)
+
+    @property
     def access_templates(self) -> list[str]:
         account = self.http_credentials.model_dump() if self.http_credentials else {}
         return [*account.values(), *self.headers.values()]

@@ -140,7 +140,7 @@ def _judge(game: CanvasFacts, browser: Browser) -> Diagnosis:
     if game.judge_errors:
         fix = "Try the expression in the browser's console, in the canvas's frame."
         return Diagnosis("judge", "warn", f"it raises {game.judge_errors[0]}", fix)
-    weak = all(condition.changes for condition in browser.judge)
+    weak = browser.judges_by_changes
     detail = f"not met in {UNTOUCHED_SECONDS} s with no input"
     return Diagnosis("judge", "ok", detail + ("; any response at all will meet it" if weak else ""))
 

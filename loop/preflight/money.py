@@ -42,7 +42,7 @@ def watch_rounds(
             return Watched(played)
         rounds = [response.seen for response in played]
         meters = find_meters(rounds, task.read, task.read_number, board, {})
-        money, changing = find_money(meters, _USUALLY), [m for m in meters if m.changes]
+        money, changing = find_money(meters, _USUALLY), [m for m in meters if m.follows_rounds]
         if money or not changing:
             break
     checks = tuple(number_checks(rounds, meters, money))

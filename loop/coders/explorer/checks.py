@@ -77,9 +77,9 @@ def number_checks(
 
 def _without_a_rule(meters: Sequence[FoundMeter], held: str) -> Iterator[RoundCheck]:
     for meter in meters:
-        if _always_changes(meter):
+        if meter.always_changes:
             yield _changes(meter, held)
-        elif meter.changes and not meter.goes_blank and min(meter.after) >= 0:
+        elif meter.follows_rounds and not meter.goes_blank and min(meter.after) >= 0:
             shown, summary = _shown(meter), f"Check that the {meter.name} shows a number"
             yield RoundCheck(summary, held, shown.regions, after=(f"assert {shown.code} >= 0",))
 
@@ -113,13 +113,10 @@ def _sums(money: Money, held: str) -> RoundCheck:
     )
 
 
-def _always_changes(meter: FoundMeter) -> bool:
-    return all(before != after for before, after in zip(meter.before, meter.after, strict=True))
-
-
 def _changes(meter: FoundMeter, held: str) -> RoundCheck:
     shown, pairs = _shown(meter), list(zip(meter.before, meter.after, strict=True))
-    sign = ">" if all(b < a for b, a in pairs) else "<" if all(b > a for b, a in pairs) else "!="
+    # One that has only fallen may be a balance, whose first win is yet to come.
+    sign = ">" if all(before < after for before, after in pairs) else "!="
     return RoundCheck(
         f"Check that a round changes the {meter.name}",
         held,

@@ -146,7 +146,7 @@ class Explorer:
     def _scout(self, context: CoderContext) -> Proposal | None:
         """A title screen meets a judge of `changes`, so there the search is for a round instead."""
         browser, champion = self._task.setup.browser, context.notebook.champion
-        if not (browser.opening_inputs or all(condition.changes for condition in browser.judge)):
+        if not (browser.opening_inputs or browser.judges_by_changes):
             return None
         if trouble := self._task.outage_reason():
             raise Outage(trouble)

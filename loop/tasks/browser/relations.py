@@ -15,6 +15,7 @@ from loop.tasks.browser.survey import Read, overlap, places, rounded
 
 ReadNumber = Callable[[bytes, Edges], Decimal]  # raises ValueError
 _MOST_PLACES = 16
+_UNLABELLED = "number"
 _LABEL = re.compile(r"[^\W\d]{2}")
 
 
@@ -29,6 +30,15 @@ class FoundMeter:
     @property
     def changes(self) -> bool:
         return len({*self.before, *self.after}) > 1
+
+    @property
+    def always_changes(self) -> bool:
+        return all(before != after for before, after in zip(self.before, self.after, strict=True))
+
+    @property
+    def follows_rounds(self) -> bool:
+        """Digits with no label that differ only now and then may be artwork that is misread."""
+        return self.always_changes or (self.changes and not self.name.startswith(_UNLABELLED))
 
 
 def find_meters(
@@ -81,7 +91,7 @@ def _likely_places(
             own = [(box, lines[0])] if _LABEL.search(lines[0].text) else labels
             near = min(own, key=lambda label: _distance(label[0], box), default=None)
             is_near = near is not None and _distance(near[0], box) < 0.1
-            yield (_name(near[1]) if near and is_near else "number"), _widened(box)
+            yield (_name(near[1]) if near and is_near else _UNLABELLED), _widened(box)
     for (left, top, right, bottom), line in labels:
         height = bottom - top
         yield _name(line), _widened((left, top, right, bottom + 1.2 * height))
@@ -99,7 +109,7 @@ def _distance(a: Edges, b: Edges) -> float:
 
 
 def _name(line: Line) -> str:
-    return "_".join(re.findall(r"[a-z]+", line.text.lower())[:2]) or "number"
+    return "_".join(re.findall(r"[a-z]+", line.text.lower())[:2]) or _UNLABELLED
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\d(?:[\d.,]*\d)?")
+_TICKS = re.compile(r"\d:\d\d|\bfps|fps\b", re.IGNORECASE)  # a clock, or a frame rate
 _LEAST_AREA = 0.02  # of the canvas. Less is a sparkle or a meter
 _ALIKE = 0.5  # of the largest part
 _OFTEN = 0.4  # of the rounds
@@ -136,7 +137,8 @@ def text_in(region: Edges, lines: Sequence[Line]) -> str:
 def places(
     frames: Sequence[bytes], read: Read, board: Edges | None, wanted: re.Pattern[str]
 ) -> list[tuple[Edges, list[Line]]]:
-    """Lines that stand in one place on several frames, with a box around them all."""
+    """Lines that stand in one place on several frames, with a box around them all. What ticks by
+    itself says nothing of a round, and is left out."""
     groups: list[list[Line]] = []
     for line in (line for frame in frames for line in read(frame)):
         if wanted.search(line.text) and not (board and overlap(line.box, board) > 0.5):
@@ -144,7 +146,11 @@ def places(
             if same is None:
                 groups.append(same := [])
             same.append(line)
-    return [(_around([line.box for line in lines]), lines) for lines in groups]
+    return [
+        (_around([line.box for line in lines]), lines)
+        for lines in groups
+        if sum(bool(_TICKS.search(line.text)) for line in lines) < len(lines) / 2
+    ]
 
 
 def _around(boxes: Sequence[Edges]) -> Edges:

@@ -8,6 +8,7 @@ from loop.kit import pixels
 from loop.kit.regions import Edges
 
 _VISIBLE = 0.01  # of the region
+_AT_REST, _REST_SECONDS = 0.03, 0.25
 
 
 class PictureMutant:
@@ -35,3 +36,18 @@ class PictureMutant:
             self.has_effect or pixels.difference(frame, shown, self._region) > _VISIBLE
         )
         return shown
+
+
+class JumpingPicture(PictureMutant):
+    """Shows the region only as it was when it last rested."""
+
+    def __init__(self, region: Edges, now: Callable[[], float]) -> None:
+        super().__init__(region)
+        self._now, self._still, self._since = now, b"", 0.0
+
+    def retouch(self, frame: bytes) -> bytes:
+        if not self._still or pixels.difference(self._still, frame, self._region) > _AT_REST:
+            self._still, self._since = frame, self._now()
+        elif self._now() - self._since >= _REST_SECONDS:
+            self.freeze_at(frame)
+        return super().retouch(frame)

@@ -12,7 +12,7 @@ from loop.kit import camera
 from loop.kit.game import Input
 from loop.records import Evidence, Mutant, Outcome, Shot
 from loop.tasks.browser.mutants.catalog import meters_after, survey_of
-from loop.tasks.browser.mutants.picture import PictureMutant
+from loop.tasks.browser.mutants.picture import JumpingPicture, PictureMutant
 from loop.tasks.browser.mutants.traffic import TrafficMutant
 from loop.tasks.browser.setup import Setup
 from loop.tasks.browser.survey import FIELD, is_shown
@@ -35,7 +35,7 @@ class MutatedVisit(SurveyedVisit):
         # A screen that lies from the start agrees with itself, so only `replies` can expose it.
         from_load = mutant.how == "image" or (mutant.kind == "screen lies" and mutant.round == 1)
         self._traffic = traffic = TrafficMutant(mutant, from_load, setup)
-        self._picture = PictureMutant(mutant.region) if mutant.region else None
+        self._picture = self._picture_for(mutant)
         self._last_result: bytes | None = None
         self._owes_a_break = False
         self._is_on_a_socket = any(glob.startswith("ws") for glob in mutant.addresses)
@@ -52,6 +52,17 @@ class MutatedVisit(SurveyedVisit):
         }
         self.inputs.is_shared = True
         self.page.context.add_init_script(f"({_IN_THE_PAGE}\n)({json.dumps(options)})")
+
+    def _picture_for(self, mutant: Mutant) -> PictureMutant | None:
+        if not mutant.region:
+            return None
+        # Motion itself meets a judge of `changes`, so there the result is the picture at rest.
+        if mutant.how == "jumps" and self.settings.judges_by_changes:
+            return JumpingPicture(mutant.region, self.clock.now)
+        picture = PictureMutant(mutant.region)
+        if mutant.how == "jumps":
+            picture.applies = lambda: not self.judge.met
+        return picture
 
     def time_passed(self) -> None:
         self._break_the_page()
@@ -115,7 +126,6 @@ class MutatedVisit(SurveyedVisit):
         self._owes_a_break = how in _BREAKS
         if picture and how != "stale" and self.looks:
             (picture.blank_out if how == "blank" else picture.freeze_at)(self.looks[-1].frame)
-            picture.applies = lambda: how != "jumps" or not self.judge.met
             camera.retouch(self.page, picture.retouch)
 
     def _break_the_page(self) -> None:
