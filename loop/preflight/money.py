@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from loop.browser.pool import WorkerLost
+from loop.coders.explorer.areas import area_of
 from loop.coders.explorer.checks import number_checks
 from loop.coders.explorer.plan import RoundCheck
-from loop.coders.explorer.scripts import area_of
 from loop.system.listener import Listener
 from loop.system.text import counted
 from loop.tasks.browser.probe.approach import Approach

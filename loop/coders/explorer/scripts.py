@@ -2,22 +2,23 @@
 
 import math
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-import numpy as np
-
+from loop.coders.explorer.areas import area_of, unprompted
 from loop.kit import pixels
 from loop.kit.conditions import Condition
-from loop.kit.regions import WHOLE, Edges
+from loop.kit.regions import Edges
 from loop.kit.vision.ocr import Line, find_phrase
 from loop.study.program import PROMPT
 from loop.tasks.browser import survey
 from loop.tasks.browser.probe.labels import end_words, leads_on
-from loop.tasks.browser.probe.rounds import Round, usual_cells
+from loop.tasks.browser.probe.rounds import Round
 from loop.tasks.browser.probe.scout import Scouted
-from loop.tasks.browser.probe.screens import Screen, idle_of, quiet_region, quoted, telling
-from loop.tasks.browser.probe.watching import REST_SECONDS
+from loop.tasks.browser.probe.screens import Screen, quiet_region, quoted, telling
+from loop.tasks.browser.probe.watching import REST_SECONDS, Response
 
 _LOOK = "before = game.look()"
 _SCREEN_MS = 30_000  # a game may take long to load
@@ -150,42 +151,46 @@ def _outcome(found: Round) -> list[str]:
         return max((pixels.difference(first, frame, area) for frame in frames), default=0)
 
     least = min(most(r.before, r.frames[:4]) for r in played)
-    share = _figure(min(0.1, least / 3) if found.is_full else min(0.3, least / 2))
-    motion = f"game.wait_for_motion(AREA, share={share}, since=before"
     is_whole = not any(pixels.emptied(r.before, r.after, area) for r in played)
     has_detail = min(pixels.detail(r.before, area) for r in played) > 0.02
     kept = ["assert not game.emptied(before, AREA)"] * (is_whole and has_detail)
     if not found.is_full:
-        return [f"{motion}, timeout_ms=1500)", "game.wait(700)"]
-    # A win may go on flashing.
-    still = _figure(max(0.03, 1.5 * max(most(r.after, r.rest) for r in played)))
-    for_ms = round(1000 * max(REST_SECONDS, *(r.lull + 1 for r in played))) // 100 * 100
-    for_ms += found.pause_ms
+        anyway = max(pixels.difference(*pair, area) for pair in unprompted(found))
+        share = min(0.7 * least, max(0.4 * least, (least + anyway) / 2))
+        return [f"{_motion(share)}, timeout_ms=1500)", "game.wait(700)"]
+    # A win may flash until the next round, and none need have been seen.
+    spin = statistics.median(most(r.after, r.frames) for r in played)
+    still = max(0.03, spin / 2.5, 1.5 * max(most(r.after, r.rest) for r in played))
+    lulls = {r: _longest_lull(r, area, still) for r in played}
+    for_ms = round(1000 * max(REST_SECONDS, max(lulls.values()) + 1)) // 100 * 100 + found.pause_ms
     # A slow machine may get no look at all during a short spin.
-    lasts = all(r.seconds - r.lull > 2.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
+    lasts = all(r.seconds - lulls[r] > 2.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
     differs = min(pixels.difference(r.before, r.after, area) for r in played) > 0.06
+    rest = f"{_figure(still)}, for_ms={for_ms}, timeout_ms={_timeout_ms(found)}"
     return [
-        f"{'moving = ' * lasts}{motion})",
-        f"game.wait_for_stillness(AREA, {still}, for_ms={for_ms}, timeout_ms={_timeout_ms(found)})",
+        f"{'moving = ' * lasts}{_motion(min(least / 2.5, still))})",
+        f"game.wait_for_stillness(AREA, {rest})",
         *["assert game.changed(moving, AREA)"] * lasts,
         *["assert game.changed(before, AREA)"] * differs,
         *kept,
     ]
 
 
+def _motion(share: float) -> str:
+    return f"game.wait_for_motion(AREA, share={_figure(share)}, since=before"
+
+
+def _longest_lull(played: Response, area: Edges, still: float) -> float:
+    """The longest that a round which is not over would pass for still, in seconds."""
+    anchor, moments = played.frames[0], [0.0]
+    for at, frame in zip(played.times, played.frames, strict=True):
+        if at <= played.seconds and pixels.difference(anchor, frame, area) > still:
+            anchor, moments = frame, [*moments, at]
+    return max(later - earlier for earlier, later in pairwise([*moments, played.seconds]))
+
+
 def _figure(share: float) -> str:
     return f"{max(0.005, share):.2g}"
-
-
-def area_of(found: Round) -> Edges:
-    """Where a round shows."""
-    if found.is_full and (board := survey.moving_region([played.seen for played in found.played])):
-        return board
-    usual = usual_cells(found.played) & ~idle_of(found.screen).moving
-    if found.is_full:
-        return survey.largest_part(np.asarray(usual), least=0) or WHOLE
-    # The less room it has, the less often will something else pass through it.
-    return survey.largest_part(np.asarray(usual), least=0, alone=True) or WHOLE
 
 
 def judges(found: Round) -> list[tuple[Condition, str]]:

@@ -83,22 +83,19 @@ def _largest(changes: Sequence[pixels.Mask]) -> Edges | None:
     return largest_part(np.mean(changes, axis=0) >= _OFTEN) if changes else None
 
 
-def largest_part(
-    cells: pixels.Mask, least: float = _LEAST_AREA, alone: bool = False
-) -> Edges | None:
-    """With the parts that lie near it or are like it, unless it is wanted `alone`."""
+def largest_part(cells: pixels.Mask, least: float = _LEAST_AREA) -> Edges | None:
+    """With the parts that lie near it or are like it."""
     from scipy import ndimage  # slow to import
 
-    gaps = (1, 1) if alone else _GAP
     often = ndimage.binary_opening(cells, np.ones((2, 2)))
-    padded = np.pad(often, [(gap, gap) for gap in gaps])
-    joined = ndimage.binary_closing(padded, np.ones(gaps))[gaps[0] : -gaps[0], gaps[1] : -gaps[1]]
+    padded = np.pad(often, [(gap, gap) for gap in _GAP])
+    joined = ndimage.binary_closing(padded, np.ones(_GAP))[_GAP[0] : -_GAP[0], _GAP[1] : -_GAP[1]]
     labels, count = ndimage.label(joined)
     sizes = ndimage.sum_labels(often, labels, range(1, count + 1))
     if not count:
         return None
     # Symbols that stand far apart are parts of much the same size.
-    chosen = sizes.argmax() if alone else np.flatnonzero(sizes >= _ALIKE * sizes.max())
+    chosen = np.flatnonzero(sizes >= _ALIKE * sizes.max())
     rows, columns = np.nonzero(often & np.isin(labels, chosen + 1))
     if len(rows) < least * often.size:
         return None

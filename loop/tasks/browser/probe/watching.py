@@ -39,9 +39,9 @@ class Response:
     number: int  # of the input, in its visit
     before: bytes
     frames: tuple[bytes, ...]
-    rest: tuple[bytes, ...]  # the last of those; none if it never came to rest
+    times: tuple[float, ...]  # of each, in seconds since the input
+    rest: tuple[bytes, ...]  # the last frames; none if it never came to rest
     seconds: float  # until the rest began
-    lull: float  # the longest stillness before that, as when a win is shown and then cleared
     cells: pixels.Mask  # that changed, and that were not moving by themselves
     lasts: bool  # it kept moving, where a dialog opens and stops
     heard: tuple[Condition, ...]
@@ -146,10 +146,7 @@ class Watcher:
             if (cells := changed() if is_large() else changed() & ~busy).sum() < _LEAST_CELLS:
                 return None
         frames = tuple(frame for _, frame in self._film)
-        steps = [(at, _change(a, b, idle.moving)) for (_, a), (at, b) in pairwise(self._film)]
-        motions = sum(change > _calm(screen, 0.1) for _, change in steps)
-        moments = [self._began, *(at for at, change in steps if change > _MOST_CALM)]
-        lull = max((b - a for a, b in pairwise(moments)), default=0)
+        motions = sum(_change(*pair, idle.moving) > _calm(screen, 0.1) for pair in pairwise(frames))
         seconds = (rested_at or self._now()) - self._began
         number = navigator.visit.inputs.count
         replies = tuple(
@@ -162,9 +159,9 @@ class Watcher:
             number,
             before,
             frames,
+            tuple(at - self._began for at, _ in self._film),
             tuple(frame for at, frame in self._film if rested_at and at >= rested_at),
             seconds,
-            lull if lull > REST_SECONDS else 0,
             cells,
             motions > (seconds < 1) and not is_prompt,
             heard(),
