@@ -5,13 +5,16 @@ import json
 import pytest
 from exports import run_pytest
 from money import MONEY, rounds_test
+from PIL import Image
 from scripted import Edits, certificates, night, records
 from studies import git, nightloop, nightloop_json, slow_after, verdicts
 
+from loop.kit import pixels
 from loop.records import Mutant, MutantResult, Record
 from loop.referee.catches import Catches
 from loop.referee.history import History
 from loop.tasks.browser.mutants.catalog import Catalog, fresh_variants
+from loop.tasks.browser.mutants.picture import JumpingPicture
 from loop.tasks.browser.variations import variation_of
 
 SUMS = "assert vision.number(BALANCE) == balance - 5 + vision.number(WIN)"
@@ -47,6 +50,18 @@ def test_mutate_plants_nothing_under_a_test_that_fails_anyway(tmp_path, slot):
     study = slot.study(tmp_path, "def test_game(game):\n    assert 1 == 2\n")
     ran = nightloop(study, "mutate", status=1)
     assert "No bug was planted" in ran.stdout and "assert 1 == 2" in ran.stdout
+
+
+def test_reels_that_jump_show_only_pictures_that_have_rested():
+    film = ["red", "green", "blue", "white", "white", "white"]
+    frames = [pixels.jpeg(Image.new("RGB", (64, 64), colour)) for colour in film]
+    shown = []
+    picture = JumpingPicture((0, 0, 1, 1), lambda: 0.2 * len(shown))
+    picture.freeze_at(frames[0])
+    for frame in frames:
+        shown.append(picture.retouch(frame))
+    assert [pixels.difference(frames[0], frame) for frame in shown] == [0, 0, 0, 0, 0, 1]
+    assert pixels.difference(frames[-1], shown[-1]) == 0
 
 
 def plant_only(monkeypatch, *names):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from studies import page_study
 
+from loop.coders.explorer.checks import number_checks
 from loop.errors import BadInput
 from loop.kit.invariants import MeterInvariant
 from loop.kit.numbers import BlankMeter, parse_number
@@ -15,6 +16,7 @@ from loop.kit.vision.ocr import Line
 from loop.records import SeenRound
 from loop.study.program import load_study
 from loop.tasks.browser.relations import FoundMeter, find_meters, find_money
+from loop.tasks.browser.survey import changing_numbers
 
 
 @pytest.mark.parametrize(
@@ -144,6 +146,26 @@ def test_only_a_meter_that_starts_blank_may_go_blank():
 
     (found,) = find_meters(rounds, lambda frame: [], read_number, None, regions)
     assert (found.name, found.after, found.goes_blank) == ("win", (0, 20), True)
+
+
+def test_a_clock_and_a_frame_rate_are_no_numbers_of_the_game():
+    rounds = [SeenRound(1, bytes([n]), (), bytes([n + 1])) for n in (0, 2)]
+
+    def read(frame):
+        texts = f"12:00:0{frame[0]}", f"FPS: {frame[0]}", f"Credit: {frame[0]}"
+        return [Line(text, (0.4, n / 4, 0.6, n / 4 + 0.1)) for n, text in enumerate(texts)]
+
+    [(_, top, _, _)] = changing_numbers(rounds, read, None)
+    assert top == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_draft_lets_a_falling_number_rise_and_leaves_doubtful_digits_alone():
+    meters = meter("credit", 30, 20, 10), meter("number", 10, 1, 1), meter("won", 0, 5, 5)
+    checks = number_checks([SeenRound(1, b"", (), b"")] * 2, meters, None)
+    assert [line for check in checks for line in check.after] == [
+        "assert vision.number(CREDIT) != old_credit",
+        "assert vision.number(WON) >= 0",
+    ]
 
 
 def test_a_meter_that_the_study_names_is_not_found_again_under_its_label():

@@ -24,12 +24,21 @@ def drafted(folder, query):
     return load_study(folder).settings.browser, (folder / "test_game.py").read_text()
 
 
-def ending_when_deaf(folder, ready_task_of, from_input):
-    """Both the test and the judge must notice that the game ignores the round's input."""
+def attempt(folder, ready_task_of, fault=None):
     paths = ["test_game.py", "vision-prompt.md", *map(str, folder.glob("frames/*"))]
     files = {p.removeprefix(f"{folder}/"): (folder / p).read_bytes() for p in paths}
-    request = Request(files, 5, PlantedFault(from_input), fast=True)
-    return ready_task_of(folder).task.attempt(request).ending
+    return ready_task_of(folder).task.attempt(Request(files, 5, fault, fast=True))
+
+
+def ending_when_deaf(folder, ready_task_of, from_input):
+    """Both the test and the judge must notice that the game ignores the round's input."""
+    return attempt(folder, ready_task_of, PlantedFault(from_input)).ending
+
+
+def error_with(switch, folder, ready_task_of):
+    program = folder / "program.md"
+    program.write_text(re.sub(r"game=reels[&\w]*", f"game=reels&{switch}", program.read_text()))
+    return attempt(folder, ready_task_of).error
 
 
 def test_init_goes_past_a_title_and_the_rules_to_reels_that_stop(tmp_path, ready_task_of):
@@ -38,6 +47,8 @@ def test_init_goes_past_a_title_and_the_rules_to_reels_that_stop(tmp_path, ready
     assert browser.judge[0].changes[2] < 0.75  # the reels, and not the button
     assert re.search(r"range\(2\):.*press\(0\.[89].*wait_for_stillness", test, re.DOTALL)
     assert ending_when_deaf(tmp_path, ready_task_of, 3) == "failed"
+    assert error_with("flash", tmp_path, ready_task_of) == ""
+    assert "still moved" in error_with("endless", tmp_path, ready_task_of)
 
 
 @pytest.mark.slow

@@ -35,6 +35,7 @@ from loop.tasks.browser.probe.approach import Approach
 from loop.tasks.browser.probe.route import signs_in
 from loop.tasks.browser.probe.scout import Scouted
 from loop.tasks.browser.task import BrowserTask, open_browser_task
+from loop.tasks.browser.webgl import SMALLER_WINDOW
 
 _SECRETS = {"username": "GAME_USER", "password": "GAME_PASSWORD"}
 _GATE = {"username": "STAGING_USER", "password": "STAGING_PASSWORD"}
@@ -81,6 +82,9 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     except EnvironmentFailure as failure:
         why = f"{failure}{_before_init(str(failure))}"
         return replace(draft, notes=(f"The site was not seen, so this draft is a guess: {why}",))
+    if found.wants_a_smaller_window:
+        smaller = draft.browser.model_copy(update={"viewport": SMALLER_WINDOW})
+        return look_at_site(folder, replace(draft, browser=smaller), listener)
     moves = way.route if way.arrived else way.sign_in or way.route
     route, needs_account = tuple(line for move in moves for line in move.code), signs_in(moves)
     update: dict[str, object] = {
@@ -170,8 +174,13 @@ def _opened(folder: Path, browser: Browser, env: Mapping[str, str]) -> Iterator[
 
 
 def _visit(task: BrowserTask, listener: Listener) -> tuple[Approach, Scouted, Watched]:
-    inputs = _INPUTS if may_probe(task.setup.browser) else 0
-    way, found = task.scouting.scout((), lambda news: listener.doing(task.scrub(news)), inputs)
+    browser = task.setup.browser
+    way, found = task.scouting.scout(
+        (),
+        lambda news: listener.doing(task.scrub(news)),
+        _INPUTS if may_probe(browser) else 0,
+        may_shrink=not (browser.viewport or browser.device),
+    )
     way.errors, way.failures = [*map(task.scrub, way.errors)], [*map(task.scrub, way.failures)]
     if not (found.round and found.round.is_full) or found.round.end:
         return way, found, Watched()

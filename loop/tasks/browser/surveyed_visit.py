@@ -15,10 +15,10 @@ from loop.records import Evidence, Outcome, SeenReply, SeenRound, Survey
 from loop.tasks.browser.resting import TimedFrame, rest_began
 from loop.tasks.browser.survey import address_glob
 from loop.tasks.browser.visit import Visit
+from loop.tasks.browser.webgl import has_webgl
 
 _DURING, _APART = 3, 0.2  # frames of a round under way, and seconds between them
 _AT_REST, _PAUSE_MS, _CALM_SECONDS, _MOST_SECONDS = 0.03, 300, 0.25, 10
-_HAS_WEBGL = "c => !!(c.getContext('webgl2') ?? c.getContext('webgl'))"
 _REPORT_SOCKETS = """window.WebSocket = new Proxy(WebSocket, {construct(...given) {
     const socket = Reflect.construct(...given);
     window.__nightloop?.("socket", socket.url).catch(() => {});
@@ -75,7 +75,7 @@ class SurveyedVisit(Visit):
         self._under_way = []
         with suppress(Error):  # its drawing was handed to a worker
             canvas = self.canvas()
-            self._has_webgl = bool(canvas and canvas.drawn().evaluate(_HAS_WEBGL))
+            self._has_webgl = bool(canvas and has_webgl(canvas))
 
     def completed(self, outcome: Outcome) -> Outcome:
         if outcome.status != "pass":

@@ -26,6 +26,7 @@ from loop.tasks.browser.probe.screens import (
 )
 from loop.tasks.browser.probe.watching import NeedsAnotherClock, Response, Watcher
 from loop.tasks.browser.setup import Setup
+from loop.tasks.browser.webgl import draws_less_when_smaller
 
 SECONDS = 300
 # Of the time and the inputs. The rest is for playing what was found.
@@ -46,6 +47,7 @@ class Scouted:
     inputs: int = 0
     is_virtual: bool = False
     cut_short: str = ""  # why
+    wants_a_smaller_window: bool = False  # and so nothing was searched
 
 
 @dataclass(eq=False)
@@ -307,11 +309,23 @@ class ScoutJob:
     seed: int
     opening: tuple[Move, ...]  # through the site's HTML
     inputs: int  # in all; with none, it only looks
+    may_shrink: bool = False  # the study has yet to choose its window
 
     def __call__(self, host: WorkerContext) -> tuple[Approach, Scouted]:
         found, setup = Scouted(), self.setup.for_scouting()
         with approaching(host, setup, self.seed, self.opening, SECONDS) as (navigator, way):
-            if way.arrived:
+            if way.arrived and self.may_shrink and _is_quicker_when_smaller(navigator):
+                found.wants_a_smaller_window = True
+            elif way.arrived:
                 navigator.allowance = self.inputs
                 found = Scout(navigator).run()
         return way, found
+
+
+def _is_quicker_when_smaller(navigator: Navigator) -> bool:
+    visit = navigator.visit
+    with suppress(Error, AssertionError):  # the canvas has gone, or a worker draws it
+        visit.game.wait_until_loaded()
+        if canvas := visit.canvas():
+            return draws_less_when_smaller(canvas, visit.game)
+    return False

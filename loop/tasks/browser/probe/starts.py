@@ -57,13 +57,17 @@ class Scouting:
         self._known: tuple[Approach, Scouted] | None = None
 
     def scout(
-        self, opening: tuple[Move, ...], tell: Tell, inputs: int | None = None
+        self,
+        opening: tuple[Move, ...],
+        tell: Tell,
+        inputs: int | None = None,
+        may_shrink: bool = False,
     ) -> tuple[Approach, Scouted]:
         """Once it has reached the game, it is not sent again."""
         if self._known and self._known[0].arrived:
             return self._known
         most = allowance(self._setup.browser) if inputs is None else inputs
-        job = ScoutJob(self._setup, 1, opening, most)
+        job = ScoutJob(self._setup, 1, opening, most, may_shrink)
         try:
             known: tuple[Approach, Scouted] = self._explore(job, scout.SECONDS + _SLACK, tell)
         except WorkerLost as lost:
