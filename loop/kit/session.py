@@ -1,6 +1,7 @@
 """One visit, with its limits and its judge. A night's attempt and an exported test both are one."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from playwright.sync_api import BrowserContext, Error, Locator, Page
@@ -21,6 +22,7 @@ from .settings import SessionSettings
 from .vision.meter_ocr import MeterReader
 
 ACTION_TIMEOUT_MS = 5000
+_FRAME_GAPS = Path(__file__).with_name("frame_gaps.js").read_text()
 _RAW_ROUND = "a round began with input through `page`. Use `game`, so that the meters can be read"
 _NO_INPUT = (
     "the test returned without sending any input to the game. If an HTML control plays it, press "
@@ -58,7 +60,7 @@ class JudgedSession(Observer):
         context.set_default_navigation_timeout(30_000)
         context.expose_function("__nightloop", self._on_report)
         prepare(context, screen_axes=settings.axes == "screen")
-        self.page = page = new_page(context, [self.inputs.script], ACTION_TIMEOUT_MS)
+        self.page = page = new_page(context, [_FRAME_GAPS, self.inputs.script], ACTION_TIMEOUT_MS)
         self.clock = self._make_clock(page)
         self.game = Game(page, settings.canvas, self)
         self.exchanges = ExchangeRecorder(page, lambda: self.inputs.count)
