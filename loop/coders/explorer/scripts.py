@@ -164,7 +164,7 @@ def _outcome(found: Round) -> list[str]:
     lulls = {r: _longest_lull(r, area, still) for r in played}
     for_ms = round(1000 * max(REST_SECONDS, max(lulls.values()) + 1)) // 100 * 100 + found.pause_ms
     # A slow machine may get no look at all during a short spin.
-    lasts = all(r.seconds - lulls[r] > 2.5 and most(r.after, r.frames[:3]) > 0.1 for r in played)
+    lasts = all(r.seconds - lulls[r] > 1.8 and most(r.after, r.frames[:3]) > 0.1 for r in played)
     differs = min(pixels.difference(r.before, r.after, area) for r in played) > 0.06
     rest = f"{_figure(still)}, for_ms={for_ms}, timeout_ms={_timeout_ms(found)}"
     return [
