@@ -11,6 +11,7 @@ from loop.coders.explorer.extending import with_check
 from loop.coders.explorer.plan import RoundCheck
 from loop.records import PlantedFault, Request
 from loop.study.program import load_study
+from loop.system.confinement import why_unavailable
 from loop.tasks.browser.survey import largest_part
 
 SERVE = f"{PYTHON} -m http.server {{port}} --bind 127.0.0.1 -d {PAGES}"
@@ -62,7 +63,8 @@ def test_init_finds_the_keys_of_a_game_that_moves_by_itself(tmp_path, ready_task
 
 def test_the_explorer_passes_a_menu_of_plain_divs_and_plays_an_html_button(tmp_path):
     browser = {"url": URL + "game=reels&menu&button", "judge": ANY_CHANGE, "clock": "virtual"}
-    page_study(tmp_path, game_test("assert False"), browser=browser)
+    confine = not why_unavailable(network=False)  # as `init` drafts it
+    page_study(tmp_path, game_test("assert False"), browser=browser, confine=confine)
     nightloop(tmp_path, "run", "--experiments", 1, "--workers", 1)
     assert nightloop_json(tmp_path, "log")[-1]["passes"] == 1
     test = git(tmp_path, "show", "nightloop/s:test_game.py")

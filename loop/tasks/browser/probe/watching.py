@@ -42,10 +42,15 @@ class Response:
     times: tuple[float, ...]  # of each, in seconds since the input
     rest: tuple[bytes, ...]  # the last frames; none if it never came to rest
     seconds: float  # until the rest began
-    cells: pixels.Mask  # that changed, and that were not moving by themselves
+    cell_bytes: bytes  # a confined worker may send no array
     lasts: bool  # it kept moving, where a dialog opens and stops
     heard: tuple[Condition, ...]
     replies: tuple[SeenReply, ...]
+
+    @property
+    def cells(self) -> pixels.Mask:
+        """Those that changed, and that were not moving by themselves."""
+        return np.frombuffer(self.cell_bytes, bool).reshape(pixels.SIZE[::-1])
 
     @property
     def after(self) -> bytes:
@@ -162,7 +167,7 @@ class Watcher:
             tuple(at - self._began for at, _ in self._film),
             tuple(frame for at, frame in self._film if rested_at and at >= rested_at),
             seconds,
-            cells,
+            cells.tobytes(),
             motions > (seconds < 1) and not is_prompt,
             heard(),
             replies,
