@@ -182,7 +182,7 @@ def _visit(task: BrowserTask, listener: Listener) -> tuple[Approach, Scouted, Wa
         may_shrink=not (browser.viewport or browser.device),
     )
     way.errors, way.failures = [*map(task.scrub, way.errors)], [*map(task.scrub, way.failures)]
-    if not (found.round and found.round.is_full) or found.round.end:
+    if not found.round or found.round.end:
         return way, found, Watched()
     watched = watch_rounds(task, way, found.round, found.is_virtual, listener)
     return way, replace(found, round=replace(found.round, played=watched.played)), watched

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from loop.browser.pool import WorkerLost
 from loop.coders.explorer.areas import area_of
-from loop.coders.explorer.checks import number_checks
+from loop.coders.explorer.checks import number_checks, stay_on_screen
 from loop.coders.explorer.plan import RoundCheck
 from loop.system.listener import Listener
 from loop.system.text import counted
@@ -31,6 +31,9 @@ def watch_rounds(
     task: BrowserTask, way: Approach, found: Round, is_virtual: bool, listener: Listener
 ) -> Watched:
     """It goes on while numbers change and their arithmetic is unknown, which takes a win."""
+    if not found.is_full:  # a move has no result to do sums with
+        rounds = [response.seen for response in found.played]
+        return Watched(found.played, checks=tuple(stay_on_screen(rounds, task.read, None, ())))
     # A button that lights up beside the reels stretches their box, perhaps over a meter.
     played, board = found.played, inner(area_of(found), 0.1)
     for batch in range(1, _BATCHES + 1):
@@ -45,7 +48,10 @@ def watch_rounds(
         money, changing = find_money(meters, _USUALLY), [m for m in meters if m.follows_rounds]
         if money or not changing:
             break
-    checks = tuple(number_checks(rounds, meters, money))
+    checks = (
+        *number_checks(rounds, meters, money),
+        *stay_on_screen(rounds, task.read, board, meters),
+    )
     if money:
         regions = {meter.name: meter.region for meter in money.meters}
         note = f"Found three meters. `{money.invariant}` held in {sum(money.held)} of "

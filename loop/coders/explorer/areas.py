@@ -12,7 +12,7 @@ from loop.tasks.browser.probe.rounds import Round, usual_cells
 from loop.tasks.browser.probe.screens import idle_of
 
 _SIDES = 4, 6, 9, 14, 20, 30  # in cells
-_FOR_SIZE = 0.004  # a cell of side. A larger box allows for a move that goes a little further
+_FOR_SIZE = 0.02  # a cell of side. A larger box allows for a move that goes a little further
 
 
 @lru_cache(maxsize=4)
@@ -27,11 +27,11 @@ def area_of(found: Round) -> Edges:
 def unprompted(found: Round) -> list[tuple[bytes, bytes]]:
     """Pairs of frames that differ only by what the game does by itself."""
     pairs = [(found.screen.frame, frame) for frame in (*found.screen.idle, found.screen.frame)]
-    pairs += [(played.after, frame) for played in found.played for frame in played.rest]
-    if found.actions[1:]:  # left and then right leaves things where they were
-        pairs += combinations([played.after for played in found.played[1::2]], 2)
-        pairs += [(found.played[0].before, played.after) for played in found.played[1::2]]
-    return pairs
+    if not found.actions[1:]:
+        return pairs + [(played.after, frame) for played in found.played for frame in played.rest]
+    # Left and then right leaves things where they would have stayed without either.
+    back = [frame for played in found.played[1::2] for frame in (*played.rest, played.after)]
+    return [*pairs, *combinations(dict.fromkeys([found.played[0].before, *back]), 2)]
 
 
 def _telling_box(found: Round) -> Edges:
@@ -56,6 +56,6 @@ def _telling_box(found: Round) -> Edges:
         row, column = np.unravel_index(margin.argmax(), margin.shape)
         corner = np.array([column, row]) - side // 2
         edges = np.concatenate([corner / pixels.SIZE, (corner + side) / pixels.SIZE])
-        return float(margin.max()) + _FOR_SIZE * side, survey.rounded(edges.tolist())
+        return float(margin.max()) * (1 + _FOR_SIZE * side), survey.rounded(edges.tolist())
 
     return max(map(best_of, _SIDES))[1]

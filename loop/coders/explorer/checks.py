@@ -15,6 +15,7 @@ from loop.referee.events import healthy_passes
 from loop.tasks.browser import survey
 from loop.tasks.browser.mutants.catalog import survey_of
 from loop.tasks.browser.relations import FoundMeter, Money, find_meters, find_money
+from loop.tasks.browser.survey import Read
 from loop.tasks.browser.task import BrowserTask
 
 _ROUNDS, _MOST_SEEDS = 12, 16
@@ -58,6 +59,7 @@ def find_checks(
         *([_sums(money, held)] if money and not browser.invariants else []),
         *(_pictures(rounds, board, moving is not None, held) if board else ()),
         *truths,
+        *stay_on_screen(rounds, task.read, board, meters),
     ]
     return [
         *([_all_of(checks)] if checks[1:] else []),
@@ -73,6 +75,25 @@ def number_checks(
     meters, held = _renamed(meters, money), _held(rounds)
     yield from _same_as_replies(meters, [*_reply_fields(rounds)], held)
     yield from () if money else _without_a_rule(meters, held)
+
+
+def stay_on_screen(
+    rounds: Sequence[SeenRound],
+    read: Read,
+    board: Edges | None,
+    meters: Sequence[FoundMeter],
+) -> Iterator[RoundCheck]:
+    """For numbers that are no meter, such as two in one line."""
+    boxes = [
+        box
+        for box in survey.changing_numbers(rounds, read, board)
+        if all(survey.overlap(box, meter.region) < 0.5 for meter in meters)
+        if not any(pixels.emptied(played.before, played.after, box) for played in rounds)
+    ]
+    if regions := tuple((f"NUMBERS_{n}", box) for n, box in enumerate(boxes, 1)):
+        lines = tuple(f"assert not game.emptied(before, {name})" for name, _ in regions)
+        summary = "Check that the numbers stay on screen"
+        yield RoundCheck(summary, _held(rounds), regions, (_LOOK,), after=lines)
 
 
 def _without_a_rule(meters: Sequence[FoundMeter], held: str) -> Iterator[RoundCheck]:

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from loop.coders.explorer.areas import area_of, unprompted
@@ -140,24 +141,38 @@ def _looped(found: Round, rounds: int) -> list[str]:
     if found.actions[1:]:
         keys = [quoted(found.actions[n % 2].key) for n in range(rounds)]
         head, press = f"for key in [{', '.join(keys)}]:", press.replace(keys[0], "key")
-    return [head, *(f"    {line}" for line in (_LOOK, press, *_outcome(found)))]
+    loop = [head, *(f"    {line}" for line in (_LOOK, press, *_outcome(found)))]
+    share, anyway = _shares(found)
+    if found.actions[1:] and rounds % 2 == 0 and anyway < share:  # the second key undoes the first
+        is_back = f"assert not game.changed(start, AREA, share={_figure(share)})"
+        return ["start = game.look()", *loop, is_back]
+    return loop
+
+
+def _shares(found: Round) -> tuple[float, float]:
+    """Of the area: how much of it tells of a move, and the most that changes without one."""
+    area, least = area_of(found), _least_motion(found)
+    anyway = max(pixels.difference(*pair, area) for pair in unprompted(found))
+    return min(0.7 * least, max(0.4 * least, (least + anyway) / 2)), anyway
+
+
+def _least_motion(found: Round) -> float:
+    return min(_most(r.before, r.frames[:4], area_of(found)) for r in found.played)
+
+
+def _most(first: bytes, frames: Sequence[bytes], area: Edges) -> float:
+    return max((pixels.difference(first, frame, area) for frame in frames), default=0)
 
 
 def _outcome(found: Round) -> list[str]:
     """What held in every round that was watched."""
     area, played = area_of(found), found.played
-
-    def most(first: bytes, frames: Sequence[bytes]) -> float:
-        return max((pixels.difference(first, frame, area) for frame in frames), default=0)
-
-    least = min(most(r.before, r.frames[:4]) for r in played)
+    if not found.is_full:
+        return [f"{_motion(_shares(found)[0])}, timeout_ms=1500)", "game.wait(700)"]
+    most, least = partial(_most, area=area), _least_motion(found)
     is_whole = not any(pixels.emptied(r.before, r.after, area) for r in played)
     has_detail = min(pixels.detail(r.before, area) for r in played) > 0.02
     kept = ["assert not game.emptied(before, AREA)"] * (is_whole and has_detail)
-    if not found.is_full:
-        anyway = max(pixels.difference(*pair, area) for pair in unprompted(found))
-        share = min(0.7 * least, max(0.4 * least, (least + anyway) / 2))
-        return [f"{_motion(share)}, timeout_ms=1500)", "game.wait(700)"]
     # A win may flash until the next round, and none need have been seen.
     spin = statistics.median(most(r.after, r.frames) for r in played)
     still = max(0.03, spin / 2.5, 1.5 * max(most(r.after, r.rest) for r in played))
