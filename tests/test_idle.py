@@ -44,3 +44,12 @@ def test_a_prompt_that_blinks_slowly_is_idle_animation(phase):
     looks = islice(cycle([on] * 7 + [off] * 7), phase, None)
     idle = Idle(watch_idle(lambda: next(looks), lambda ms: None))
     assert not (idle.broken_by(on) or idle.broken_by(off))
+
+
+@pytest.mark.parametrize("ends_at", [2, 5, 9])
+def test_a_glow_that_ends_in_the_judged_region_does_not_blind_the_judge(ends_at):
+    region, glowing, plain = (0.49, 0.49, 0.52, 0.53), frame((310, 170, 24)), frame()
+    looks = iter([glowing] * ends_at + [plain] * 40)
+    idle = Idle(watch_idle(lambda: next(looks), lambda ms: None, regions=[region]), region)
+    assert idle.broken_by(glowing)
+    assert not idle.broken_by(plain)

@@ -48,9 +48,13 @@ class Idle:
 
 
 def watch_idle(
-    look: Callable[[], bytes], wait: Callable[[float], None], now: Callable[[], float] | None = None
+    look: Callable[[], bytes],
+    wait: Callable[[float], None],
+    now: Callable[[], float] | None = None,
+    regions: Sequence[Edges] = (),
 ) -> list[bytes]:
-    """Frames of one screen. A loader that gives way, or a title that slides in, is waited out."""
+    """Frames of one screen. A loader that gives way, or a title that slides in, is waited out.
+    So is a single change in one of the `regions`, which would otherwise blind a judge there."""
     seen: list[tuple[float, bytes]] = []
     seconds, now = 0.0, now or time.monotonic
     while True:
@@ -63,15 +67,16 @@ def watch_idle(
             del seen[0]
         frames = [frame for _, frame in seen]
         enough = len(seen) >= _FRAMES and seconds - seen[0][0] >= _BLINK
-        if enough and (seconds > _LONGEST_SECONDS or not _is_changing(frames)):
+        changes = (_is_changing(frames, region) for region in {WHOLE, *regions})
+        if enough and (seconds > _LONGEST_SECONDS or not any(changes)):
             return frames
 
 
-def _is_changing(frames: Sequence[bytes]) -> bool:
+def _is_changing(frames: Sequence[bytes], region: Edges) -> bool:
     """Idle animation moves the same places all the time."""
     half = len(frames) // 2
-    early, late = Idle(frames[:half]), Idle(frames[half:][::-1])
-    cut = pixels.difference(frames[0], frames[-1]) > _NEW_SCREEN
+    early, late = Idle(frames[:half], region), Idle(frames[half:][::-1], region)
+    cut = pixels.difference(frames[0], frames[-1], region) > _NEW_SCREEN
     return cut or early.broken_by(frames[-1]) or late.broken_by(frames[0])
 
 

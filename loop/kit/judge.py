@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from playwright.sync_api import Error, Frame, Page
@@ -68,8 +69,8 @@ class Judge:
         """For `changes`: watches what the canvas does with no input. Call it before the first."""
         regions = {c: c.changes for c in self._conditions if c.changes}
         if regions and not self._idle and (canvas := find_canvas(self._page, self._selector)):
-            clock = clock_of(self._page)
-            frames = watch_idle(lambda: self._photograph(canvas), clock.wait, clock.now)
+            clock, look = clock_of(self._page), partial(self._photograph, canvas)
+            frames = watch_idle(look, clock.wait, clock.now, [*regions.values()])
             self._idle = {c: Idle(frames, region) for c, region in regions.items()}
 
     def _photograph(self, last_seen: Canvas) -> bytes:
