@@ -1,6 +1,7 @@
 """What a draft looks at, and in how large a window."""
 
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -13,7 +14,7 @@ from loop.coders.explorer.scripts import Script
 from loop.kit import pixels
 from loop.kit.vision.ocr import Line
 from loop.preflight import drafting, scaffold
-from loop.records import SeenRound
+from loop.records import Outcome, SeenRound
 from loop.system.listener import Listener
 from loop.tasks.browser.probe.rounds import Round
 from loop.tasks.browser.probe.scout import Scouted
@@ -87,3 +88,12 @@ def test_webgl_that_draws_less_in_a_small_window_is_drafted_in_one(
     settings = next(yaml.safe_load_all(scaffold.browser_files(draft)["program.md"]))
     assert settings["browser"].get("viewport") == viewport
     assert "Found the game's canvas, {}x{}.".format(*viewport or (1280, 720)) in draft.notes
+
+
+@pytest.mark.parametrize(("seconds", "clock"), [(4, "virtual"), (21, "virtual"), (50, "real")])
+def test_a_draft_leaves_off_a_virtual_clock_that_is_slower(tmp_path, seconds, clock):
+    task = SimpleNamespace(attempt=lambda r: Outcome(1, "pass", seconds=seconds if r.fast else 20))
+    draft = drafting.first_draft(tmp_path, [], url="http://127.0.0.1:1/", clock="virtual")
+    draft, verdict = drafting._passed(task, draft, {}, Outcome(1, "pass", seconds=20))
+    assert draft.browser.clock == clock
+    assert ("The virtual clock took 50 s" in verdict) == (clock == "real")

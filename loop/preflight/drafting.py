@@ -22,7 +22,7 @@ from loop.kit.vision.reader import LocalReader
 from loop.models import KEY_VARIABLES
 from loop.preflight.money import Watched, watch_rounds
 from loop.preflight.scaffold import TEST, StudyDraft
-from loop.records import Files, Request
+from loop.records import Files, Outcome, Request
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Browser, Settings
@@ -45,6 +45,7 @@ _WAYS_IN = {
     "certificate": "and run init again with --certificate",
 }
 _INPUTS, _ANOTHER_SEED = 160, 101
+_CLEARLY_SLOWER = 1.25
 
 
 def first_draft(folder: Path, headers: Sequence[str], **settings: Any) -> StudyDraft:
@@ -110,8 +111,8 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
         ]
         draft = replace(draft, script=scripts[0])
         if found.round or found.opening:
-            script, verdict = _tried(scripts, folder, draft.browser, env, listener)
-            draft, notes = replace(draft, script=script), [*notes, verdict]
+            draft, verdict = _tried(draft, scripts, folder, env, listener)
+            notes.append(verdict)
     return replace(draft, notes=tuple(filter(None, notes)))
 
 
@@ -132,26 +133,40 @@ def _script(script: Script, rounds: int, checks: Sequence[RoundCheck]) -> Files:
 
 
 def _tried(
+    draft: StudyDraft,
     scripts: Sequence[Files],
     folder: Path,
-    browser: Browser,
     env: Mapping[str, str],
     listener: Listener,
-) -> tuple[Files, str]:
-    """The first that passes on the real clock, or else the first; and what came of it."""
+) -> tuple[StudyDraft, str]:
+    """The draft with the first script that passes on the real clock, and what came of it."""
     listener.doing("trying the draft")
     errors = []
     try:
-        with _opened(folder, browser, env) as task:
+        with _opened(folder, draft.browser, env) as task:
             for script in scripts:
                 outcome = task.attempt(Request(script, _ANOTHER_SEED))
                 if outcome.status == "pass":
-                    broken = "".join(f" But {words}." for words in outcome.breaches[:1])
-                    return script, f"Tried the draft: it passed in {outcome.seconds:.0f} s.{broken}"
+                    return _passed(task, draft, script, outcome)
                 errors.append(outcome.error)
     except EnvironmentFailure as failure:
         errors.append(str(failure))
-    return scripts[0], f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
+    return draft, f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
+
+
+def _passed(
+    task: BrowserTask, draft: StudyDraft, script: Files, real: Outcome
+) -> tuple[StudyDraft, str]:
+    """The virtual clock computes every frame, where a heavy game would skip some in real time."""
+    verdict = f"Tried the draft: it passed in {real.seconds:.0f} s."
+    verdict += "".join(f" But {words}." for words in real.breaches[:1])
+    browser = draft.browser
+    if browser.clock == "virtual":
+        stepped = task.attempt(Request(script, _ANOTHER_SEED, fast=True))
+        if stepped.seconds > _CLEARLY_SLOWER * real.seconds:
+            browser = browser.model_copy(update={"clock": "real"})
+            verdict += f" The virtual clock took {stepped.seconds:.0f} s, so it is left off."
+    return replace(draft, script=script, browser=browser), verdict
 
 
 def _as_pattern(error: str) -> str:
