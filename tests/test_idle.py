@@ -53,3 +53,15 @@ def test_a_glow_that_ends_in_the_judged_region_does_not_blind_the_judge(ends_at)
     idle = Idle(watch_idle(lambda: next(looks), lambda ms: None, regions=[region]), region)
     assert idle.broken_by(glowing)
     assert not idle.broken_by(plain)
+
+
+def test_a_sprite_that_shimmers_in_a_small_region_is_at_rest():
+    def striped(shift):
+        image = Image.new("RGB", (640, 360), "navy")
+        for x in range(300 + shift, 360, 3):
+            ImageDraw.Draw(image).line((x, 160, x, 220), "white")
+        return pixels.jpeg(image)
+
+    idle = Idle([striped(n % 3) for n in range(6)], (0.5, 0.5, 0.5375, 0.55))
+    assert not idle.broken_by(striped(1))
+    assert idle.broken_by(frame())

@@ -16,12 +16,13 @@ _LONGEST_SECONDS = 5
 _LEAST_RESPONSE = 0.005
 _MOST_DRIFT = 0.15
 _NEW_SCREEN = 0.5
+_GRAIN = 3  # pixels. Finer than that, a sprite at rest shimmers as if it moved
 
 
 class Idle:
     def __init__(self, frames: Sequence[bytes], region: Edges = WHOLE) -> None:
         self._last, self._region = frames[-1], region
-        changes = [pixels.differing(self._last, frame, region) for frame in frames]
+        changes = [pixels.differing(self._last, frame, region, _GRAIN) for frame in frames]
         self.moving = grown(np.logical_or.reduce(changes), 1)
         self._near = grown(self.moving, 6)
         # Things that drift leave the masked area, so a response must also outdo the drift.
@@ -38,7 +39,7 @@ class Idle:
 
     def response(self, frame: bytes) -> pixels.Mask:
         """The cells that have changed, and that do not change by themselves."""
-        return pixels.differing(self._last, frame, self._region) & ~self.moving
+        return pixels.differing(self._last, frame, self._region, _GRAIN) & ~self.moving
 
     def broken_by(self, frame: bytes) -> bool:
         fresh = self.response(frame)

@@ -37,12 +37,15 @@ def crop(image: Image.Image, region: Edges) -> Image.Image:
 
 
 @lru_cache(maxsize=64)
-def grid(frame: bytes, region: Edges = WHOLE) -> Grid:
+def grid(frame: bytes, region: Edges = WHOLE, grain: int = 1) -> Grid:
+    """However small the region, it shows no detail that is finer than `grain` pixels."""
     image = Image.open(io.BytesIO(frame))
     if region == WHOLE:  # a JPEG decodes several times as fast at half its size
         image.draft("RGB", (3 * SIZE[0], 3 * SIZE[1]))
-    cells = crop(image.convert("RGB"), region).resize(SIZE, Image.Resampling.BOX)
-    return np.asarray(cells, np.int16)
+    part = crop(image.convert("RGB"), region)
+    width, height = np.clip(np.array(part.size) // grain, 1, SIZE).tolist()
+    cells = part.resize((width, height), Image.Resampling.BOX)
+    return np.asarray(cells.resize(SIZE, Image.Resampling.BOX), np.int16)
 
 
 def peak(colours: NDArray[_Whole]) -> NDArray[_Whole]:
@@ -54,8 +57,8 @@ def unlike(a: Grid, b: Grid) -> Mask:
     return peak(np.abs(a - b)) > _NOISE
 
 
-def differing(a: bytes, b: bytes, region: Edges = WHOLE) -> Mask:
-    return unlike(grid(a, region), grid(b, region))
+def differing(a: bytes, b: bytes, region: Edges = WHOLE, grain: int = 1) -> Mask:
+    return unlike(grid(a, region, grain), grid(b, region, grain))
 
 
 def difference(a: bytes, b: bytes, region: Edges = WHOLE) -> float:
