@@ -57,7 +57,7 @@ def test_a_glow_that_ends_in_the_judged_region_does_not_blind_the_judge(ends_at)
 
 def test_a_sprite_that_shimmers_in_a_small_region_is_at_rest():
     def striped(shift):
-        image = Image.new("RGB", (640, 360), "navy")
+        image = Image.new("RGB", (640, 360), "black")
         for x in range(300 + shift, 360, 3):
             ImageDraw.Draw(image).line((x, 160, x, 220), "white")
         return pixels.jpeg(image)
