@@ -52,6 +52,12 @@ def test_init_goes_past_a_title_and_the_rules_to_reels_that_stop(tmp_path, ready
     assert "still moved" in error_with("endless", tmp_path, ready_task_of)
 
 
+def test_a_game_that_plays_otherwise_in_real_time_is_drafted_in_real_time(tmp_path):
+    browser, test = drafted(tmp_path, "game=reels&menu&button&coarse")
+    assert browser.clock == "real"
+    assert "wait_for_stillness" in test and "changed(before" not in test
+
+
 @pytest.mark.slow
 def test_init_finds_the_keys_of_a_game_that_moves_by_itself(tmp_path, ready_task_of):
     browser, test = drafted(tmp_path, "game=rocket")

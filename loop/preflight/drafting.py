@@ -70,22 +70,24 @@ def _before_init(failure: str) -> str:
     return "".join(f". For a draft that fits, remove program.md, {way}" for way in ways)
 
 
-def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDraft:
+def look_at_site(
+    folder: Path, first: StudyDraft, listener: Listener, is_virtual: bool = True
+) -> StudyDraft:
     """A site that cannot be seen still gets the first draft, and a note that says why."""
     env = read_env(folder)
     has_account = all(env.get(name) for name in _SECRETS.values())
     secrets = {name: f"${{{variable}}}" for name, variable in _SECRETS.items()}
-    browser = draft.browser.model_copy(update={"secrets": secrets if has_account else {}})
+    browser = first.browser.model_copy(update={"secrets": secrets if has_account else {}})
     listener.doing(f"looking at {browser.url}")
     try:
         with _opened(folder, browser, env) as task:
-            way, found, watched = _visit(task, listener)
+            way, found, watched = _visit(task, listener, is_virtual)
     except EnvironmentFailure as failure:
         why = f"{failure}{_before_init(str(failure))}"
-        return replace(draft, notes=(f"The site was not seen, so this draft is a guess: {why}",))
+        return replace(first, notes=(f"The site was not seen, so this draft is a guess: {why}",))
     if found.wants_a_smaller_window:
-        smaller = draft.browser.model_copy(update={"viewport": SMALLER_WINDOW})
-        return look_at_site(folder, replace(draft, browser=smaller), listener)
+        smaller = first.browser.model_copy(update={"viewport": SMALLER_WINDOW})
+        return look_at_site(folder, replace(first, browser=smaller), listener, is_virtual)
     moves = way.route if way.arrived else way.sign_in or way.route
     route, needs_account = tuple(line for move in moves for line in move.code), signs_in(moves)
     update: dict[str, object] = {
@@ -96,7 +98,7 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
     }
     own = urlsplit(browser.url.replace("{port}", "1")).hostname
     draft = StudyDraft(
-        browser=draft.browser.model_copy(update=update),
+        browser=first.browser.model_copy(update=update),
         judges=tuple(judges(found.round)) if found.round else (),
         route=route,
         hosts=tuple(sorted(way.hosts - {own})),
@@ -111,8 +113,12 @@ def look_at_site(folder: Path, draft: StudyDraft, listener: Listener) -> StudyDr
         ]
         draft = replace(draft, script=scripts[0])
         if found.round or found.opening:
-            draft, verdict = _tried(draft, scripts, folder, env, listener)
-            notes.append(verdict)
+            passed, verdict = _tried(draft, scripts, folder, env, listener)
+            if found.round and found.is_virtual and not passed:
+                # A game that counts frames, and gets few of them, plays otherwise in real time.
+                listener.doing("the draft failed, so looking again without the virtual clock")
+                return look_at_site(folder, first, listener, is_virtual=False)
+            draft, notes = passed or draft, [*notes, verdict]
     return replace(draft, notes=tuple(filter(None, notes)))
 
 
@@ -138,7 +144,7 @@ def _tried(
     folder: Path,
     env: Mapping[str, str],
     listener: Listener,
-) -> tuple[StudyDraft, str]:
+) -> tuple[StudyDraft | None, str]:
     """The draft with the first script that passes on the real clock, and what came of it."""
     listener.doing("trying the draft")
     errors = []
@@ -148,10 +154,10 @@ def _tried(
                 outcome = task.attempt(Request(script, _ANOTHER_SEED))
                 if outcome.status == "pass":
                     return _passed(task, draft, script, outcome)
-                errors.append(outcome.error)
+                errors.append(", at ".join(filter(None, (outcome.error, outcome.line))))
     except EnvironmentFailure as failure:
         errors.append(str(failure))
-    return draft, f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
+    return None, f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
 
 
 def _passed(
@@ -188,13 +194,16 @@ def _opened(folder: Path, browser: Browser, env: Mapping[str, str]) -> Iterator[
             yield task
 
 
-def _visit(task: BrowserTask, listener: Listener) -> tuple[Approach, Scouted, Watched]:
+def _visit(
+    task: BrowserTask, listener: Listener, is_virtual: bool
+) -> tuple[Approach, Scouted, Watched]:
     browser = task.setup.browser
     way, found = task.scouting.scout(
         (),
         lambda news: listener.doing(task.scrub(news)),
         _INPUTS if may_probe(browser) else 0,
         may_shrink=not (browser.viewport or browser.device),
+        is_virtual=is_virtual,
     )
     way.errors, way.failures = [*map(task.scrub, way.errors)], [*map(task.scrub, way.failures)]
     if not found.round or found.round.end:

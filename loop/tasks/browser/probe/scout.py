@@ -81,7 +81,6 @@ class Scout:
 
     def run(self) -> Scouted:
         navigator = self._navigator
-        navigator.is_virtual = True
         found = self._on_one_clock(_SEARCHING)
         # A game may keep a time that is not stepped, such as a worker's or its music's.
         if navigator.is_virtual and not found.round and self._may_go_on(_SEARCHING_AGAIN):
@@ -310,6 +309,7 @@ class ScoutJob:
     opening: tuple[Move, ...]  # through the site's HTML
     inputs: int  # in all; with none, it only looks
     may_shrink: bool = False  # the study has yet to choose its window
+    is_virtual: bool = True  # the clock that it tries first
 
     def __call__(self, host: WorkerContext) -> tuple[Approach, Scouted]:
         found, setup = Scouted(), self.setup.for_scouting()
@@ -317,7 +317,7 @@ class ScoutJob:
             if way.arrived and self.may_shrink and _is_quicker_when_smaller(navigator):
                 found.wants_a_smaller_window = True
             elif way.arrived:
-                navigator.allowance = self.inputs
+                navigator.allowance, navigator.is_virtual = self.inputs, self.is_virtual
                 found = Scout(navigator).run()
         return way, found
 

@@ -62,12 +62,13 @@ class Scouting:
         tell: Tell,
         inputs: int | None = None,
         may_shrink: bool = False,
+        is_virtual: bool = True,
     ) -> tuple[Approach, Scouted]:
         """Once it has reached the game, it is not sent again."""
         if self._known and self._known[0].arrived:
             return self._known
         most = allowance(self._setup.browser) if inputs is None else inputs
-        job = ScoutJob(self._setup, 1, opening, most, may_shrink)
+        job = ScoutJob(self._setup, 1, opening, most, may_shrink, is_virtual)
         try:
             known: tuple[Approach, Scouted] = self._explore(job, scout.SECONDS + _SLACK, tell)
         except WorkerLost as lost:
