@@ -23,6 +23,7 @@ from loop.models import KEY_VARIABLES
 from loop.preflight.money import Watched, watch_rounds
 from loop.preflight.scaffold import TEST, StudyDraft
 from loop.records import Files, Outcome, Request
+from loop.referee.wording import failure_in_words
 from loop.study.program import Study
 from loop.study.secrets import without
 from loop.study.settings import Browser, Settings
@@ -154,7 +155,7 @@ def _tried(
                 outcome = task.attempt(Request(script, _ANOTHER_SEED))
                 if outcome.status == "pass":
                     return _passed(task, draft, script, outcome)
-                errors.append(", at ".join(filter(None, (outcome.error, outcome.line))))
+                errors.append(failure_in_words(outcome))
     except EnvironmentFailure as failure:
         errors.append(str(failure))
     return None, f"Tried the draft, and it failed: {errors[0]}. A night may mend that."
