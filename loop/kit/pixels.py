@@ -36,9 +36,13 @@ def crop(image: Image.Image, region: Edges) -> Image.Image:
     return image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
 
 
-@lru_cache(maxsize=64)
 def grid(frame: bytes, region: Edges = WHOLE, grain: int = 1) -> Grid:
     """However small the region, it shows no detail that is finer than `grain` pixels."""
+    return _grid(frame, region, grain)  # the cache would tell a default from the same value given
+
+
+@lru_cache(maxsize=64)
+def _grid(frame: bytes, region: Edges, grain: int) -> Grid:
     image = Image.open(io.BytesIO(frame))
     if region == WHOLE:  # a JPEG decodes several times as fast at half its size
         image.draft("RGB", (3 * SIZE[0], 3 * SIZE[1]))
